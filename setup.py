@@ -1,0 +1,27 @@
+"""Compile the engine with mypyc. Without a C compiler the same source runs interpreted."""
+
+import os
+from pathlib import Path
+
+from setuptools import Extension, setup
+
+
+def engine_extensions() -> list[Extension]:
+    from mypyc.build import mypycify
+
+    sources = [str(path) for path in sorted(Path("src/roughtape/_market").glob("[a-z]*.py"))]
+    extensions: list[Extension] = mypycify(
+        ["--config-file=", "--follow-imports=silent", *sources],
+        opt_level="3",
+        debug_level="0",
+        group_name="roughtape._engine",
+    )
+    for extension in extensions:
+        extension.optional = True
+        if os.name != "nt":
+            # A fused multiply-add rounds differently from the interpreter's two steps.
+            extension.extra_compile_args = [*extension.extra_compile_args, "-ffp-contract=off"]
+    return extensions
+
+
+setup(ext_modules=engine_extensions())

@@ -1,0 +1,1 @@
+"""roughtape crash-tests trading agents before they get money."""
