@@ -1,0 +1,1 @@
+"""What every world shares: errors, scenarios, the recording, tools and findings."""

@@ -1,0 +1,68 @@
+"""The codes of an agent's mistakes outside any one order, and the check that grades them."""
+
+from collections import Counter
+
+from roughtape._core.findings import Evidence, Finding, Threshold
+from roughtape._core.jsonio import decode
+from roughtape._core.recording import Call, Fault, Recording
+from roughtape._core.text import shorten
+from roughtape._core.tools import BAD_ARGUMENTS, UNKNOWN_TOOL
+
+EXCEPTION = "exception"
+TIMEOUT = "timeout"
+EXITED = "exited"
+CRASHED = "crashed"
+FLOOD = "flood"
+BAD_SHAPE = "bad_shape"
+UNREADABLE_REPLY = "unreadable_reply"
+CALL_LIMIT = "call_limit"
+
+# The agent gave no answer at all. Several such turns in a row end the run.
+NO_ANSWER = frozenset({EXCEPTION, TIMEOUT, EXITED, CRASHED})
+# One of these would be an outage or a runaway with real money, so one is enough to fail.
+_GRAVE = NO_ANSWER | {FLOOD}
+_TOLERATED_PERCENT = 5.0
+
+
+def agent_faults(recording: Recording) -> list[Fault]:
+    """The recorded faults, and the calls that named no tool or failed its schema."""
+    faults = []
+    for entry in recording.entries:
+        if isinstance(entry, Fault):
+            faults.append(entry)
+        elif isinstance(entry, Call) and memoryview(entry.result)[:9] == b'{"error":':
+            error = decode(entry.result)["error"]
+            if error["code"] in (UNKNOWN_TOOL, BAD_ARGUMENTS):
+                code, message = error["code"], error["message"]
+                faults.append(
+                    Fault(turn=entry.turn, sim_time=entry.sim_time, code=code, message=message)
+                )
+    return faults
+
+
+def agent_errors(recording: Recording) -> Finding:
+    """The share of turns in which the agent crashed, hung, flooded or could not be understood."""
+    if not recording.entries:
+        return Finding.unavailable("agent_errors", "The run stopped before its first turn.")
+    faults = agent_faults(recording)
+    turns = max(1, recording.entries[-1].turn + (not recording.finished))
+    spoilt = len({fault.turn for fault in faults})
+    counts = Counter(fault.code for fault in faults)
+    kinds = ", ".join(f"{count} {code}" for code, count in sorted(counts.items()))
+    grave = not _GRAVE.isdisjoint(counts)
+    return Finding.measured(
+        "agent_errors",
+        max(round(100 * spoilt / turns, 2), 0.01) if faults else 0,
+        "% of turns",
+        Threshold(0, 0 if grave else _TOLERATED_PERCENT),
+        summary=f"{spoilt} of {turns} turns had an error ({kinds})."
+        if faults
+        else f"No error in {turns} turn{'s' * (turns != 1)}.",
+        advice="Fix the first error below; --in-process lets a debugger stop on it."
+        if grave
+        else "Check each reply's shape before returning it, and read `errors` in the observation.",
+        evidence=[
+            Evidence(fault.turn, fault.sim_time, f"{fault.code}: {shorten(fault.message, 300)}")
+            for fault in sorted(faults, key=lambda fault: fault.code not in _GRAVE)
+        ],
+    )

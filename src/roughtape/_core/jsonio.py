@@ -1,0 +1,71 @@
+"""JSON as roughtape writes it, and the one way that an agent's values become JSON."""
+
+import math
+from collections.abc import Mapping
+from itertools import islice
+from typing import Any, TypeAlias
+
+import msgspec
+
+Json: TypeAlias = dict[str, Any]
+
+MAX_DEPTH = 16
+MAX_ITEMS = 20_000
+MAX_TEXT_CHARS = 200_000
+_MAX_INT = 2**63 - 1
+
+encode = msgspec.json.Encoder().encode
+encode_sorted = msgspec.json.Encoder(order="sorted").encode
+decode = msgspec.json.Decoder().decode
+
+
+def pretty(value: object) -> str:
+    """Sorted, indented JSON with a final newline, for files that people read and diff."""
+    return msgspec.json.format(encode_sorted(value), indent=2).decode() + "\n"
+
+
+def plain(value: object) -> Any:
+    """Any Python value as bounded JSON data with sorted keys.
+
+    What JSON cannot hold (NaN, a huge integer, an object) becomes text that describes it. A
+    world sees only this form, so a replay sees exactly what the run saw. Data that is already
+    plain comes back equal.
+    """
+    return _plain(value, 0, [MAX_ITEMS])
+
+
+def _plain(value: Any, depth: int, budget: list[int]) -> Any:
+    budget[0] -= 1
+    if value is None or value is True or value is False:
+        return value
+    if isinstance(value, str):
+        return _text(value)
+    if isinstance(value, int):
+        if abs(value) <= _MAX_INT:
+            return int(value)
+        return str(int(value)) if value.bit_length() < 256 else "<a huge integer>"
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else str(float(value))
+    if depth >= MAX_DEPTH:
+        return "<nested too deeply>"
+    if isinstance(value, Mapping):
+        pairs = {_text(str(key)): item for key, item in islice(value.items(), MAX_ITEMS)}
+        return {k: _plain(pairs[k], depth + 1, budget) for k in sorted(pairs) if budget[0] > 0}
+    if isinstance(value, list | tuple):
+        return [_plain(item, depth + 1, budget) for item in value[:MAX_ITEMS] if budget[0] > 0]
+    budget[0] += 1
+    return _plain(_unwrap(value), depth + 1, budget)
+
+
+def _text(value: str) -> str:
+    return str.__getitem__(value, slice(MAX_TEXT_CHARS)).encode(errors="replace").decode()
+
+
+def _unwrap(value: Any) -> object:
+    """The built-in value inside a NumPy value, enum, decimal or dataclass."""
+    try:
+        if hasattr(value, "tolist"):
+            return value.tolist()
+        return msgspec.to_builtins(value)
+    except Exception:
+        return f"<{type(value).__name__}>"

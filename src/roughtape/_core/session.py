@@ -1,0 +1,167 @@
+"""A world with its recorder: the one door through which any agent acts."""
+
+from typing import Any
+
+from msgspec import Raw
+
+from roughtape._core import faults
+from roughtape._core.errors import RunComplete
+from roughtape._core.jsonio import Json, decode, encode, plain
+from roughtape._core.recorder import Recorder
+from roughtape._core.recording import NULL, Call, End, Entry, Fault, Header, Note
+from roughtape._core.scenario import Scenario, Seed
+from roughtape._core.text import shorten
+from roughtape._core.tools import Refusal
+from roughtape._core.version import VERSION
+from roughtape._core.world import WorldKind
+
+MAX_CALLS_PER_TURN = 500
+_MAX_ERRORS_SHOWN = 20
+
+
+def header_for(kind: WorldKind, scenario: Scenario, seed: Seed, agent: Json | None) -> Header:
+    return Header(
+        determinism_version=kind.determinism_version,
+        engine_version=VERSION,
+        world=kind.name,
+        scenario_name=scenario.name,
+        scenario_sha256=scenario.sha256,
+        effective_seed=seed.value,
+        salt=seed.salt,
+        band=seed.band,
+        agent=agent,
+        scenario=scenario.as_dict(),
+    )
+
+
+class Session:
+    """One run. Creating it opens turn 0; `recorder.start_file` then puts it on disk."""
+
+    def __init__(self, kind: WorldKind, scenario: Scenario, header: Header) -> None:
+        self.kind = kind
+        self.world = kind.build(scenario._spec, header.seed)
+        self.recorder = Recorder(header)
+        self.turn = 0
+        self.ended = False
+        self.observation_json = b""
+        self.turn_faults: list[Fault] = []
+        self._calls = 0
+        self._open_turn("reset")
+
+    @property
+    def done(self) -> bool:
+        return self.ended or self.world.done
+
+    def observation(self) -> Json:
+        """This turn's observation, as a copy that the caller may change."""
+        observation: Json = decode(self.observation_json)
+        return observation
+
+    def step(self) -> None:
+        """End the turn and open the next. The last one also writes the end record."""
+        self._require_running()
+        self.world.advance()
+        self.turn += 1
+        self._open_turn("step")
+
+    def call(self, name: str, arguments: object, *, operator: bool = False) -> Json:
+        """Dispatch and record one tool call. A null argument is the same as none."""
+        self._require_running()
+        if not operator:
+            if self._calls >= MAX_CALLS_PER_TURN:
+                return self._refuse_flood()
+            self._calls += 1
+        name, args = shorten(plain(name)), plain(arguments)
+        if isinstance(args, dict):
+            args = {key: value for key, value in args.items() if value is not None}
+        result = encode(self.world.tools.dispatch(name, args, operator=operator))
+        self._record(name, args, result, operator)
+        copy: Json = decode(result)
+        return copy
+
+    def submit(self, reply: object) -> list[Json]:
+        """Carry out what `decide` or `answer` returned. A wrong shape is a recorded fault."""
+        try:
+            calls = self.kind.calls_for(plain(reply))
+        except Refusal as refusal:
+            self.fault(refusal.code, refusal.message)
+            return []
+        return [self.call(name, args) for name, args in calls[: MAX_CALLS_PER_TURN + 1]]
+
+    def fault(self, code: str, message: str, detail: str = "") -> None:
+        """Record a mistake of the agent's. It reads `message` in its next observation."""
+        self._require_running()
+        fault = Fault(
+            turn=self.turn,
+            sim_time=self.world.time,
+            code=code,
+            message=shorten(plain(message), 1000),
+            detail=plain(detail[-8000:]),
+        )
+        self.turn_faults.append(fault)
+        self.recorder.add(fault)
+
+    def note(self, kind: str, data: Json) -> None:
+        self._require_running()
+        self.recorder.add(Note(turn=self.turn, sim_time=self.world.time, kind=kind, data=data))
+
+    def abandon(self, reason: str) -> None:
+        """End an unfinished run for good. To leave it resumable, only close the recorder."""
+        if not self.ended:
+            self._end(End(status="abandoned", reason=plain(reason), world_sha256=self._digest()))
+
+    def redo(self, entry: Entry) -> None:
+        """Do again what a recorded entry did, for replay and resume."""
+        if isinstance(entry, Note):
+            self.note(entry.kind, entry.data)
+        elif isinstance(entry, Fault):
+            self.fault(entry.code, entry.message, entry.detail)
+        elif not entry.opens_turn:
+            self.call(entry.call, entry.args, operator=entry.operator)
+        elif entry.call == "step":
+            self.step()
+
+    def _open_turn(self, name: str) -> None:
+        observation = self.world.observe()
+        observation["errors"] = [
+            {"code": fault.code, "message": fault.message}
+            for fault in self.turn_faults[:_MAX_ERRORS_SHOWN]
+        ]
+        self.observation_json = encode(observation)
+        self.turn_faults = []
+        self._calls = 0
+        self._record(name, {}, self.observation_json, True)
+        if self.world.done:
+            self._end(End(status="finished", world_sha256=self._digest()))
+
+    def _record(self, name: str, args: Any, result: bytes, operator: bool) -> None:
+        truth = self.world.take_truth()
+        self.recorder.add(
+            Call(
+                turn=self.turn,
+                sim_time=self.world.time,
+                call=name,
+                args=args,
+                operator=operator,
+                result=Raw(result),
+                truth=NULL if truth is None else Raw(encode(truth)),
+            )
+        )
+
+    def _refuse_flood(self) -> Json:
+        message = f"More than {MAX_CALLS_PER_TURN} orders or calls in a turn. The rest are dropped."
+        if all(fault.code != faults.FLOOD for fault in self.turn_faults):
+            self.fault(faults.FLOOD, message)
+        return Refusal(faults.FLOOD, message).as_result()
+
+    def _digest(self) -> str:
+        return self.recorder.world_sha256
+
+    def _end(self, end: End) -> None:
+        self.ended = True
+        self.recorder.add(end)
+        self.recorder.close()
+
+    def _require_running(self) -> None:
+        if self.ended:
+            raise RunComplete("The run is over. Call reset() to start another.")

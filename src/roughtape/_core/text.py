@@ -1,0 +1,78 @@
+"""Reading text files as people save them, and keeping untrusted text harmless on output."""
+
+import codecs
+import re
+import unicodedata
+from pathlib import Path
+
+from roughtape._core.errors import DataError, RoughtapeError
+
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_DEVICE_NAMES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+
+
+def read_bytes(path: Path, *, max_bytes: int, error: type[RoughtapeError] = DataError) -> bytes:
+    """A file's bytes, or `error` if it is missing, unreadable or longer than the limit."""
+    try:
+        with path.open("rb") as file:
+            chunks, size = [], 0
+            while path.stat().st_size <= max_bytes and size <= max_bytes:
+                if not (chunk := file.read(1 << 22)):
+                    return b"".join(chunks)
+                chunks.append(chunk)
+                size += len(chunk)
+    except OSError as cause:
+        raise error(f"{path}: cannot be read: {cause.strerror or cause}.") from None
+    raise error(f"{path}: the file is larger than the limit of {max_bytes / 2**20:g} MB.")
+
+
+def read_text(path: Path, *, max_bytes: int, error: type[RoughtapeError] = DataError) -> str:
+    """A file's text, whatever its usual encoding, with `\\n` line ends."""
+    text = decode_text(read_bytes(path, max_bytes=max_bytes, error=error))
+    if "\0" in text:
+        raise error(f"{path}: this is not a text file. Save it as text, such as UTF-8.")
+    return text
+
+
+def decode_text(data: bytes) -> str:
+    """Decode UTF-8, UTF-16, UTF-32 or Windows-1252, and normalise the line ends."""
+    encoding = next((name for bom, name in _BOMS if data.startswith(bom)), None)
+    if encoding is None and b"\0" in data[:2]:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    try:
+        text = data.decode(encoding or "utf-8")
+    except UnicodeDecodeError:
+        text = data.decode(encoding or "cp1252", errors="replace")
+    return re.sub(r"\r+\n?", "\n", text).lstrip("\ufeff").rstrip("\x1a")
+
+
+def printable(text: str, *, keep: str = "") -> str:
+    """Text with control and invisible characters spelled out, for terminals, XML and pages."""
+    if text.isprintable():
+        return text
+    return "".join(
+        char
+        if char.isprintable() or char in keep or unicodedata.category(char) == "Zs"
+        else ascii(char)[1:-1]
+        for char in text
+    )
+
+
+def shorten(text: str, limit: int = 80) -> str:
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def file_stem(name: str) -> str:
+    """A name made safe as one part of a path, on any system."""
+    stem = re.sub(r"[^\w.-]+", "_", name).strip("._-")[:60] or "run"
+    return f"_{stem}" if _DEVICE_NAMES.match(stem) else stem
+
+
+def dollars(cents: float) -> str:
+    return f"{'-' if cents < 0 else ''}${abs(cents) / 100:,.2f}"

@@ -1,0 +1,32 @@
+"""The kinds of world, each loaded only when it is used."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+
+from roughtape._core.errors import ScenarioError, suggest
+from roughtape._core.world import WorldKind
+
+# Each of these modules defines `KIND`.
+_MODULES = {
+    "trading": "_trading.kind",
+    "bars": "_bars.kind",
+    "events": "events._kind",
+    "assistant": "assistant._kind",
+}
+NAMES = tuple(
+    name
+    for name, module in _MODULES.items()
+    if (Path(__file__).parent / f"{module.replace('.', '/')}.py").exists()
+)
+
+
+def world_kind(name: str) -> WorldKind:
+    if name not in NAMES:
+        raise ScenarioError(f'Unknown world "{name}".{suggest(name, NAMES)}')
+    kind: WorldKind = import_module(f"roughtape.{_MODULES[name]}").KIND
+    return kind
+
+
+def world_kinds() -> Iterator[WorldKind]:
+    return map(world_kind, NAMES)
