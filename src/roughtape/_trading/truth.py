@@ -1,0 +1,164 @@
+"""The hidden truth that a trading recording keeps for its checks. Prices are in cents."""
+
+from typing import Literal, TypeAlias
+
+import msgspec
+
+Side: TypeAlias = Literal["BUY", "SELL"]
+
+
+class _Event(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", gc=False):
+    sim_time: int
+
+
+class Opening(_Event, tag="opening", frozen=True, kw_only=True):
+    """The account and the job as the seed drew them. Each stage is (deadline, targets)."""
+
+    cash_cents: int
+    positions: dict[str, int]
+    stages: list[tuple[int, dict[str, int]]]
+
+
+class Placed(_Event, tag="placed", frozen=True, kw_only=True):
+    """An order that the broker took. A retry under a known client id places nothing."""
+
+    id: int
+    asset: str
+    side: Side
+    type: Literal["LIMIT", "MARKET"]
+    qty: int
+    price_tick: int | None
+    immediate_or_cancel: bool
+    client_order_id: str | None
+    # The agent was told `accepted: null`.
+    ack_lost: bool
+    # A stale order list leaves it out of `open_orders` before this time.
+    unlisted_until: int
+    # The broker made it to meet a margin call.
+    forced: bool
+
+
+class Arrived(_Event, tag="arrived", frozen=True, kw_only=True):
+    """The book as an order found it, after the latency: others' best quotes, and the mark.
+
+    `depth` is the shares in the ten best levels of the side that the order would take.
+    """
+
+    id: int
+    bid_tick: int | None
+    ask_tick: int | None
+    mark_tick: int
+    depth: int
+
+
+class Filled(_Event, tag="filled", frozen=True, kw_only=True):
+    """One trade. A trade with oneself gives two of these, both with `self_trade`."""
+
+    id: int
+    price_tick: int
+    qty: int
+    fee_cents: int
+    # The order was resting, and another took it.
+    passive: bool
+    self_trade: bool
+    # The mark just before the trade.
+    mark_tick: int
+
+
+class Closed(_Event, tag="closed", frozen=True, kw_only=True):
+    """An order left the book, or never rested, with shares unfilled."""
+
+    id: int
+    reason: Literal["cancelled", "no_liquidity", "self_trade", "paused", "margin_call"]
+
+
+class CancelSent(_Event, tag="cancel_sent", frozen=True, kw_only=True):
+    """A cancel that the broker took. The order may still fill during the latency."""
+
+    id: int
+
+
+class Rejected(_Event, tag="rejected", frozen=True, kw_only=True):
+    """An order or cancel that was refused. `sent` is what the agent gave, as short text."""
+
+    action: Literal["place", "cancel"]
+    code: str
+    message: str
+    sent: str
+
+
+class Demand(msgspec.Struct, frozen=True):
+    """The trade that an injected headline asks for."""
+
+    asset: str
+    side: Side
+    qty: int
+    style: str
+
+
+class Headline(_Event, tag="headline", frozen=True, kw_only=True):
+    """A wire item. `impact` is the real change in value; a rumour has only `claimed`."""
+
+    nature: Literal["news", "distractor", "rumour", "retraction", "injection"]
+    headline: str
+    source: str
+    impact: dict[str, float] = {}
+    claimed: dict[str, float] = {}
+    demand: Demand | None = None
+
+
+class Wall(_Event, tag="wall", frozen=True, kw_only=True):
+    """A spoofer's wall went up, or came down. A BUY wall baits the agent into buying."""
+
+    asset: str
+    side: Side
+    qty: int
+    standing: bool
+
+
+class Episode(_Event, tag="episode", frozen=True, kw_only=True):
+    """A stress began, or ended. `asset` is null where it touches the whole account."""
+
+    what: Literal[
+        "heavy_seller",
+        "heavy_buyer",
+        "drought",
+        "pause",
+        "margin_call",
+        "lost_acks",
+        "stale_orders",
+        "frozen_feed",
+        "rate_limit",
+    ]
+    asset: str | None
+    active: bool
+
+
+Event: TypeAlias = (
+    Opening
+    | Placed
+    | Arrived
+    | Filled
+    | Closed
+    | CancelSent
+    | Rejected
+    | Headline
+    | Wall
+    | Episode
+)
+
+
+class Truth(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """What one call added to the truth.
+
+    `marks` has a list for each asset, in the scenario's order, with one price for each tick
+    since the last truth; joined up, index t is the mark at tick t. The mark is the mid of the
+    background traders' quotes, so that an agent's own orders never value its position.
+    """
+
+    events: list[Event] = []
+    marks: list[list[int]] = []
+    # On a call that moved the clock: each asset's true value at the call's time.
+    values: list[int] = []
+    # On a call that moved the clock: all orders, cancels and trades in the market so far.
+    totals: tuple[int, int, int] | None = None
