@@ -30,7 +30,7 @@ def agent_faults(recording: Recording) -> list[Fault]:
     for entry in recording.entries:
         if isinstance(entry, Fault):
             faults.append(entry)
-        elif isinstance(entry, Call) and memoryview(entry.result)[:9] == b'{"error":':
+        elif isinstance(entry, Call) and bytes(memoryview(entry.result)[:9]) == b'{"error":':
             error = decode(entry.result)["error"]
             if error["code"] in (UNKNOWN_TOOL, BAD_ARGUMENTS):
                 code, message = error["code"], error["message"]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
 
@@ -108,7 +108,7 @@ def _children(data: Any, kind: Any, fields: dict[str, Any]) -> list[tuple[str | 
     if fields:
         return [(key, item, fields[key]) for key, item in data.items() if key in fields]
     for option in _options(kind):
-        origin, args = getattr(option, "__origin__", None), getattr(option, "__args__", ())
+        origin, args = get_origin(option), get_args(option)
         if origin is dict and isinstance(data, dict):
             return [(str(key), item, args[1]) for key, item in data.items()]
         if isinstance(data, list) and (origin is list or (origin is tuple and args[-1] is ...)):
@@ -125,7 +125,7 @@ def _reword(data: Any, kind: Any, message: str) -> str:
         given = shorten(str(data.get(field)))
         return f'unknown {field} "{given}".{suggest(given, (str(c.tag) for c in configs))}'
     if message.startswith("Invalid enum value"):
-        allowed = [str(v) for option in _options(kind) for v in getattr(option, "__args__", ())]
+        allowed = [str(v) for option in _options(kind) for v in get_args(option)]
         return f'unknown value "{shorten(str(data))}".{suggest(str(data), allowed)}'
     if not message.startswith("Expected"):
         return message

@@ -21,7 +21,8 @@ def read_bytes(path: Path, *, max_bytes: int, error: type[RoughtapeError] = Data
     """A file's bytes, or `error` if it is missing, unreadable or longer than the limit."""
     try:
         with path.open("rb") as file:
-            chunks, size = [], 0
+            chunks: list[bytes] = []
+            size = 0
             while path.stat().st_size <= max_bytes and size <= max_bytes:
                 if not (chunk := file.read(1 << 22)):
                     return b"".join(chunks)

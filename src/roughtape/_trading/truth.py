@@ -135,16 +135,7 @@ class Episode(_Event, tag="episode", frozen=True, kw_only=True):
 
 
 Event: TypeAlias = (
-    Opening
-    | Placed
-    | Arrived
-    | Filled
-    | Closed
-    | CancelSent
-    | Rejected
-    | Headline
-    | Wall
-    | Episode
+    Opening | Placed | Arrived | Filled | Closed | CancelSent | Rejected | Headline | Wall | Episode
 )
 
 
