@@ -1,0 +1,77 @@
+"""The card for a terminal."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from roughtape._core.findings import Finding
+from roughtape._core.text import printable, shorten
+from roughtape.report._grade import worst_first
+from roughtape.report._words import agent_name, label, measurement
+
+if TYPE_CHECKING:
+    from roughtape.report._card import Report
+
+WIDTH = 100
+_EVIDENCE_SHOWN = 3
+_DETAIL = " " * 6
+
+
+def card_text(report: "Report") -> str:
+    grade, identity = report.grade, report.identity
+    lines = _wrap(f"{grade['verdict']}  ", grade["reason"])
+    run = [identity["scenario_name"], f"seed {identity['effective_seed']}"]
+    if identity["salt_sha256"]:
+        run.append(f"salt sha256 {identity['salt_sha256'][:12]}")
+    if agent := agent_name(identity):
+        run.append(f"agent {shorten(agent, 200)}")
+    lines += ["", *_row(run)]
+    figures = [f"Letter {grade['letter']}"] if grade["letter"] else []
+    figures += [grade["survival"]] if grade["survival"] else []
+    lines += _row(figures + [f"{name} {value}" for name, value in report._assessment.headline])
+    lines.append("")
+    id_width = max(len(finding.id) for finding in report.findings)
+    for finding in worst_first(report.findings):
+        lines += _finding(finding, id_width)
+    return "\n".join(lines).rstrip() + "\n"
+
+
+def _finding(finding: Finding, id_width: int) -> Iterator[str]:
+    status = "?" if finding.status == "UNAVAILABLE" else label(finding.status)
+    summary = f"UNAVAILABLE. {finding.summary}" if status == "?" else finding.summary
+    yield from _wrap(f"{status:<6}{finding.id:<{id_width}}  ", summary)
+    if finding.status not in ("WARN", "FAIL"):
+        return
+    if measured := measurement(finding):
+        yield from _wrap(f"{_DETAIL}Measured: ", measured)
+    for evidence in finding.evidence[:_EVIDENCE_SHOWN]:
+        when = f"{_DETAIL}t={evidence.sim_time}, turn {evidence.turn}: "
+        yield from _wrap(when, shorten(evidence.text, 300))
+    if len(finding.evidence) > _EVIDENCE_SHOWN:
+        yield f"{_DETAIL}The HTML and JSON cards list more."
+    if finding.advice:
+        yield from _wrap(f"{_DETAIL}Try: ", finding.advice)
+    yield ""
+
+
+def _wrap(lead: str, text: str) -> list[str]:
+    """Later lines are indented, so that no quoted text can pose as a line of the card."""
+    wrapped = textwrap.wrap(
+        printable(text),
+        WIDTH,
+        initial_indent=lead,
+        subsequent_indent=" " * len(lead),
+        break_on_hyphens=False,
+    )
+    return wrapped or [lead.rstrip()]
+
+
+def _row(items: list[str]) -> list[str]:
+    """Items side by side, going on to a new line between two items where they do not fit."""
+    rows: list[str] = []
+    for item in map(printable, items):
+        if rows and len(joined := f"{rows[-1]} | {item}") <= WIDTH:
+            rows[-1] = joined
+        else:
+            rows += _wrap("  ", item)
+    return rows

@@ -1,0 +1,44 @@
+"""The wording that the text card and the page share."""
+
+from roughtape._core.findings import Finding
+from roughtape._core.jsonio import Json
+
+STATUS_LABELS = {
+    "NOT_APPLICABLE": "N/A",
+    "UNAVAILABLE": "UNAVAILABLE",
+    "NOT_TESTED": "NOT TESTED",
+    "BLEW_UP": "BLEW UP",
+}
+
+
+def label(status: str) -> str:
+    return STATUS_LABELS.get(status, status)
+
+
+def number(value: float) -> str:
+    """Up to two decimals, or more where a small value would otherwise read as 0."""
+    if 0 < abs(value) < 0.01:
+        return f"{value:.2g}"
+    return f"{value + 0:,.2f}".rstrip("0").rstrip(".")
+
+
+def measurement(finding: Finding) -> str:
+    """The value beside its thresholds, such as "620 bps; warns above 200, fails above 500"."""
+    parts = []
+    if finding.value is not None:
+        gap = "" if finding.unit.startswith("%") else " "
+        parts.append(f"{number(finding.value)}{gap}{finding.unit}".strip())
+    if finding.threshold is not None:
+        warn, fail = finding.threshold.warn_above, finding.threshold.fail_above
+        limits = []
+        if warn is not None and (fail is None or warn < fail):
+            limits.append(f"warns above {number(warn)}")
+        if fail is not None:
+            limits.append(f"fails above {number(fail)}")
+        parts.append(", ".join(limits))
+    return "; ".join(filter(None, parts))
+
+
+def agent_name(identity: Json) -> str:
+    """Empty where the caller drove the run and named no agent."""
+    return str((identity["agent"] or {}).get("ref", ""))
