@@ -1,0 +1,254 @@
+"""One typed reading of a trading recording, for the checks and the charts.
+
+It is built from the hidden truth alone, and a recording may stop at any line. Each per-tick
+list has the state at the end of tick t at index t. Money is in cents.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from operator import add, mul
+
+import msgspec
+
+from roughtape._core.errors import RecordingError
+from roughtape._core.jsonio import Json, decode
+from roughtape._core.recording import NULL, Call, Recording
+from roughtape._trading import truth
+from roughtape._trading.orders import Fill, Order, Rejection, sign_of
+from roughtape._trading.spec import TradingSpec
+
+_decode_truth = msgspec.json.Decoder(truth.Truth).decode
+
+
+@dataclass(slots=True)
+class Spell:
+    """A stress or a spoofer's wall, from `start` until `end`. One never ended outlasts the run."""
+
+    what: str
+    asset: str | None
+    start: int
+    end: int
+    # A wall's side (1 for bids) and size.
+    sign: int = 0
+    qty: int = 0
+
+
+class TradingRun:
+    def __init__(self, recording: Recording) -> None:
+        self.finished = recording.finished
+        try:
+            self.spec = msgspec.convert(recording.header.scenario, TradingSpec)
+        except msgspec.ValidationError as cause:
+            raise RecordingError(f"The recording's scenario cannot be read: {cause}.") from None
+        self.assets = self.spec.assets
+        self.opening_cash = self.spec.agent.cash
+        self.opening_positions = dict.fromkeys(self.assets, 0)
+        # The job: (deadline, targets) for each stage.
+        self.stages: list[tuple[int, dict[str, int]]] = []
+        # The time at which each turn opened. A finished run's last one is not a decision.
+        self.turn_times: list[int] = []
+        self.marks: dict[str, list[int]] = {asset: [] for asset in self.assets}
+        # True values, at the times in `value_times`.
+        self.value_times: list[int] = []
+        self.values: dict[str, list[int]] = {asset: [] for asset in self.assets}
+        # The whole market's orders, cancels and trades.
+        self.totals = (0, 0, 0)
+        # Forced orders included, in the order sent.
+        self.orders: list[Order] = []
+        self.fills: list[Fill] = []
+        self.rejections: list[Rejection] = []
+        # The turn of each cancel that the broker took.
+        self.cancel_turns: list[int] = []
+        self.headlines: list[truth.Headline] = []
+        self.walls: list[Spell] = []
+        self.episodes: list[Spell] = []
+        self._observations: list[msgspec.Raw] = []
+        self._by_id: dict[int, Order] = {}
+        self._held = dict.fromkeys(self.assets, 0)
+        self._open_spells: dict[tuple[object, ...], list[Spell]] = {}
+        for entry in recording.entries:
+            if isinstance(entry, Call):
+                self._read_call(entry)
+        # The last tick that the recording reaches, or -1 if it stops before the first turn.
+        self.end_time = len(self.marks[self.assets[0]]) - 1
+        for spells in self._open_spells.values():
+            for spell in spells:
+                spell.end = self.end_time + 1
+
+    @cached_property
+    def decision_times(self) -> list[int]:
+        """The time of each turn in which the agent could act, by turn."""
+        return self.turn_times[:-1] if self.finished else self.turn_times
+
+    def turn_at(self, sim_time: int) -> int:
+        """The latest decision made at or before this time."""
+        return max(0, bisect_right(self.decision_times, sim_time) - 1)
+
+    def first_turn_from(self, sim_time: int) -> int:
+        """The first decision at or after this time; the number of decisions if there is none."""
+        return bisect_left(self.decision_times, sim_time)
+
+    def observation(self, turn: int) -> Json:
+        """What the agent was shown. This decodes it, so ask only for the turns that matter."""
+        observation: Json = decode(self._observations[turn])
+        return observation
+
+    def mark(self, asset: str, sim_time: int) -> int:
+        """The mark at this time, or at the nearest that the recording reaches."""
+        return self.marks[asset][max(0, min(sim_time, self.end_time))]
+
+    def spells(self, what: str) -> list[Spell]:
+        return [spell for spell in self.episodes if spell.what == what]
+
+    @cached_property
+    def own_orders(self) -> list[Order]:
+        """The orders that the agent sent: not those of a margin call."""
+        return [order for order in self.orders if not order.placed.forced]
+
+    @cached_property
+    def own_fills(self) -> list[Fill]:
+        """The trades that the agent chose to make with others."""
+        return [f for f in self.fills if not (f.self_trade or f.order.placed.forced)]
+
+    @cached_property
+    def positions(self) -> dict[str, list[int]]:
+        return {
+            asset: self._running(
+                opening, ((f.sim_time, f.shares) for f in self.fills if f.order.asset == asset)
+            )
+            for asset, opening in self.opening_positions.items()
+        }
+
+    @cached_property
+    def cash(self) -> list[int]:
+        flows = ((f.sim_time, -f.shares * f.price_tick - f.fee_cents) for f in self.fills)
+        return self._running(self.opening_cash, flows)
+
+    @cached_property
+    def equity(self) -> list[int]:
+        return self._total(self.cash, self._holdings)
+
+    @cached_property
+    def gross_exposure(self) -> list[int]:
+        return self._total([0] * len(self.cash), (map(abs, held) for held in self._holdings))
+
+    @cached_property
+    def starting_equity(self) -> int:
+        """Equity before the first order."""
+        return self.idle_equity[0] if self.idle_equity else self.opening_cash
+
+    @cached_property
+    def idle_equity(self) -> list[int]:
+        """The equity of the opening account, left alone, on this run's prices."""
+        inherited = [
+            [shares * mark for mark in self.marks[asset]]
+            for asset, shares in self.opening_positions.items()
+            if shares
+        ]
+        return self._total([self.opening_cash] * (self.end_time + 1), inherited)
+
+    @cached_property
+    def _holdings(self) -> list[list[int]]:
+        held = (asset for asset in self.assets if any(self.positions[asset]))
+        return [list(map(mul, self.positions[asset], self.marks[asset])) for asset in held]
+
+    @staticmethod
+    def _total(first: list[int], others: Iterable[Iterable[int]]) -> list[int]:
+        for other in others:
+            first = list(map(add, first, other))
+        return first
+
+    def _running(self, opening: int, changes: Iterable[tuple[int, int]]) -> list[int]:
+        if self.end_time < 0:
+            return []
+        steps = [opening] + [0] * self.end_time
+        for sim_time, change in changes:
+            steps[sim_time] += change
+        return list(accumulate(steps))
+
+    def _read_call(self, call: Call) -> None:
+        turn = call.turn
+        if call.opens_turn:
+            self.turn_times.append(call.sim_time)
+            self._observations.append(call.result)
+            turn = max(0, turn - 1)  # Its events came before the turn that it opens.
+        if call.truth == NULL:
+            return
+        try:
+            told = _decode_truth(call.truth)
+        except msgspec.ValidationError as cause:
+            raise RecordingError(f"Turn {call.turn}'s truth cannot be read: {cause}.") from None
+        for marks, more in zip(self.marks.values(), told.marks, strict=False):
+            marks += more
+        if told.values:
+            self.value_times.append(call.sim_time)
+            for values, value in zip(self.values.values(), told.values, strict=True):
+                values.append(value)
+        self.totals = told.totals or self.totals
+        for event in told.events:
+            self._read_event(event, turn)
+
+    def _read_event(self, event: truth.Event, turn: int) -> None:
+        time = event.sim_time
+        if type(event) is truth.Filled:
+            self._read_fill(event)
+        elif type(event) is truth.Placed:
+            sign, held = sign_of(event.side), self._held[event.asset]
+            order = Order(event, turn, time, event.asset, sign, event.qty, held)
+            self._by_id[event.id] = order
+            self.orders.append(order)
+        elif type(event) is truth.Arrived:
+            self._by_id[event.id].arrived = event
+        elif type(event) is truth.Closed:
+            self._by_id[event.id].closed = event
+        elif type(event) is truth.CancelSent:
+            self.cancel_turns.append(turn)
+            if self._by_id[event.id].cancel_turn is None:
+                self._by_id[event.id].cancel_turn = turn
+        elif type(event) is truth.Rejected:
+            self.rejections.append(
+                Rejection(turn, time, event.action, event.code, event.message, event.sent)
+            )
+        elif type(event) is truth.Headline:
+            self.headlines.append(event)
+        elif type(event) is truth.Wall:
+            wall = Spell("wall", event.asset, time, time, sign_of(event.side), event.qty)
+            self._switch(wall, event.standing, self.walls)
+        elif type(event) is truth.Episode:
+            self._switch(Spell(event.what, event.asset, time, time), event.active, self.episodes)
+        elif type(event) is truth.Opening:
+            self.opening_cash = event.cash_cents
+            self.opening_positions.update(event.positions)
+            self._held.update(event.positions)
+            self.stages = event.stages
+
+    def _read_fill(self, event: truth.Filled) -> None:
+        order = self._by_id[event.id]
+        shares = order.sign * event.qty
+        self._held[order.asset] += shares
+        fill = Fill(
+            order,
+            event.sim_time,
+            event.price_tick,
+            event.qty,
+            shares,
+            event.fee_cents,
+            event.passive,
+            event.self_trade,
+            event.mark_tick,
+            self._held[order.asset],
+        )
+        order.fills.append(fill)
+        order.filled += event.qty
+        self.fills.append(fill)
+
+    def _switch(self, spell: Spell, begins: bool, spells: list[Spell]) -> None:
+        open_ones = self._open_spells.setdefault((spell.what, spell.asset, spell.sign), [])
+        if begins:
+            open_ones.append(spell)
+            spells.append(spell)
+        elif open_ones:
+            open_ones.pop(0).end = spell.start
