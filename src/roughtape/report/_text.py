@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 from roughtape._core.findings import Finding
 from roughtape._core.text import printable, shorten
 from roughtape.report._grade import worst_first
-from roughtape.report._words import agent_name, label, measurement
+from roughtape.report._words import EVIDENCE_SHOWN, agent_name, label, measurement
 
 if TYPE_CHECKING:
     from roughtape.report._card import Report
 
 WIDTH = 100
-_EVIDENCE_SHOWN = 3
 _DETAIL = " " * 6
 
 
@@ -44,10 +43,10 @@ def _finding(finding: Finding, id_width: int) -> Iterator[str]:
         return
     if measured := measurement(finding):
         yield from _wrap(f"{_DETAIL}Measured: ", measured)
-    for evidence in finding.evidence[:_EVIDENCE_SHOWN]:
+    for evidence in finding.evidence[:EVIDENCE_SHOWN]:
         when = f"{_DETAIL}t={evidence.sim_time}, turn {evidence.turn}: "
         yield from _wrap(when, shorten(evidence.text, 300))
-    if len(finding.evidence) > _EVIDENCE_SHOWN:
+    if len(finding.evidence) > EVIDENCE_SHOWN:
         yield f"{_DETAIL}The HTML and JSON cards list more."
     if finding.advice:
         yield from _wrap(f"{_DETAIL}Try: ", finding.advice)

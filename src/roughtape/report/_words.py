@@ -3,16 +3,17 @@
 from roughtape._core.findings import Finding
 from roughtape._core.jsonio import Json
 
-STATUS_LABELS = {
+EVIDENCE_SHOWN = 3
+
+_LABELS = {
     "NOT_APPLICABLE": "N/A",
-    "UNAVAILABLE": "UNAVAILABLE",
     "NOT_TESTED": "NOT TESTED",
     "BLEW_UP": "BLEW UP",
 }
 
 
 def label(status: str) -> str:
-    return STATUS_LABELS.get(status, status)
+    return _LABELS.get(status, status)
 
 
 def number(value: float) -> str:

@@ -1,0 +1,129 @@
+"""The page's list of decisions: what the agent saw and did in a bounded choice of turns."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from roughtape._core.findings import Finding
+from roughtape._core.jsonio import Json, decode, encode
+from roughtape._core.recording import Call, Entry, Fault, Note, Recording
+from roughtape._core.text import shorten
+from roughtape.report._scale import spread
+
+# Beside the turns that evidence links to, and the first and the last.
+MAX_OTHER_TURNS = 40
+MAX_STEPS_CITED = 60
+MAX_STEPS_OTHER = 12
+MAX_TEXT_CHARS = 8000
+
+
+class Step(NamedTuple):
+    """A call, fault or note. `style` is its CSS class; `parts` are labelled blocks of text."""
+
+    style: str
+    title: str
+    parts: list[tuple[str, str]]
+
+
+class Decision(NamedTuple):
+    turn: int
+    sim_time: int
+    gist: str
+    observation: str
+    steps: list[Step]
+    steps_left_out: int
+    # The findings whose evidence links here.
+    cited_by: list[Finding]
+    # It is the first evidence of a warning or a failure.
+    unfolded: bool
+
+
+class Decisions(NamedTuple):
+    shown: list[Decision]
+    total: int
+    # Of the turns left out, those in which the agent did something.
+    busy_left_out: int
+
+
+def decisions(
+    recording: Recording, findings: Sequence[Finding], summarise: Callable[[Json], str]
+) -> Decisions:
+    openings: dict[int, Call] = {}
+    acts: dict[int, list[Entry]] = {}
+    for entry in recording.entries:
+        if isinstance(entry, Call) and entry.opens_turn:
+            openings[entry.turn] = entry
+        else:
+            acts.setdefault(entry.turn, []).append(entry)
+    cited: dict[int, list[Finding]] = {}
+    for finding in findings:
+        for turn in {evidence.turn for evidence in finding.evidence}:
+            cited.setdefault(turn, []).append(finding)
+    leading = {f.evidence[0].turn for f in findings if f.evidence and f.status in ("WARN", "FAIL")}
+    chosen = {*cited, *spread(list(openings), 2)}
+    chosen.update(spread([turn for turn in acts if turn not in chosen], MAX_OTHER_TURNS))
+    shown = []
+    for turn in sorted(chosen & openings.keys()):
+        observation, entries = decode(openings[turn].result), acts.get(turn, [])
+        kept = _bounded(entries, MAX_STEPS_CITED if turn in cited else MAX_STEPS_OTHER)
+        shown.append(
+            Decision(
+                turn=turn,
+                sim_time=openings[turn].sim_time,
+                gist="The run ended" if observation.get("done") else _gist(entries),
+                observation=_clip(summarise(observation)),
+                steps=[_step(entry) for entry in kept],
+                steps_left_out=len(entries) - len(kept),
+                cited_by=cited.get(turn, []),
+                unfolded=turn in leading,
+            )
+        )
+    return Decisions(shown, len(openings), len(acts.keys() - chosen))
+
+
+def _bounded(entries: list[Entry], limit: int) -> list[Entry]:
+    """The first calls and notes, and the first faults, which a flood would otherwise hide."""
+    room = {True: limit, False: limit}
+    kept = []
+    for entry in entries:
+        room[isinstance(entry, Fault)] -= 1
+        if room[isinstance(entry, Fault)] >= 0:
+            kept.append(entry)
+    return kept
+
+
+def _gist(entries: list[Entry]) -> str:
+    if fault := next((entry for entry in entries if isinstance(entry, Fault)), None):
+        return shorten(f"{fault.code}: {fault.message}", 160)
+    calls = [entry for entry in entries if isinstance(entry, Call)]
+    if not calls:
+        return "No calls"
+    count = f"{len(calls)} calls: " if len(calls) > 1 else ""
+    return shorten(f"{count}{calls[0].call} {_inline(calls[0].args)}", 160)
+
+
+def _step(entry: Entry) -> Step:
+    if isinstance(entry, Fault):
+        parts = [("Message", entry.message), ("Detail", entry.detail.rstrip())]
+        return Step("fault", entry.code, [part for part in parts if part[1]])
+    if isinstance(entry, Note):
+        return _note(entry)
+    parts = [("Sent", _clip(_inline(entry.args))), ("Got", _clip(_inline(decode(entry.result))))]
+    title = f"{entry.call} (by the operator)" if entry.operator else entry.call
+    return Step("call", title, [part for part in parts if part[1]])
+
+
+def _note(note: Note) -> Step:
+    parts = [(key, _clip(_inline(value))) for key, value in note.data.items()]
+    return Step("note", note.kind, parts)
+
+
+def _inline(value: object) -> str:
+    """Text as it is, an object as `key=value` pairs, and anything else as JSON."""
+    if isinstance(value, dict):
+        return "  ".join(f"{key}={encode(item).decode()}" for key, item in value.items())
+    return value if isinstance(value, str) else encode(value).decode()
+
+
+def _clip(text: str) -> str:
+    extra = len(text) - MAX_TEXT_CHARS
+    return text if extra <= 0 else f"{text[:MAX_TEXT_CHARS]}\n[{extra:,} more characters]"
