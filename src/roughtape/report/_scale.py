@@ -39,10 +39,8 @@ class Axis(NamedTuple):
     @classmethod
     def over(cls, values: Sequence[float], *, margin: float = 0.0) -> "Axis":
         low, high = min(values), max(values)
-        if high - low <= abs(high) * 1e-9:
-            pad = abs(high) / 100 or 1.0
-        else:
-            pad = (high - low) * margin
+        flat = high - low <= abs(high) * 1e-9
+        pad = (abs(high) / 100 or 1.0) if flat else (high - low) * margin
         return cls(low - pad, high + pad)
 
     def share(self, value: float) -> float:
