@@ -1,1 +1,89 @@
 """roughtape crash-tests trading agents before they get money."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from roughtape._core.errors import (
+    AgentError,
+    DataError,
+    InvalidArgument,
+    MissingExtra,
+    RecordingError,
+    ReplayDivergence,
+    ReplayError,
+    ReportError,
+    RoughtapeError,
+    RunComplete,
+    RunInterrupted,
+    RunNotStarted,
+    ScenarioError,
+)
+from roughtape._core.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from roughtape._core.recording import Recording
+    from roughtape._core.scenario import Scenario
+    from roughtape._run.catalog import load_scenario, parse_scenario
+    from roughtape._run.env import Agent, Env, run_episode
+    from roughtape._run.replay import replay
+
+BUY = "BUY"
+SELL = "SELL"
+LIMIT = "LIMIT"
+MARKET = "MARKET"
+CANCEL = "CANCEL"
+L2_DEPTH = 10
+
+# Loaded on first use, so that an agent's process and `--help` do not pay for the engine.
+_HOMES = {
+    "Agent": "_run.env",
+    "Env": "_run.env",
+    "Recording": "_core.recording",
+    "Scenario": "_core.scenario",
+    "load_scenario": "_run.catalog",
+    "parse_scenario": "_run.catalog",
+    "replay": "_run.replay",
+    "run_episode": "_run.env",
+}
+
+__all__ = [
+    "BUY",
+    "CANCEL",
+    "L2_DEPTH",
+    "LIMIT",
+    "MARKET",
+    "SELL",
+    "Agent",
+    "AgentError",
+    "DataError",
+    "Env",
+    "InvalidArgument",
+    "MissingExtra",
+    "Recording",
+    "RecordingError",
+    "ReplayDivergence",
+    "ReplayError",
+    "ReportError",
+    "RoughtapeError",
+    "RunComplete",
+    "RunInterrupted",
+    "RunNotStarted",
+    "Scenario",
+    "ScenarioError",
+    "__version__",
+    "load_scenario",
+    "parse_scenario",
+    "replay",
+    "run_episode",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'roughtape' has no attribute {name!r}")
+        globals()[name] = value = getattr(import_module(f"roughtape.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,1 @@
+"""Drivers: the ways in which an agent is connected to a session."""

@@ -1,0 +1,97 @@
+"""A child process that is spoken to in lines, against a deadline."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+MAX_LINE_BYTES = 4 << 20
+
+# These would tell an agent which market it is in, or where to read the hidden truth.
+_WITHHELD = ("ROUGHTAPE_SALT", "FINKY_RECORD_TO", "FINKY_SCENARIO")
+_POLL_SECONDS = 0.02
+_LAST_WORDS_SECONDS = 0.3
+_EXIT_SECONDS = 2.0
+
+
+class Child:
+    """Reads block in the caller's thread. A watchdog ends an overdue one by ending the process."""
+
+    def __init__(self, argv: Sequence[str]) -> None:
+        self._process = subprocess.Popen(
+            argv,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={key: value for key, value in os.environ.items() if key not in _WITHHELD},
+            # Its own group: Ctrl-C is ours to handle, and what it starts can be ended with it.
+            start_new_session=True,
+        )
+        assert self._process.stdin and self._process.stdout
+        self._stdin, self._stdout = self._process.stdin, self._process.stdout
+        self.overdue = False
+        self._deadline: float | None = None
+        self._lock = threading.Lock()
+        self._stopped = threading.Event()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def start_clock(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+
+    def stop_clock(self) -> None:
+        """From here on, `overdue` does not change."""
+        with self._lock:
+            self._deadline = None
+
+    def send(self, line: bytes) -> None:
+        try:
+            self._stdin.write(line + b"\n")
+            self._stdin.flush()
+        except OSError:
+            pass  # It has gone, which the next read shows.
+
+    def receive(self) -> bytes:
+        """The next line, cut just past the size limit. Empty once the process has gone."""
+        return self._stdout.readline(MAX_LINE_BYTES + 1)
+
+    def stop(self, *, at_once: bool = False) -> int:
+        """End the process, and give its exit status. One at rest gets time to save its files."""
+        self._stopped.set()
+        try:
+            if at_once or self._deadline is not None:
+                self._kill()
+            with suppress(OSError):
+                self._stdin.close()
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_EXIT_SECONDS)
+        finally:
+            self._kill()
+            self._stdout.close()
+        return self._process.wait()
+
+    def _watch(self) -> None:
+        while not self.overdue:
+            if self._stopped.wait(_POLL_SECONDS):
+                return
+            with self._lock:
+                deadline = self._deadline
+                self.overdue = deadline is not None and time.monotonic() > deadline
+        self._process.terminate()
+        if not self._stopped.wait(_LAST_WORDS_SECONDS):
+            self._kill()
+
+    def _kill(self) -> None:
+        if sys.platform != "win32":
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.kill()
+
+
+def describe_exit(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    names = {number.value: number.name for number in signal.Signals}
+    return f"was ended by {names.get(-status, f'signal {-status}')}"

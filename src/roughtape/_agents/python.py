@@ -1,0 +1,64 @@
+"""A Python agent from a file or a module: in a process of its own, unless asked otherwise."""
+
+import hashlib
+import os
+import sys
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
+from pathlib import Path
+
+from roughtape._agents.driver import Driver
+from roughtape._agents.in_process import InProcessDriver
+from roughtape._agents.loader import is_file, load_agent, split_ref
+from roughtape._agents.pipe import PipeDriver
+from roughtape._agents.spec import AgentSpec
+from roughtape._core.errors import AgentError
+from roughtape._core.jsonio import Json, plain
+from roughtape._core.text import read_bytes
+from roughtape._core.world import WorldKind
+
+MAX_SOURCE_BYTES = 64 << 20
+
+# The host takes our search path, so that it finds the same roughtape and the same packages.
+_BOOT = (
+    "import sys; sys.path[:] = sys.argv[3:]; "
+    "from roughtape._agents.host import main; main(*sys.argv[1:3])"
+)
+
+
+def driver_for(spec: AgentSpec, kind: WorldKind) -> Driver:
+    identity = python_identity(spec.ref)
+    if spec.in_process:
+        return InProcessDriver(
+            lambda: load_agent(spec.ref, kind.style), identity, divert_prints=True
+        )
+    argv = host_argv(spec.ref, kind.style)
+    return PipeDriver(argv, identity, timeout_seconds=spec.timeout_seconds, greets=True)
+
+
+def host_argv(ref: str, style: str) -> list[str]:
+    return [sys.executable, "-c", _BOOT, ref, style, *map(str, sys.path)]
+
+
+def python_identity(ref: str) -> Json:
+    identity = {"ref": plain(ref)}
+    if source := source_file(ref):
+        data = read_bytes(source, max_bytes=MAX_SOURCE_BYTES, error=AgentError)
+        identity["sha256"] = hashlib.sha256(data).hexdigest()
+    return identity
+
+
+def source_file(ref: str) -> Path | None:
+    """The file that `ref` names, found without running any of it."""
+    place = split_ref(ref)[0]
+    if is_file(place):
+        return Path(place)
+    top, *rest = place.split(".")
+    try:
+        spec = PathFinder.find_spec(top, [os.getcwd(), *sys.path]) or find_spec(top)
+    except ValueError:
+        return None
+    for part in rest:
+        folders = list(spec.submodule_search_locations or ()) if spec else []
+        spec = PathFinder.find_spec(part, folders)
+    return Path(spec.origin) if spec and spec.origin and os.path.isfile(spec.origin) else None

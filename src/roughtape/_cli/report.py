@@ -1,0 +1,39 @@
+"""Verify a recording, and grade it again."""
+
+import argparse
+from pathlib import Path
+
+from roughtape._cli.output import emit, tell
+from roughtape._cli.status import add_gate_argument, exit_status
+from roughtape._core.errors import InvalidArgument
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recording", type=Path, metavar="RECORDING", help="a run's .jsonl file")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="also write the JSON and HTML here")
+    add_gate_argument(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from roughtape._core.recording import Recording
+    from roughtape._run.files import card_paths, run_stem, write_card
+    from roughtape._run.replay import can_replay, replay
+    from roughtape.report import generate_report
+
+    recording = Recording.load(args.recording)
+    if can_replay(recording):
+        replay(recording)
+    else:
+        tell(f"{args.recording}: made with another determinism version: graded, but not replayed.")
+    report = generate_report(recording)
+    emit(report.to_text())
+    if args.out:
+        stem = run_stem(recording.header.scenario_name, recording.header.effective_seed)
+        # The card of a repeat, or of an earlier run, must not replace that of the first or latest.
+        if args.recording.stem.startswith(stem):
+            stem = args.recording.stem
+        if args.recording.resolve() in (card.resolve() for card in card_paths(args.out, stem)):
+            raise InvalidArgument(f"{args.recording}: the card would replace it. Change --out.")
+        for path in write_card(report, args.out, stem):
+            tell(f"Wrote {path}")
+    return exit_status(report.grade, args.fail_on)

@@ -1,0 +1,45 @@
+"""The flags that change a scenario and pick its market."""
+
+import argparse
+import os
+
+from roughtape._core.scenario import Scenario, Seed
+
+
+def add_override_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change a setting, such as cadence.grid_ticks=10 or margin=none (repeatable)",
+    )
+    parser.add_argument(
+        "--no-job", action="store_true", help="give the agent no objective, and do not grade one"
+    )
+
+
+def add_seed_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--seed", type=int, metavar="N", help="picks the market (default: the scenario's)"
+    )
+    parser.add_argument(
+        "--salt",
+        metavar="TEXT",
+        help="a secret that makes every seed's market new (default: $ROUGHTAPE_SALT)",
+    )
+
+
+def overrides_from(args: argparse.Namespace) -> dict[str, object]:
+    from roughtape._run.overrides import parse_settings
+
+    return parse_settings([*args.set, *["objective.enabled=false"] * args.no_job])
+
+
+def salt_from(args: argparse.Namespace) -> str:
+    salt: str = os.environ.get("ROUGHTAPE_SALT", "") if args.salt is None else args.salt
+    return salt.encode(errors="backslashreplace").decode()
+
+
+def seed_from(args: argparse.Namespace, scenario: Scenario) -> Seed:
+    return Seed(scenario.seed if args.seed is None else args.seed, salt_from(args))

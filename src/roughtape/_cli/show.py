@@ -1,0 +1,21 @@
+"""Print a scenario's TOML, with every setting filled in, to copy and edit."""
+
+import argparse
+
+from roughtape._cli.output import emit
+from roughtape._cli.scenario_options import add_override_arguments, overrides_from
+from roughtape._cli.status import FINISHED
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("scenario", metavar="SCENARIO", help="a scenario's name or file")
+    add_override_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from roughtape._run.catalog import load_scenario
+
+    toml = load_scenario(args.scenario, overrides=overrides_from(args)).to_toml()
+    # In TOML's own escapes, so that the output loads again whatever the terminal's encoding.
+    emit("".join(char if char < "\x7f" else f"\\U{ord(char):08x}" for char in toml))
+    return FINISHED

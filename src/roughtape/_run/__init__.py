@@ -1,0 +1,1 @@
+"""Finding scenarios, running agents in them, and replaying what was recorded."""
