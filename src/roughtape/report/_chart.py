@@ -60,12 +60,13 @@ def chart_html(chart: Chart, turns: Container[int] = ()) -> Markup:
     return Markup(
         f'<ul class="legend">{"".join(_legend(chart))}</ul>'
         f'<div class="plot" style="padding-left:{gutter}px">'
-        f'<svg role="group" aria-label="{_text(chart.title)}">{plot}</svg></div>'
-        f'<p class="axis">{_text(note)}<span>{_text(chart.x_label)}</span></p>'
+        f'<svg role="group" aria-label="{as_text(chart.title)}">{plot}</svg></div>'
+        f'<p class="axis">{as_text(note)}<span>{as_text(chart.x_label)}</span></p>'
     )
 
 
-def _text(text: str) -> str:
+def as_text(text: str) -> str:
+    """HTML that shows this text, whatever it holds."""
     return str(escape(printable(text)))
 
 
@@ -85,7 +86,7 @@ def _frame(
         if start <= end:
             yield (
                 f'<rect class="span {span.tone}" x="{start:.2%}" height="100%" '
-                f'width="{max(end - start, 0.002):.2%}"><title>{_text(span.label)}</title></rect>'
+                f'width="{max(end - start, 0.002):.2%}"><title>{as_text(span.label)}</title></rect>'
             )
     for value, text in y_ticks:
         y = _down(y_axis, value)
@@ -128,7 +129,7 @@ def _marker(marker: Marker, x_axis: Axis, y_axis: Axis, turns: Container[int]) -
     else:
         y = _down(y_axis, marker.y)
         drawing = f'<svg class="mark" x="{x}" y="{y}">{_GLYPHS[marker.shape]}</svg>'
-    body = f"<title>{_text(shorten(marker.text, 300))}</title>{drawing}"
+    body = f"<title>{as_text(shorten(marker.text, 300))}</title>{drawing}"
     if marker.turn is not None and marker.turn in turns:
         return f'<a class="{marker.tone}" href="#turn-{marker.turn}" tabindex="-1">{body}</a>'
     return f'<g class="{marker.tone}">{body}</g>'
@@ -159,5 +160,5 @@ def _legend(chart: Chart) -> Iterator[str]:
     for label, tone, shape in dict.fromkeys(keys):
         yield (
             f'<li><svg class="{tone}" viewBox="-9 -6 18 12" aria-hidden="true">'
-            f"{_SWATCHES[shape]}</svg>{_text(label)}</li>"
+            f"{_SWATCHES[shape]}</svg>{as_text(label)}</li>"
         )

@@ -98,7 +98,11 @@ def _gist(entries: list[Entry]) -> str:
     if not calls:
         return "No calls"
     count = f"{len(calls)} calls: " if len(calls) > 1 else ""
-    return shorten(f"{count}{calls[0].call} {_inline(calls[0].args)}", 160)
+    args = calls[0].args if isinstance(calls[0].args, dict) else {}
+    # A word such as BUY speaks for itself, and a number needs its name.
+    words = [value for value in args.values() if isinstance(value, str)]
+    words += [_inline({key: value}) for key, value in args.items() if not isinstance(value, str)]
+    return shorten(" ".join([count + calls[0].call, *words]), 160)
 
 
 def _step(entry: Entry) -> Step:

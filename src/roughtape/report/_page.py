@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from roughtape._core.exhibits import Chart, Exhibit, Table
 from roughtape._core.text import printable
-from roughtape.report._chart import chart_html
+from roughtape.report._chart import as_text, chart_html
 from roughtape.report._words import label
 
 MAX_TABLE_ROWS = 300
@@ -43,22 +43,30 @@ def _table_html(table: Table) -> str:
         for i in range(len(table.columns))
     ]
 
-    def line(tag: str, cells: Sequence[str]) -> str:
-        return f"<tr>{''.join(_tag(tag, *cell) for cell in zip(cells, styles, strict=True))}</tr>"
-
-    # On a phone, a row with a sentence in it reads better as a paragraph than as narrow columns.
+    head = "".join(_tag("th", *column) for column in zip(table.columns, styles, strict=True))
+    starts = [
+        f'<td class="{style}" data-column="{as_text(column)}">'
+        for column, style in zip(table.columns, styles, strict=True)
+    ]
+    body = "".join(
+        "<tr>"
+        + "".join(f"{start}{as_text(cell)}</td>" for start, cell in zip(starts, row, strict=True))
+        + "</tr>"
+        for row in rows
+    )
+    # On a phone, a row with a sentence in it reads better as a list than as narrow columns.
     wordy = len(styles) > 2 and any(len(cell) > 40 for row in rows for cell in row)
     more = f"The first {len(rows):,} of {len(table.rows):,} rows."
     return (
-        f'<div class="scroll{" wordy" * wordy}"><table><thead>{line("th", table.columns)}</thead>'
-        f"<tbody>{''.join(line('td', row) for row in rows)}</tbody></table></div>"
+        f'<div class="scroll{" wordy" * wordy}"><table><thead><tr>{head}</tr></thead>'
+        f"<tbody>{body}</tbody></table></div>"
         f"{_tag('p', more, 'caption') if len(rows) < len(table.rows) else ''}"
     )
 
 
 def _tag(name: str, text: str, style: str = "") -> str:
     attribute = f' class="{style}"' if style else ""
-    return f"<{name}{attribute}>{Markup.escape(printable(text))}</{name}>"
+    return f"<{name}{attribute}>{as_text(text)}</{name}>"
 
 
 def _harmless(value: object) -> object:
