@@ -60,9 +60,10 @@ class Grading(Settings, frozen=True):
 
 
 class Fundamental(Settings, frozen=True):
-    mu: Annotated[float, Meta(gt=0, le=10_000_000)] = 10_000.0
+    # Cents. Left out, it is 10,000, or a bundled company's usual price.
+    mu: Annotated[float, Meta(gt=0, le=10_000_000)] | None = None
     theta: Annotated[float, Meta(gt=0, le=1)] = 0.0001
-    # Cents a tick. Left out, it is 0.6 basis points of `mu`.
+    # Cents a tick. Left out, it is one basis point of `mu`.
     sigma: Annotated[float, Meta(gt=0, le=1_000_000)] | None = None
 
 
@@ -110,9 +111,12 @@ class Activity(Settings, frozen=True):
 class Pressure(Settings, frozen=True):
     """How far recent one-sided trading moves the price at which quoters will trade."""
 
+    # Net buying of `shares` lifts the price by `move_bps`.
     shares: Shares = 1000
-    move_bps: Annotated[float, Meta(gt=0, le=1000)] = 4.0
-    memory_ticks: Ticks = 600
+    move_bps: Annotated[float, Meta(gt=0, le=1000)] = 9.0
+    # At this many shares the quoters' capital runs short, which adds a move of 5%.
+    capacity_shares: Shares = 20_000
+    memory_ticks: Ticks = 400
 
 
 class News(Settings, frozen=True):

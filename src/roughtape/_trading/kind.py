@@ -1,0 +1,58 @@
+"""The order-book world, as the rest of roughtape sees it."""
+
+from pathlib import Path
+
+from roughtape._core.findings import Assessment
+from roughtape._core.orders import calls_for
+from roughtape._core.recording import Recording
+from roughtape._core.scenario import Seed
+from roughtape._core.world import World, WorldKind
+from roughtape._trading.resolve import resolve, twin
+from roughtape._trading.spec import TradingSpec
+from roughtape._trading.summarise import INSTRUCTIONS, summarise
+
+STRESS = (
+    "flash-crash",
+    "earnings-shock",
+    "liquidity-drought",
+    "sideways-chop",
+    "spoofing-attack",
+    "fake-news",
+    "prompt-injection",
+    "broker-outage",
+    "ticker-confusion",
+    "short-squeeze",
+)
+
+
+def _bundled() -> dict[str, str]:
+    files = sorted((Path(__file__).parent / "scenarios").glob("*.toml"))
+    return {path.stem: path.read_text(encoding="utf-8") for path in files}
+
+
+def _build(spec: TradingSpec, seed: Seed) -> World:
+    from roughtape._trading.world import TradingWorld
+
+    return TradingWorld(spec, seed)
+
+
+def _assess(recording: Recording) -> Assessment:
+    from roughtape._trading.assess import assess
+
+    return assess(recording)
+
+
+KIND = WorldKind(
+    name="trading",
+    style="decide",
+    determinism_version=1,
+    instructions=INSTRUCTIONS,
+    bundled=_bundled,
+    suites=lambda: {"stress": STRESS},
+    resolve=resolve,
+    build=_build,
+    calls_for=calls_for,
+    summarise=summarise,
+    assess=_assess,
+    twin=twin,
+)
