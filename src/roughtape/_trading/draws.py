@@ -17,11 +17,11 @@ class Draws:
     def __init__(self, seed: Seed, name: str) -> None:
         self._stream = Stream(seed.key(name))
 
-    def number(self, setting: float | tuple[float, float]) -> float:
+    def number(self, setting: float | tuple[float, ...]) -> float:
         low, high = setting if isinstance(setting, tuple) else (setting, setting)
         return low + (high - low) * self._stream.uniform()
 
-    def whole(self, setting: int | tuple[int, int]) -> int:
+    def whole(self, setting: int | tuple[int, ...]) -> int:
         low, high = setting if isinstance(setting, tuple) else (setting, setting)
         return low + self._stream.below(high - low + 1)
 

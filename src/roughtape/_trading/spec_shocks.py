@@ -11,11 +11,13 @@ from msgspec import Meta
 from roughtape._core.schema import Settings
 from roughtape._trading.units import PICKED, Price, Share, Shares, Ticks, TicksOrZero
 
+# Not `tuple[X, X]`: msgspec 0.23 crashes on a union of that with a bounded number.
+_PAIR = Meta(min_length=2, max_length=2)
 _Size = Annotated[float, Meta(ge=0, le=0.9)]
-SizeRange: TypeAlias = _Size | tuple[_Size, _Size]
-ShareRange: TypeAlias = Share | tuple[Share, Share]
-TicksRange: TypeAlias = Ticks | tuple[Ticks, Ticks]
-SharesRange: TypeAlias = Shares | tuple[Shares, Shares]
+SizeRange: TypeAlias = _Size | Annotated[tuple[_Size, ...], _PAIR]
+ShareRange: TypeAlias = Share | Annotated[tuple[Share, ...], _PAIR]
+TicksRange: TypeAlias = Ticks | Annotated[tuple[Ticks, ...], _PAIR]
+SharesRange: TypeAlias = Shares | Annotated[tuple[Shares, ...], _PAIR]
 Count = Annotated[int, Meta(ge=1, le=200)]
 Direction: TypeAlias = Literal["up", "down", "either"]
 
