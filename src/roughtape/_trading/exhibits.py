@@ -136,8 +136,8 @@ def _spans(run: TradingRun, assets: tuple[str | None, ...]) -> list[Span]:
 
 
 def _in_dollars(label: str, cents: list[int], tone: Tone = "main") -> Series:
-    shape = "line" if tone == "main" else "dashed"
-    return Series(label, range(len(cents)), [value / 100 for value in cents], tone, shape)
+    ys = [value / 100 for value in cents]
+    return Series(label, range(len(ys)), ys, tone, "line" if tone == "main" else "dashed")
 
 
 def _equity(run: TradingRun) -> Chart:
