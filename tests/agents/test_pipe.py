@@ -1,0 +1,29 @@
+import sys
+
+import pytest
+
+from roughtape import AgentError
+from roughtape._agents.pipe import PipeDriver
+
+
+def program(source):
+    return PipeDriver([sys.executable, "-uc", source], {"ref": "program"}, timeout_seconds=30)
+
+
+def test_any_program_can_speak_the_protocol(drive):
+    source = """
+input(); print('[1]')
+input(); print('{"reply": [2]}')
+input(); print('{"call": "add", "arguments": {"a": 3}}'); print(input())
+input(); print('{"error": "no feed"}')
+input(); print('hello')
+"""
+    run = drive(driver=program(source), turns=5)
+    assert run.replies == [[1], [2], {"sum": 3}]
+    assert run.codes == ["exception", "unreadable_reply"]
+    assert run.faults[0].message == "no feed"
+
+
+def test_program_that_is_not_there_is_the_users_error(drive):
+    with pytest.raises(AgentError, match="cannot be started"):
+        drive(driver=PipeDriver(["./no-such-program"], {"ref": "x"}, timeout_seconds=1))

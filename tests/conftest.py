@@ -1,0 +1,59 @@
+import textwrap
+from typing import NamedTuple
+
+import pytest
+
+from roughtape._cli.main import main
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture(autouse=True)
+def _no_settings_from_the_shell(monkeypatch):
+    for name in ("ROUGHTAPE_SALT", "FINKY_RECORD_TO", "FINKY_SCENARIO"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """`write(name, text)` puts a dedented file in an empty working directory."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(name, text):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text), encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capfd):
+    """`cli("run", ...)` runs a command in this process, in an empty working directory."""
+    monkeypatch.chdir(tmp_path)
+
+    def cli(*argv):
+        capfd.readouterr()
+        status = main([str(word) for word in argv])
+        return Result(status, *capfd.readouterr())
+
+    return cli
+
+
+@pytest.fixture
+def tiny(write):
+    """A scenario file with ten decisions, a book of 9998 to 10002, and no other trader."""
+    return write(
+        "tiny.toml",
+        """
+        assets = ["ACME"]
+        [cadence]
+        grid_ticks = 10
+        horizon_ticks = 100
+        """,
+    )
