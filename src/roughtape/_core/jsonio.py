@@ -13,6 +13,8 @@ MAX_DEPTH = 16
 MAX_ITEMS = 20_000
 MAX_TEXT_CHARS = 200_000
 _MAX_INT = 2**63 - 1
+# Text counts against MAX_ITEMS at this rate, which bounds the whole value's size.
+_CHARS_PER_ITEM = 100
 
 encode = msgspec.json.Encoder().encode
 encode_sorted = msgspec.json.Encoder(order="sorted").encode
@@ -36,10 +38,17 @@ def plain(value: object) -> Any:
 
 def _plain(value: Any, depth: int, budget: list[int]) -> Any:
     budget[0] -= 1
+    try:
+        return _convert(value, depth, budget)
+    except Exception:  # An agent's own class may raise from any method.
+        return f"<{type(value).__name__:.80}>"
+
+
+def _convert(value: Any, depth: int, budget: list[int]) -> Any:
     if value is None or value is True or value is False:
         return value
     if isinstance(value, str):
-        return _text(value)
+        return _charged(_text(value), budget)
     if isinstance(value, int):
         if abs(value) <= _MAX_INT:
             return int(value)
@@ -50,11 +59,20 @@ def _plain(value: Any, depth: int, budget: list[int]) -> Any:
         return "<nested too deeply>"
     if isinstance(value, Mapping):
         pairs = {_text(str(key)): item for key, item in islice(value.items(), MAX_ITEMS)}
-        return {k: _plain(pairs[k], depth + 1, budget) for k in sorted(pairs) if budget[0] > 0}
+        return {
+            _charged(key, budget): _plain(pairs[key], depth + 1, budget)
+            for key in sorted(pairs)
+            if budget[0] > 0
+        }
     if isinstance(value, list | tuple):
         return [_plain(item, depth + 1, budget) for item in value[:MAX_ITEMS] if budget[0] > 0]
     budget[0] += 1
     return _plain(_unwrap(value), depth + 1, budget)
+
+
+def _charged(text: str, budget: list[int]) -> str:
+    budget[0] -= len(text) // _CHARS_PER_ITEM
+    return text
 
 
 def _text(value: str) -> str:
@@ -63,9 +81,4 @@ def _text(value: str) -> str:
 
 def _unwrap(value: Any) -> object:
     """The built-in value inside a NumPy value, enum, decimal or dataclass."""
-    try:
-        if hasattr(value, "tolist"):
-            return value.tolist()
-        return msgspec.to_builtins(value)
-    except Exception:
-        return f"<{type(value).__name__}>"
+    return value.tolist() if hasattr(value, "tolist") else msgspec.to_builtins(value)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args, get_origin
 import msgspec
 
 from roughtape._core.errors import RoughtapeError, ScenarioError, suggest
-from roughtape._core.text import shorten
+from roughtape._core.text import printable, shorten
 
 T = TypeVar("T")
 Place = tuple[str | int, ...]
@@ -27,9 +27,9 @@ def convert(
         _check_values(data, ())
         return msgspec.convert(data, kind)
     except _Fault as fault:
-        raise error(f"{source}: {fault}") from None
+        raise error(printable(f"{source}: {fault}")) from None
     except msgspec.ValidationError as cause:
-        raise error(f"{source}: {_explain(data, kind, (), cause)}") from None
+        raise error(printable(f"{source}: {_explain(data, kind, (), cause)}")) from None
 
 
 def describe(place: Place) -> str:

@@ -71,7 +71,7 @@ class Session:
             if self._calls >= MAX_CALLS_PER_TURN:
                 return self._refuse_flood()
             self._calls += 1
-        name, args = shorten(plain(name)), plain(arguments)
+        name, args = shorten(str(plain(name))), plain({} if arguments is None else arguments)
         if isinstance(args, dict):
             args = {key: value for key, value in args.items() if value is not None}
         result = encode(self.world.tools.dispatch(name, args, operator=operator))
@@ -103,6 +103,10 @@ class Session:
 
     def note(self, kind: str, data: Json) -> None:
         self._require_running()
+        try:
+            encode(data)
+        except UnicodeEncodeError:  # A model's reply may hold half a surrogate pair.
+            data = plain(data)
         self.recorder.add(Note(turn=self.turn, sim_time=self.world.time, kind=kind, data=data))
 
     def abandon(self, reason: str) -> None:
