@@ -21,6 +21,7 @@ _NUMBER = re.compile(
 _BRACKETS = re.compile(rf"({_CURRENCY}?) ?\((.+)\)(%?)")
 _POWERS = {None: 0, "%": -2, "k": 3, "K": 3, "M": 6, "B": 9, "T": 12}
 _ASCII = str.maketrans("\u2212\u2013\u2019\u00a0\u202f\u2009", "--'   ")
+_ASCII |= {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 
 
 def _digits_pattern(mark: str, group: str) -> re.Pattern[str]:

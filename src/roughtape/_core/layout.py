@@ -50,6 +50,12 @@ def _may_be_data(cell: str) -> bool:
     return is_value(cell) or bool(_STARTS_AS_NUMBER.match(cell[:MAX_VALUE_CHARS]))
 
 
+def _is_comment(cells: list[str]) -> bool:
+    """A first cell such as `#A1` with values beside it is an id."""
+    is_id = cells[0][1:2].isalpha() and any(map(is_value, cells[1:]))
+    return bool(_COMMENT.match(cells[0])) and not is_id
+
+
 def _trimmed(cells: list[str]) -> list[str]:
     cells = [cell.strip().lstrip("\ufeff") for cell in cells]
     while cells and not cells[-1]:
@@ -102,7 +108,7 @@ def _rows(lines: Iterator[str], separator: str, source: str, *, strict: bool) ->
 def _find_separator(text: str, source: str) -> str:
     """The separator that turns most of the text into numbers and dates."""
     head = text[:MAX_LINE_CHARS].lstrip("\n").split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS]
-    lines = [line for line in map(str.strip, head) if line and not _COMMENT.match(line)]
+    lines = [line for line in map(str.strip, head) if line and not _is_comment([line])]
     lines = [line[:1000] for line in lines]
 
     def score(separator: str) -> tuple[int, int]:
@@ -119,8 +125,11 @@ def _find_separator(text: str, source: str) -> str:
         if above and re.search(r",(?! )|^\w+, \w+$", above[-1]) and all("," in n for n in numbers):
             return ","
         firsts = [line.partition(",")[0] for line in numbers if "," in line]
-        counting = [str(n) for n in range(len(numbers) + 1)]
-        if not above and len(numbers) > 1 and firsts in (counting[:-1], counting[1:]):
+        if len(firsts) == len(numbers) and all(len(f) >= 8 and is_time(f) for f in firsts):
+            return ","
+        start = int(firsts[0]) if firsts and firsts[0].isdecimal() else 0
+        counts_up = firsts == [str(start + n) for n in range(len(numbers))]
+        if not above and len(numbers) > 1 and counts_up:
             raise DataError(
                 f"{source}: {quoted(numbers[0])} could be one number or two. "
                 "Add a header row that names the columns."
@@ -158,7 +167,7 @@ class Layout:
             cells = _trimmed(cells)
             if _is_filler(cells) or [name_key(cell) or cell for cell in cells] in self._above:
                 continue
-            if _COMMENT.match(cells[0]):
+            if _is_comment(cells):
                 self.skipped.append((row[0], cells))
             elif self._is_footer(cells):
                 footer.append(row)
@@ -171,6 +180,8 @@ class Layout:
         filled = [cell for cell in cells if cell]
         if not self.valued or is_missing(filled[0]):
             return False
+        if 0 not in self.valued and len(filled) > 1:  # Names come first, and one may be "SUM".
+            return bool(_TOTAL.fullmatch(filled[0])) and not "".join(cells[1 : self.valued[0] + 1])
         if _TOTAL.match(filled[0]):
             return not any(is_time(cell) and not is_number(cell) for cell in filled)
         return not any(map(_may_be_data, filled)) and (" " in filled[0] or len(filled) < self.width)
@@ -217,6 +228,10 @@ def find_layout(text: str, source: str, expected: frozenset[str]) -> Layout:
         width = max(len(names), min(len(sample[at][1]), width))
         names += [""] * (width - len(names))
     titles = range(first - (2 + bool(names[0]) if labels else bool(names)))
+    skipped = [(sample[i][0], top[i]) for i in titles]
+    if names and 0 in valued and first < start and not top[first][0] and _is_title(top[first]):
+        skipped.append((sample[first][0], top[first]))  # A row of units.
+        first += 1
     return Layout(
         source=source,
         separator=separator,
@@ -224,21 +239,21 @@ def find_layout(text: str, source: str, expected: frozenset[str]) -> Layout:
         labels=(labels + [""] * width)[:width],
         width=width,
         valued=[index for index in valued if index < width],
-        skipped=[(sample[i][0], top[i]) for i in titles],
+        skipped=skipped,
         _above=[[name_key(cell) or cell for cell in cells] for cells in top[:first]],
         _body=chain(sample[first:], rows),
     )
 
 
 def _is_title(cells: list[str]) -> bool:
-    return bool(_COMMENT.match(cells[0])) or not any(map(_may_be_data, cells))
+    return _is_comment(cells) or not (any(map(_may_be_data, cells)) or all(map(is_missing, cells)))
 
 
 def _find_data(top: list[list[str]]) -> tuple[list[int], int, int]:
     """The columns that hold values, the usual width, and the first row that looks like data."""
     values = [
         set()
-        if _COMMENT.match(cells[0])
+        if _is_comment(cells)
         else {i for i, cell in enumerate(cells[:_SAMPLE_CELLS]) if _may_be_data(cell)}
         for cells in top
     ]
@@ -277,7 +292,7 @@ def _find_header(
     candidates = []
     for index, cells in enumerate(above):
         filled = sum(not is_missing(cell) for cell in cells)
-        comment = bool(_COMMENT.match(cells[0]))
+        comment = _is_comment(cells)
         if comment:  # NumPy writes its header as a comment.
             fits = len(cells) == width and (width > 1 or known(cells) > 0)
         else:
@@ -285,9 +300,8 @@ def _find_header(
         if fits:
             is_text = not any(map(is_value, cells))
             rank = (known(cells), is_text, not comment, min(filled, width))
-            # Of equals, a lone cell is more likely a title, and a full row the header.
-            candidates.append((rank, index if width == 1 else -index, index))
+            candidates.append((rank, index))
     if not candidates:
         return None, [], []
-    at = max(candidates)[2]
+    at = max(candidates)[1]
     return at, [above[at][0].removeprefix("# "), *above[at][1:]], []

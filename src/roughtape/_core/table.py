@@ -11,7 +11,7 @@
 - Under a header of two levels (yfinance), `column.label` is the ticker, and `table.parts()`
   gives one table for each.
 - A missing value is refused, but `floats` and `decimals` give None with `allow_missing=True`.
-- `table.skipped` holds the title, comment and footer rows. Every other row with anything in it,
+- `table.skipped` holds the title, unit, comment and footer rows. Any other row that is not empty,
   bar a repeated header, is data: it is read, or it raises a `DataError`.
 - `csv_text(rows)` writes CSV in which no cell is a formula.
 """
