@@ -43,8 +43,10 @@ class Exchange:
         grid, horizon = self.spec.cadence.grid_ticks, self.spec.cadence.horizon_ticks
         next_on_grid = min(horizon, (self.time // grid + 1) * grid)
         while self.time < next_on_grid:
-            woken = self._wake and self._wakeups_left > 0  # While the agents were thinking.
-            self._run_stretch(self.time + 1 if woken else next_on_grid)
+            # One tick at a time where news is due, or came while the agents were thinking.
+            due = self.timeline.next_time == self.time + 1
+            may_wake = (due or self._wake) and self._wakeups_left > 0
+            self._run_stretch(self.time + 1 if may_wake else next_on_grid)
             if self._wake and self._wakeups_left > 0 and self.time < next_on_grid:
                 self._wakeups_left -= 1
                 break
