@@ -244,6 +244,11 @@ def test_compact_dates_beside_whole_numbers_are_two_columns(read):
     assert read("20240112,100\n20240115,101\n").columns[1].floats() == [100, 101]
 
 
+def test_a_known_name_marks_a_header_of_numeric_tickers(read):
+    table = read("date,7203,6758\n2024-01-01,1,2\n2024-01-02,3,4\n", expect=["date"])
+    assert table.column("6758").floats() == [2, 4]
+
+
 def test_lines_count_titles_and_quoted_line_breaks(read):
     table = read('Title\n\na,b,c\n1,2,"x\ny"\n\n3,4,z\nEnd of report\n')
     assert list(table.lines) == [4, 7]

@@ -219,6 +219,8 @@ def find_layout(text: str, source: str, expected: frozenset[str]) -> Layout:
 
     valued, width, start = _find_data(top)
     at, names, labels = _find_header(top[:start], width, expected)
+    if at is None and 0 in valued and name_key(top[start][0]) in expected - {""}:
+        at, names = start, top[start]  # Its other names are numbers, as Tokyo's tickers are.
     if at is None:
         # With no header to end the titles, whatever holds a value is data.
         stray = (i for i in range(start) if not _is_title(top[i]))
