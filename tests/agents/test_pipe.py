@@ -27,3 +27,14 @@ input(); print('hello')
 def test_program_that_is_not_there_is_the_users_error(drive):
     with pytest.raises(AgentError, match="cannot be started"):
         drive(driver=PipeDriver(["./no-such-program"], {"ref": "x"}, timeout_seconds=1))
+
+
+def test_endless_line_is_cut_off_and_the_program_restarted(drive):
+    source = """
+import json
+if json.loads(input())["sim_time"] == 0:
+    while True: print("x" * 65536, end="")
+print("[1]"); input()
+"""
+    run = drive(driver=program(source), turns=2)
+    assert (run.codes, run.replies) == (["flood"], [[1]])

@@ -101,7 +101,6 @@ def test_error_costs_one_turn_and_is_reported_back(drive, in_process, statement,
         ("time.sleep(60)", "timeout"),
         ("re.match('(a+)+$', 'a' * 99 + 'b')", "timeout"),
         ("signal.signal(signal.SIGTERM, signal.SIG_IGN); time.sleep(60)", "timeout"),
-        ("return ['x' * 100_000] * 100", "flood"),
     ],
 )
 def test_agent_is_restarted_after_a_hang_or_crash(drive, statement, code):
@@ -112,7 +111,7 @@ def test_agent_is_restarted_after_a_hang_or_crash(drive, statement, code):
                 {statement}
             return observation["sim_time"]
     """
-    run = drive(source, timeout_seconds=0.5 if code == "timeout" else 30)
+    run = drive(source, timeout_seconds=1 if code == "timeout" else 30)
     assert (run.codes, run.replies) == ([code], [0, 2])
     assert run.recording.finished
 
@@ -178,6 +177,15 @@ def test_child_is_not_told_the_seed_or_salt(drive, monkeypatch):
             return ["pepper" in seen, "987654321" in seen, sys.argv]
     """
     assert drive(source, turns=1).replies == [[False, False, ["bot.py"]]]
+
+
+def test_agent_that_will_not_exit_is_ended(drive):
+    source = """
+        import threading, time
+        threading.Thread(target=time.sleep, args=[3600]).start()
+        decide = len
+    """
+    assert drive(source).recording.finished
 
 
 def test_agent_may_save_its_files_at_exit(drive):

@@ -96,6 +96,10 @@ def test_bad_file_names_itself_and_the_cause(write, text, words):
         load_scenario("bad.toml")
 
 
+def test_text_copied_from_a_web_page_loads():
+    assert parse_scenario('assets\xa0=\xa0["ACME"]').assets == ("ACME",)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_file_saved_on_windows_is_the_same_scenario(tiny, encoding):
     clean = load_scenario(tiny)

@@ -11,7 +11,7 @@ from roughtape._core.jsonio import Json, plain
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
-_OWN_FILES = (os.path.dirname(__file__) + os.sep, "<frozen ")
+_OWN_FILES = (os.path.dirname(__file__) + os.sep, "<frozen ", "<string>")
 MAX_FRAMES = 30
 
 

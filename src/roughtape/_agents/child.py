@@ -59,18 +59,17 @@ class Child:
 
     def stop(self, *, at_once: bool = False) -> int:
         """End the process, and give its exit status. One at rest gets time to save its files."""
-        self._stopped.set()
         try:
             if at_once or self._deadline is not None:
                 self._kill()
+            self.start_clock(_EXIT_SECONDS)
             with suppress(OSError):
                 self._stdin.close()
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(_EXIT_SECONDS)
+            return self._process.wait()
         finally:
+            self._stopped.set()
             self._kill()
             self._stdout.close()
-        return self._process.wait()
 
     def _watch(self) -> None:
         while not self.overdue:

@@ -1,5 +1,6 @@
 """The process in which a Python agent runs. It speaks the line protocol of `pipe.py`."""
 
+import gc
 import os
 import signal
 import sys
@@ -55,6 +56,7 @@ class _Channel:
 
 
 def main(ref: str, style: str) -> None:
+    gc.freeze()  # Spares every later collection, and the exit, a walk over our own modules.
     channel = _Channel()
     _die_with_parent()
     signal.signal(signal.SIGTERM, channel.say_where_and_exit)

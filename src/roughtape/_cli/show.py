@@ -1,6 +1,7 @@
 """Print a scenario's TOML, with every setting filled in, to copy and edit."""
 
 import argparse
+import sys
 
 from roughtape._cli.output import emit
 from roughtape._cli.scenario_options import add_override_arguments, overrides_from
@@ -16,6 +17,13 @@ def run(args: argparse.Namespace) -> int:
     from roughtape._run.catalog import load_scenario
 
     toml = load_scenario(args.scenario, overrides=overrides_from(args)).to_toml()
-    # In TOML's own escapes, so that the output loads again whatever the terminal's encoding.
-    emit("".join(char if char < "\x7f" else f"\\U{ord(char):08x}" for char in toml))
+    emit("".join(map(_spell, toml)))
     return FINISHED
+
+
+def _spell(char: str) -> str:
+    """What the output cannot carry goes in TOML's own escapes, so that it loads again."""
+    unicode_output = (sys.stdout.encoding or "").lower().startswith("utf")
+    if char < "\x7f" or (unicode_output and char.isprintable()):
+        return char
+    return f"\\U{ord(char):08x}"

@@ -22,6 +22,8 @@ def parse_toml(text: str, source: str) -> Json:
         if not _LONG_KEY.search(text):
             return tomllib.loads(text)
     except ValueError as cause:
+        if "\xa0" in text:  # Text copied from a web page has no-break spaces.
+            return parse_toml(text.replace("\xa0", " "), source)
         raise ScenarioError(f"{source}: not valid TOML: {cause}.") from None
     except RecursionError:
         pass
