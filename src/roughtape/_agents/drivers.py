@@ -9,6 +9,11 @@ from roughtape._core.world import WorldKind
 # The first prefix that fits names a module with `driver_for(spec, kind)`, imported only then.
 _MODULES = {
     "builtin:": "builtin",
+    "openai:": "llm",
+    "anthropic:": "llm",
+    "cmd:": "command",
+    "http://": "http",
+    "https://": "http",
     "": "python",
 }
 

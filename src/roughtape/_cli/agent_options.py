@@ -2,7 +2,7 @@
 
 import argparse
 
-from roughtape._agents.spec import DEFAULT_TIMEOUT_SECONDS, AgentSpec
+from roughtape._agents.spec import DEFAULT_JAIL_MEMORY_MB, DEFAULT_TIMEOUT_SECONDS, AgentSpec
 
 
 def add_agent_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,7 +11,8 @@ def add_agent_arguments(parser: argparse.ArgumentParser) -> None:
         "--agent",
         required=True,
         metavar="REF",
-        help="path.py[:Name], module[:Name] or builtin:NAME",
+        help="path.py[:Name], module[:Name], builtin:NAME, cmd:COMMAND, http://..., "
+        "openai:MODEL or anthropic:MODEL",
     )
     group.add_argument(
         "--timeout",
@@ -25,7 +26,33 @@ def add_agent_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="for debuggers: run a Python agent in this process, with no timeout",
     )
+    group.add_argument(
+        "--jail",
+        action="store_true",
+        help="run an untrusted agent under bubblewrap: no network, no writes, no other files",
+    )
+    group.add_argument(
+        "--jail-memory",
+        type=int,
+        default=DEFAULT_JAIL_MEMORY_MB,
+        metavar="MB",
+        help="the jailed agent's memory cap (default: %(default)s)",
+    )
+    group.add_argument(
+        "--jail-read",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="a further file or folder that the jailed agent may read (repeatable)",
+    )
 
 
 def agent_spec(args: argparse.Namespace) -> AgentSpec:
-    return AgentSpec(args.agent, timeout_seconds=args.timeout, in_process=args.in_process)
+    return AgentSpec(
+        args.agent,
+        timeout_seconds=args.timeout,
+        in_process=args.in_process,
+        jail=args.jail,
+        jail_memory_mb=args.jail_memory,
+        jail_paths=tuple(args.jail_read),
+    )
