@@ -1,0 +1,52 @@
+"""Scores that resist luck. What cannot be scored is None, with a reason, and never 0."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from roughtape.stats._formulas import deflation_bar, pass_k, probabilistic_sharpe
+    from roughtape.stats._kernel import (
+        KernelScoreUnavailable,
+        is_kernel_score_unavailable,
+        kernel_deflated_sharpe,
+        kernel_errors,
+        kernel_psr,
+        kernel_score_difference,
+        kernel_score_or_unavailable,
+    )
+    from roughtape.stats._score import score_run, score_runs
+    from roughtape.stats._seeds import deflated_sharpe_ci, paired_dsr_diff
+    from roughtape.stats._series import rolling_sharpe
+
+__all__ = [
+    "KernelScoreUnavailable",
+    "deflated_sharpe_ci",
+    "deflation_bar",
+    "is_kernel_score_unavailable",
+    "kernel_deflated_sharpe",
+    "kernel_errors",
+    "kernel_psr",
+    "kernel_score_difference",
+    "kernel_score_or_unavailable",
+    "paired_dsr_diff",
+    "pass_k",
+    "probabilistic_sharpe",
+    "rolling_sharpe",
+    "score_run",
+    "score_runs",
+]
+
+# Searched on first use and in this order, so that numpy loads only for a name that needs it.
+_HOMES = ("_kernel", "_formulas", "_series", "_score", "_seeds")
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for home in _HOMES if name in __all__ else ():
+            if found := getattr(import_module(f"{__name__}.{home}"), name, None):
+                globals()[name] = found
+                return found
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,58 @@
+"""Resampling by sums: a resample's moments come from the sums of its parts, not from a copy."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from roughtape.stats._formulas import normal_cdf
+from roughtape.stats._series import Floats
+
+MEAN_BLOCK = 10
+
+_BATCH_DRAWS = 1 << 15
+
+
+def stationary_sums(powers: Floats, resamples: int, seed: int) -> Floats:
+    """Each row's sum in each resample of Politis and Romano's circular stationary bootstrap."""
+    length = powers.shape[1]
+    running = np.zeros((len(powers), 2 * length + 1))
+    np.cumsum(np.tile(powers, 2), axis=1, out=running[:, 1:])
+    restart = 1 / MEAN_BLOCK
+    # More blocks than a resample needs, but for one in a billion, whose last block is stretched.
+    blocks = int(length * restart + 6 * math.sqrt(length * restart)) + 4
+    batches = []
+    for draws in _uniform_batches(resamples, 2 * blocks, seed):
+        starts = (draws[:, :blocks] * length).astype(np.intp)
+        sizes = 1 + (np.log1p(-draws[:, blocks:]) / math.log1p(-restart)).astype(np.intp)
+        filled = np.minimum(np.cumsum(sizes, axis=1), length)
+        filled[:, -1] = length
+        ends = starts + np.diff(filled, axis=1, prepend=0)
+        batches.append([(row[ends] - row[starts]).sum(axis=1) for row in running])
+    return np.concatenate(batches, axis=1)
+
+
+def group_sums(totals: Floats, resamples: int, seed: int) -> Floats:
+    """Each row's sum when whole columns are drawn with replacement. One seed draws the same."""
+    groups = totals.shape[1]
+    picks = (
+        (draws * groups).astype(np.intp) for draws in _uniform_batches(resamples, groups, seed)
+    )
+    return np.concatenate([totals[:, pick].sum(axis=2) for pick in picks], axis=1)
+
+
+def confidences(z: Floats) -> Floats:
+    return np.array([normal_cdf(one) for one in z.tolist()])
+
+
+def percentile_interval(values: Floats, alpha: float) -> tuple[float, float]:
+    low, high = np.quantile(values, [alpha / 2, 1 - alpha / 2])
+    return float(low), float(high)
+
+
+def _uniform_batches(rows: int, width: int, seed: int) -> Iterator[Floats]:
+    # NumPy keeps a bit generator's raw stream stable across versions, but not its distributions.
+    bits = np.random.PCG64(seed)
+    step = max(1, _BATCH_DRAWS // width)
+    for done in range(0, rows, step):
+        yield (bits.random_raw((min(step, rows - done), width)) >> np.uint64(11)) * 2.0**-53
