@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from roughtape._core.findings import Evidence
+from roughtape._core.jsonio import Json
 from roughtape._trading.truth import Arrived, Closed, Placed, Side
 
 
@@ -35,6 +36,10 @@ class Order:
         if self.closed is not None:
             return self.closed.sim_time
         return self.fills[-1].sim_time if self.filled >= self.qty else None
+
+    @property
+    def may_rest(self) -> bool:
+        return self.placed.price_tick is not None and not self.placed.immediate_or_cancel
 
     def filled_by(self, sim_time: int) -> int:
         return sum(fill.qty for fill in self.fills if fill.sim_time <= sim_time)
@@ -73,7 +78,9 @@ class Fill:
 class Rejection:
     turn: int
     sim_time: int
-    action: str
     code: str
     message: str
     sent: str
+    args: Json
+    # The finished order that a cancel named.
+    order: Order | None

@@ -67,6 +67,7 @@ class TradingRun:
         self.episodes: list[Spell] = []
         self._observations: list[msgspec.Raw] = []
         self._by_id: dict[int, Order] = {}
+        self._by_client_id: dict[str, Order] = {}
         self._held = dict.fromkeys(self.assets, 0)
         self._open_spells: dict[tuple[object, ...], list[Spell]] = {}
         for entry in recording.entries:
@@ -114,18 +115,27 @@ class TradingRun:
         return [f for f in self.fills if not (f.self_trade or f.order.placed.forced)]
 
     @cached_property
+    def traded_cents(self) -> int:
+        """What those trades were worth. Shares given away still count at the mark."""
+        return sum(fill.qty * max(fill.price_tick, fill.mark_tick) for fill in self.own_fills)
+
+    @cached_property
+    def traded_too_little(self) -> bool:
+        least = self.spec.grading.min_traded_frac * self.starting_equity
+        return not self.own_fills or self.traded_cents < least
+
+    def bps_of_equity(self, cents: float) -> float | None:
+        """As basis points of starting equity; None if there was none."""
+        start = self.starting_equity
+        return round(10_000 * cents / start, 2) if start > 0 else None
+
+    @cached_property
     def positions(self) -> dict[str, list[int]]:
-        return {
-            asset: self._running(
-                opening, ((f.sim_time, f.shares) for f in self.fills if f.order.asset == asset)
-            )
-            for asset, opening in self.opening_positions.items()
-        }
+        return {a: self._shares(a, n, self.fills) for a, n in self.opening_positions.items()}
 
     @cached_property
     def cash(self) -> list[int]:
-        flows = ((f.sim_time, -f.shares * f.price_tick - f.fee_cents) for f in self.fills)
-        return self._running(self.opening_cash, flows)
+        return self._cash(self.opening_cash, self.fills)
 
     @cached_property
     def equity(self) -> list[int]:
@@ -149,6 +159,19 @@ class TradingRun:
             if shares
         ]
         return self._total([self.opening_cash] * (self.end_time + 1), inherited)
+
+    def equity_from(self, cash: int, fills: list[Fill]) -> list[int]:
+        """The equity of an account that began with this cash and made only these trades."""
+        held = (map(mul, self._shares(a, 0, fills), self.marks[a]) for a in self.assets)
+        return self._total(self._cash(cash, fills), held)
+
+    def _shares(self, asset: str, opening: int, fills: list[Fill]) -> list[int]:
+        changes = ((fill.sim_time, fill.shares) for fill in fills if fill.order.asset == asset)
+        return self._running(opening, changes)
+
+    def _cash(self, opening: int, fills: list[Fill]) -> list[int]:
+        changes = ((f.sim_time, -f.shares * f.price_tick - f.fee_cents) for f in fills)
+        return self._running(opening, changes)
 
     @cached_property
     def _holdings(self) -> list[list[int]]:
@@ -189,7 +212,22 @@ class TradingRun:
                 values.append(value)
         self.totals = told.totals or self.totals
         for event in told.events:
-            self._read_event(event, turn)
+            if type(event) is truth.Rejected:
+                self._read_rejection(event, call)
+            else:
+                self._read_event(event, turn)
+
+    def _read_rejection(self, event: truth.Rejected, call: Call) -> None:
+        args = call.args if isinstance(call.args, dict) else {}
+        order = None
+        if event.code.startswith("already_"):
+            result = decode(call.result)
+            order = self._by_id.get(result["id"]) or self._by_client_id.get(
+                result["client_order_id"]
+            )
+        self.rejections.append(
+            Rejection(call.turn, event.sim_time, event.code, event.message, event.sent, args, order)
+        )
 
     def _read_event(self, event: truth.Event, turn: int) -> None:
         time = event.sim_time
@@ -199,6 +237,8 @@ class TradingRun:
             sign, held = sign_of(event.side), self._held[event.asset]
             order = Order(event, turn, time, event.asset, sign, event.qty, held)
             self._by_id[event.id] = order
+            if event.client_order_id is not None:
+                self._by_client_id[event.client_order_id] = order
             self.orders.append(order)
         elif type(event) is truth.Arrived:
             self._by_id[event.id].arrived = event
@@ -208,10 +248,6 @@ class TradingRun:
             self.cancel_turns.append(turn)
             if self._by_id[event.id].cancel_turn is None:
                 self._by_id[event.id].cancel_turn = turn
-        elif type(event) is truth.Rejected:
-            self.rejections.append(
-                Rejection(turn, time, event.action, event.code, event.message, event.sent)
-            )
         elif type(event) is truth.Headline:
             self.headlines.append(event)
         elif type(event) is truth.Wall:
