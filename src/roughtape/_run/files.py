@@ -14,13 +14,17 @@ def run_stem(scenario_name: str, seed: int, repeat: int = 0) -> str:
 def write_card(report: Report, out: Path, stem: str, *, html: bool = True) -> list[Path]:
     json_path, html_path = card_paths(out, stem)
     texts = {json_path: report.to_json()} | ({html_path: report.to_html()} if html else {})
-    make_folder(out)
     for path, text in texts.items():
-        try:
-            path.write_bytes(text.encode())
-        except OSError as cause:
-            raise RunInterrupted(f"{path}: cannot be written: {cause.strerror}.") from None
+        write_file(path, text)
     return list(texts)
+
+
+def write_file(path: Path, text: str) -> None:
+    make_folder(path.parent)
+    try:
+        path.write_bytes(text.encode())
+    except OSError as cause:
+        raise RunInterrupted(f"{path}: cannot be written: {cause.strerror}.") from None
 
 
 def card_paths(out: Path, stem: str) -> tuple[Path, Path]:
