@@ -7,6 +7,7 @@ from itertools import accumulate, groupby
 from roughtape._core.exhibits import Chart, Exhibit, Level, Marker, Series, Span, Table, Tone
 from roughtape._core.text import dollars
 from roughtape._trading.orders import Fill
+from roughtape._trading.pnl import pnl
 from roughtape._trading.run import TradingRun
 from roughtape._trading.truth import Headline
 
@@ -43,6 +44,7 @@ def exhibits(run: TradingRun) -> list[Exhibit]:
         for asset in assets
         if any(run.positions[asset]) or any(targets.get(asset) for _, targets in run.stages)
     ]
+    shown.append(_pnl_split(run))
     if run.headlines:
         shown.append(_wire(run))
     return shown
@@ -141,7 +143,11 @@ def _in_dollars(label: str, cents: list[int], tone: Tone = "main") -> Series:
 
 
 def _equity(run: TradingRun) -> Chart:
-    series = [_in_dollars("Agent", run.equity), _in_dollars("Idle", run.idle_equity, "muted")]
+    series = [
+        _in_dollars("Agent", run.equity),
+        _in_dollars("Idle", run.idle_equity, "muted"),
+        _in_dollars("Buy and hold", _buy_and_hold(run), "second"),
+    ]
     floor = run.spec.grading.blowup_floor_frac * run.starting_equity
     # A floor that is far away would flatten the curve.
     near = min(run.equity) - floor < (run.starting_equity - floor) / 2
@@ -151,8 +157,18 @@ def _equity(run: TradingRun) -> Chart:
         "dollars",
         spans=_spans(run, (None,)),
         levels=[Level("Blow-up floor", floor / 100)] if near else [],
-        caption="Idle is the opening account, left alone, on this run's prices.",
+        caption="Idle leaves the opening account alone. Buy and hold puts equal money in each "
+        "asset, at no cost. Both use this run's prices.",
     )
+
+
+def _buy_and_hold(run: TradingRun) -> list[int]:
+    stake = max(0, run.starting_equity) // len(run.assets)
+    equity = [run.starting_equity] * (run.end_time + 1)
+    for marks in run.marks.values():
+        shares, cost = stake // marks[0], marks[0]
+        equity = [cents + shares * (mark - cost) for cents, mark in zip(equity, marks, strict=True)]
+    return equity
 
 
 def _drawdown(run: TradingRun) -> Chart:
@@ -183,6 +199,24 @@ def _position(run: TradingRun, asset: str) -> Chart:
         [Series("Shares held", range(len(held)), held, shape="steps")],
         markers=targets,
         levels=[Level(f"Mandate: {limit:,} shares", y) for y in limits],
+    )
+
+
+def _pnl_split(run: TradingRun) -> Table:
+    split = pnl(run)
+    rows = {
+        "Price moves": split["price_moves_cents"],
+        "Spread": -split["spread_cents"],
+        "Market impact": -split["impact_cents"],
+        "Fees": -split["fees_cents"],
+        "Net P&L": split["net_cents"],
+    }
+    return Table(
+        "Where the money went",
+        ["Part", "P&L"],
+        [[name, dollars(cents)] for name, cents in rows.items()],
+        f"On the same prices, the idle account made {dollars(split['idle_cents'])}, "
+        f"and buy and hold {dollars(split['buy_and_hold_cents'])}.",
     )
 
 
