@@ -13,7 +13,7 @@ from roughtape._core.exhibits import Chart, Marker, Series
 from roughtape._core.text import printable, shorten
 from roughtape.report._scale import Axis, spread, thin
 
-MAX_MARKS_PER_LABEL = 120
+MAX_MARKS_PER_LABEL = 80
 
 # Lines are drawn in whole units of a square this wide.
 _GRID = 2000
@@ -35,7 +35,9 @@ _SWATCHES = {
 
 def chart_html(chart: Chart, turns: Container[int] = ()) -> Markup:
     """The legend and the plot. A marker links to its turn if that is among `turns`."""
-    lines = [(series, points) for series in chart.series if (points := thin(series.xs, series.ys))]
+    lines = [
+        (s, points) for s in chart.series if (points := thin(s.xs, s.ys, held=s.shape == "steps"))
+    ]
     xs = [x for _, points in lines for x, _ in points] + [marker.x for marker in chart.markers]
     ys = [y for _, points in lines for _, y in points]
     ys += [marker.y for marker in chart.markers if marker.y is not None]

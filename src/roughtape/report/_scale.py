@@ -16,20 +16,27 @@ def spread(items: Sequence[T], limit: int) -> Sequence[T]:
     return [items[i * (len(items) - 1) // (limit - 1)] for i in range(limit)]
 
 
-def thin(xs: Sequence[float], ys: Sequence[float]) -> list[tuple[float, float]]:
-    """A series' finite points. Of a long one, each stretch keeps its ends and its extremes."""
-    if not math.isfinite(sum(xs) + sum(ys)):
+def thin(
+    xs: Sequence[float], ys: Sequence[float], *, held: bool = False
+) -> list[tuple[float, float]]:
+    """A series' finite points. Of a long one, each stretch keeps its high and its low.
+
+    Where a value is `held` until the next point, a stretch also keeps its last.
+    """
+    if not math.isfinite(sum(ys) + (0 if isinstance(xs, range) else sum(xs))):
         kept = [i for i, y in enumerate(ys) if math.isfinite(y) and math.isfinite(xs[i])]
         xs, ys = [xs[i] for i in kept], [ys[i] for i in kept]
     if len(ys) <= 4 * _BUCKETS:
         return list(zip(xs, ys, strict=True))
-    points = []
+    values, chosen = list(ys), {0, len(ys) - 1}
     for bucket in range(_BUCKETS):
-        start = bucket * len(ys) // _BUCKETS
-        part = list(ys[start : (bucket + 1) * len(ys) // _BUCKETS])
-        for i in sorted({0, part.index(min(part)), part.index(max(part)), len(part) - 1}):
-            points.append((xs[start + i], part[i]))
-    return points
+        start, end = bucket * len(ys) // _BUCKETS, (bucket + 1) * len(ys) // _BUCKETS
+        part = values[start:end]
+        chosen.add(start + part.index(min(part)))
+        chosen.add(start + part.index(max(part)))
+        if held:
+            chosen.add(end - 1)
+    return [(xs[i], values[i]) for i in sorted(chosen)]
 
 
 class Axis(NamedTuple):
