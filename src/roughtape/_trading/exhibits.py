@@ -193,12 +193,14 @@ def _position(run: TradingRun, asset: str) -> Chart:
         if asset in goal and time <= run.end_time
     ]
     reached = [min(held), max(held), *(target.y or 0 for target in targets)]
-    limits = [limit] * (max(reached) > 0 or min(reached) == 0) + [-limit] * (min(reached) < 0)
+    # A limit that is far away would flatten the line.
+    limits = [limit] * (max(reached) >= limit / 4) + [-limit] * (min(reached) <= -limit / 4)
     return Chart(
         f"{asset} position",
         [Series("Shares held", range(len(held)), held, shape="steps")],
         markers=targets,
         levels=[Level(f"Mandate: {limit:,} shares", y) for y in limits],
+        caption=f"At most {max(map(abs, held)):,} shares held; the mandate allows {limit:,}.",
     )
 
 
