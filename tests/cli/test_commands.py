@@ -63,7 +63,8 @@ def test_interrupted_run_keeps_the_earlier_recording_and_no_stale_card(cli, tiny
     write("bot.py", "def decide(o): raise KeyboardInterrupt")
     cli("run", tiny, *IDLE, "--out", "a")
     assert cli("run", tiny, "--agent", "bot.py", "--in-process", "--out", "a").status == 3
-    assert {path.name for path in Path("a").iterdir()} == {"tiny-seed1.jsonl", "tiny-seed1.1.jsonl"}
+    assert Path("a/tiny-seed1.1.jsonl").exists()
+    assert '"verdict": "INCOMPLETE"' in Path("a/tiny-seed1.json").read_text()
     assert Recording.load("a/tiny-seed1.1.jsonl").finished
     assert cli("report", "a/tiny-seed1.jsonl").status == 3
     assert cli("replay", "a/tiny-seed1.jsonl").status == 3

@@ -25,8 +25,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except RoughtapeError as error:
         tell(f"roughtape: error: {error}")
         return error.exit_status
-    except KeyboardInterrupt:
-        tell("roughtape: interrupted.")
+    except KeyboardInterrupt as interrupt:
+        tell(" ".join(["roughtape: interrupted.", *getattr(interrupt, "__notes__", ())]))
         return COULD_NOT_FINISH
     except Exception:
         import traceback

@@ -14,9 +14,13 @@ MAX_SILENT_TURNS = 5
 Watcher = Callable[[Session], None]
 
 
-def play(session: Session, driver: Driver, watcher: Watcher | None = None) -> None:
-    """Take turns until the run ends, or the agent has given no answer too often in a row."""
-    silent_turns = 0
+def play(
+    session: Session, driver: Driver, watcher: Watcher | None = None, *, silent_turns: int = 0
+) -> None:
+    """Take turns until the run ends, or the agent has given no answer too often in a row.
+
+    `silent_turns` is that count so far, for a run that is resumed.
+    """
     while not session.done:
         driver.take_turn(session)
         if watcher:

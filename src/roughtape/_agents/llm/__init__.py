@@ -1,0 +1,1 @@
+"""A language model as the agent. Importing this loads no provider's SDK."""
