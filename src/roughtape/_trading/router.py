@@ -102,7 +102,7 @@ class Router:
         """The furthest price through the mark that an order may have or reach."""
         if self._venue.collar_frac is None:
             return MAX_PRICE if sign == BUY else 1
-        return mark + sign * max(1, int(mark * self._venue.collar_frac))
+        return mark + sign * max(1, round(mark * self._venue.collar_frac))
 
     def _post(self, is_cancel: bool, blotter: Blotter, ticket: Ticket) -> None:
         arrival = self._market.time + self._venue.latency_ticks

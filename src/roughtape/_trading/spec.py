@@ -112,10 +112,10 @@ class Pressure(Settings, frozen=True):
     """How far recent one-sided trading moves the price at which quoters will trade."""
 
     # Net buying of `shares` lifts the price by `move_bps`.
-    shares: Shares = 1000
-    move_bps: Annotated[float, Meta(gt=0, le=1000)] = 9.0
+    shares: Shares = 100
+    move_bps: Annotated[float, Meta(gt=0, le=1000)] = 2.5
     # At this many shares the quoters' capital runs short, which adds a move of 5%.
-    capacity_shares: Shares = 20_000
+    capacity_shares: Shares = 17_000
     memory_ticks: Ticks = 400
 
 
