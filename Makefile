@@ -1,0 +1,59 @@
+# `make demo` and `make test` need only Python 3.11+ and make.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+ENGINE := $(wildcard src/roughtape/_market/*.py)
+PEERS := .venv-peers
+
+.PHONY: demo install test lint bench validity clean
+
+demo: install
+	$(BIN)/roughtape --version
+	$(BIN)/roughtape run flash-crash --agent examples/good_agent.py --out out/good
+	$(BIN)/roughtape run flash-crash --agent examples/broken_agent.py --out out/broken
+
+install: $(VENV)/engine.stamp
+
+test: $(VENV)/dev.stamp
+	$(BIN)/python -m pytest -n auto $(ARGS)
+
+lint: $(VENV)/dev.stamp
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/dev.stamp $(PEERS)/peers.stamp
+	set -e; for script in benchmarks/*_speed.py; do \
+		$(BIN)/python $$script --peer-python $(PEERS)/bin/python; done
+
+validity: $(VENV)/dev.stamp
+	$(BIN)/roughtape realism sideways-chop --out out
+	set -e; for script in benchmarks/validity_*.py; do $(BIN)/python $$script; done
+
+clean:
+	rm -rf $(VENV) $(PEERS) build out
+	find src -name '*.so' -delete
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# A compiled module hides its source, so the old ones go before each build.
+$(VENV)/engine.stamp: $(ENGINE) pyproject.toml setup.py | $(BIN)/python
+	find src -name '*.so' -delete
+	$(PIP) -e .
+	touch $@
+
+# The extras by name, so that pip does not build the engine a second time.
+$(VENV)/dev.stamp: $(VENV)/engine.stamp constraints.txt
+	$(BIN)/python -c 'from importlib.metadata import requires; \
+		print(*(r.split(";")[0] for r in requires("roughtape") \
+		if "verifiers" not in r and "roughtape" not in r), sep="\n")' > $(VENV)/dev.txt
+	$(PIP) -r $(VENV)/dev.txt
+	touch $@
+
+$(PEERS)/peers.stamp: benchmarks/peers.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python -m pip install --quiet -r $<
+	touch $@

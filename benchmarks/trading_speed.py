@@ -1,0 +1,104 @@
+"""The order-book world beside finkyagents and bourse."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from common import Cost, ask, cost_of, parser, print_table, roughtape
+
+# The flow of a busy book: limit orders near the touch, half of them cancelled, a tenth at market.
+# It is drawn beforehand, so that only the book is timed.
+BOURSE = """
+import json, random, time, bourse
+rng, flow = random.Random(1), []
+for number in range(600_000):
+    bid = rng.random() < 0.5
+    price = None if rng.random() < 0.1 else 10_000 + (-1 if bid else 1) * rng.randint(-2, 8)
+    flow.append((bid, rng.randint(1, 40), price, number - 50 if number % 2 and number > 50 else -1))
+best = []
+for _ in range(3):
+    book = bourse.core.OrderBook(0, 1)
+    place, cancel = book.place_order, book.cancel_order
+    wall, cpu = time.perf_counter(), time.process_time()
+    for bid, size, price, old in flow:
+        place(bid, size, 0, price)
+        if old >= 0:
+            cancel(old)
+    best.append((time.process_time() - cpu, time.perf_counter() - wall))
+print(json.dumps([len(flow) + sum(old >= 0 for *_, old in flow), *min(best)]))
+"""
+
+# Everything from building the world to its finished recording. Only cancels that succeed count.
+OURS = """
+import json, time
+from roughtape import Env, run_episode
+from roughtape.report import generate_report
+env = Env({target!r}, overrides={{"cadence.horizon_ticks": 36_000, "cadence.grid_ticks": 3600}})
+best = []
+for _ in range(3):
+    wall, cpu = time.perf_counter(), time.process_time()
+    recording = run_episode(env, lambda observation: [])
+    best.append((time.process_time() - cpu, time.perf_counter() - wall))
+market = generate_report(recording).metrics["market"]
+print(json.dumps([market["orders"] + market["cancels"], *min(best)]))
+"""
+
+FIND = "import finkyagents, json; print(json.dumps(finkyagents.__path__[0]))"
+
+
+def main() -> None:
+    peer = parser(__doc__).parse_args().peer_python
+    peers_file = str(Path(ask(peer, FIND)) / "scenarios" / "flash-crash.toml")
+    with tempfile.TemporaryDirectory() as out:
+        idle = Path(out) / "idle.py"
+        idle.write_text("def decide(observation):\n    return []\n")
+        rest = ["--agent", str(idle), "--out", out]
+
+        def ours(target: str, *settings: str) -> Cost:
+            return cost_of(roughtape("run", target, *rest, *settings), repeats=5)
+
+        command = ours(peers_file)
+        longer = ours(peers_file, "--set", "cadence.horizon_ticks=36000")
+        default = ours("flash-crash")
+        default_longer = ours("flash-crash", "--set", "cadence.horizon_ticks=30000")
+        theirs = cost_of([str(Path(peer).with_name("finky")), "run", peers_file, *rest])
+
+    print_table(
+        ["Whole command, idle agent", "CPU s", "Wall s", "Peak MB"],
+        [
+            [name, f"{cost.cpu_s:.2f}", f"{cost.wall_s:.2f}", f"{cost.peak_mb:.0f}"]
+            for name, cost in (
+                ("finkyagents, its flash-crash", theirs),
+                ("roughtape, the same file", command),
+                ("roughtape, ten times its horizon", longer),
+                ("roughtape, bundled flash-crash", default),
+                ("roughtape, ten times its horizon", default_longer),
+            )
+        ],
+    )
+    ratios = [
+        ["finkyagents / roughtape", theirs.cpu_s / command.cpu_s, theirs.wall_s / command.wall_s],
+        ["Ten times the horizon", longer.cpu_s / command.cpu_s, longer.wall_s / command.wall_s],
+    ]
+    rates = {"bourse": _rates(peer, BOURSE)}
+    for name, target in (
+        ("finkyagents' traders", peers_file),
+        ("bundled traders", "sideways-chop"),
+    ):
+        rates[name] = _rates(sys.executable, OURS.format(target=target))
+        pairs = zip(rates[name], rates["bourse"], strict=True)
+        ratios.append([f"roughtape with {name} / bourse", *(a / b for a, b in pairs)])
+    print_table(
+        ["Orders and cancels, millions", "A CPU second", "A wall second"],
+        [[name, *(f"{rate / 1e6:.2f}" for rate in pair)] for name, pair in rates.items()],
+    )
+    print_table(["Ratio", "CPU", "Wall"], [[n, f"{a:.1f}", f"{b:.1f}"] for n, a, b in ratios])
+
+
+def _rates(python: str, code: str) -> tuple[float, float]:
+    count, cpu_s, wall_s = ask(python, code)
+    return count / cpu_s, count / wall_s
+
+
+if __name__ == "__main__":
+    main()
