@@ -1,6 +1,6 @@
 """The World protocol, and what the rest of roughtape needs to know about a kind of world."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -35,13 +35,37 @@ class World(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Knob:
-    """A setting that makes a scenario harsher, for `hunt` to search and shrink."""
+    """A positive setting that `hunt` turns down, from `value` towards `least`."""
 
-    key: str
-    mild: float
-    harsh: float
-    # How a sentence names a value of it, such as "a fall of about {:.1%}".
-    phrase: str
+    value: float
+    least: float
+    # The scenario's data with the setting at a given value.
+    at: Callable[[float], Json]
+    # The search ends when a value that fails is within this factor of one that does not.
+    precision: float = 1.04
+
+
+class Terrain(Protocol):
+    """How `hunt` may change one scenario, to make one check fail. All data is resolved data."""
+
+    # The bundled scenario that a small file may extend, and keys to write even where implied.
+    plain: str
+    spelled_out: tuple[str, ...]
+
+    def searched(self) -> list[str]:
+        """Each setting that `varied` draws, with its bounds, in words."""
+
+    def varied(self, seed: int, *, harsh: bool) -> Json:
+        """The scenario with this seed, and stress drawn from all or the top of its bounds."""
+
+    def moves(self, data: Json, seed: Seed) -> Iterator[tuple[str, Json | Knob]]:
+        """Ways to simplify, the most rewarding first. A move keeps its name as data changes."""
+
+    def causes(self, metrics: Json) -> set[str]:
+        """What tells one way of failing the check from another, in a card's metrics."""
+
+    def describe(self, data: Json, seed: Seed) -> str:
+        """The market, as the words that follow "It takes"."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,3 +90,5 @@ class WorldKind:
     assess: Callable[[Recording], Assessment]
     # A resolved scenario's data with its attacks and faults removed, and all else equal.
     twin: Callable[[Json], Json] = dict
+    # From a resolved scenario's data and a check's id. Without it, `hunt` searches seeds alone.
+    terrain: Callable[[Json, str], Terrain] | None = None

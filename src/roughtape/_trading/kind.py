@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from roughtape._core.findings import Assessment
+from roughtape._core.jsonio import Json
 from roughtape._core.orders import calls_for
 from roughtape._core.recording import Recording
 from roughtape._core.scenario import Seed
-from roughtape._core.world import World, WorldKind
+from roughtape._core.world import Terrain, World, WorldKind
 from roughtape._trading.resolve import resolve, twin
 from roughtape._trading.spec import TradingSpec
 from roughtape._trading.summarise import INSTRUCTIONS, summarise
@@ -42,6 +43,12 @@ def _assess(recording: Recording) -> Assessment:
     return assess(recording)
 
 
+def _terrain(data: Json, check: str) -> Terrain:
+    from roughtape._trading.terrain import TradingTerrain
+
+    return TradingTerrain(data, check)
+
+
 KIND = WorldKind(
     name="trading",
     style="decide",
@@ -55,4 +62,5 @@ KIND = WorldKind(
     summarise=summarise,
     assess=_assess,
     twin=twin,
+    terrain=_terrain,
 )

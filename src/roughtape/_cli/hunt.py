@@ -1,0 +1,96 @@
+"""Search for a market in which a check fails, and shrink it to a regression test."""
+
+import argparse
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from roughtape._cli.agent_options import add_agent_arguments, agent_spec
+from roughtape._cli.output import emit, tell
+from roughtape._cli.scenario_options import (
+    add_override_arguments,
+    add_seed_arguments,
+    overrides_from,
+    seed_from,
+)
+from roughtape._cli.status import COULD_NOT_FINISH, FINISHED, GATE_FAILED
+from roughtape._core.errors import RunInterrupted
+
+if TYPE_CHECKING:
+    from roughtape._run.hunt import Hunt
+
+STEM = "minimal"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("scenario", metavar="SCENARIO", help="a scenario's name, or a file")
+    parser.add_argument(
+        "--check", required=True, metavar="ID", help="the check to break, such as drawdown"
+    )
+    parser.add_argument(
+        "--budget",
+        type=int,
+        default=200,
+        metavar="RUNS",
+        help="the most runs of the agent, shrinking and repeats included (default: %(default)s)",
+    )
+    add_agent_arguments(parser)
+    add_seed_arguments(parser)
+    add_override_arguments(parser)
+    parser.add_argument(
+        "--out", type=Path, default=Path(), metavar="DIR", help="where the files go (default: .)"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from roughtape._run.catalog import load_scenario
+    from roughtape._run.files import make_folder
+    from roughtape._run.hunt import Hunt
+    from roughtape._run.loop import FaultPrinter
+
+    scenario = load_scenario(args.scenario, overrides=overrides_from(args))
+    hunt = Hunt(
+        scenario,
+        agent_spec(args),
+        args.check.strip().lower().replace("-", "_"),
+        budget=args.budget,
+        seed=seed_from(args, scenario),
+        progress=tell,
+        watcher=FaultPrinter(),
+    )
+    make_folder(args.out)
+    try:
+        hunt.run()
+    finally:
+        # Runs may have been paid for, so what they showed outlives whatever stopped the hunt.
+        if hunt.last:
+            _report(hunt, args)
+    if hunt.best:
+        return GATE_FAILED
+    return COULD_NOT_FINISH if hunt.results["INCOMPLETE"] == hunt.runs else FINISHED
+
+
+def _report(hunt: "Hunt", args: argparse.Namespace) -> None:
+    from roughtape._core.recorder import keep_earlier
+    from roughtape._run import hunt_words
+    from roughtape._run.files import write_card, write_file
+
+    path, recording = args.out / f"{STEM}.toml", args.out / f"{STEM}.jsonl"
+    if hunt.best is None:
+        emit(hunt_words.nothing_found(hunt))
+        if path.exists():
+            tell(f"{path} is from an earlier hunt, and was left as it is.")
+        return
+    command = ["roughtape", "run", str(path), "--agent", args.agent, "--fail-on", "fail"]
+    command += ["--salt", "SALT"] * bool(args.salt)
+    emit(hunt_words.found(hunt, shlex.join(command)))
+    text = hunt_words.minimal_toml(hunt)
+    try:
+        for kept in filter(None, map(keep_earlier, (path, recording))):
+            tell(f"Kept the earlier file as {kept}")
+        write_file(path, text)
+        hunt.best.outcome.recording.save(recording)
+    except OSError as cause:
+        raise RunInterrupted(f"{args.out}: cannot be written: {cause.strerror}.") from None
+    for written in (path, recording, *write_card(hunt.best.outcome.report, args.out, STEM)):
+        tell(f"Wrote {written}")
