@@ -1,0 +1,1 @@
+"""Serving worlds and tools to MCP clients. Only `server.py` needs the MCP SDK."""
