@@ -1,10 +1,11 @@
 """The turn loop."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from roughtape._agents.driver import Driver
 from roughtape._core.faults import NO_ANSWER, TIMEOUT
+from roughtape._core.recording import Fault
 from roughtape._core.session import Session
 from roughtape._core.text import printable, shorten
 
@@ -47,7 +48,10 @@ class FaultPrinter:
         self._shown: set[tuple[str, ...]] = set()
 
     def __call__(self, session: Session) -> None:
-        for fault in session.turn_faults:
+        self.show(session.turn_faults)
+
+    def show(self, faults: Iterable[Fault]) -> None:
+        for fault in faults:
             if fault.code not in NO_ANSWER or len(self._shown) >= self._MAX_SHOWN:
                 continue
             frames = [line for line in fault.detail.splitlines() if line.startswith("  File ")]
