@@ -1,20 +1,46 @@
-"""Verify a recording, and grade it again."""
+"""Verify a recording, or a sweep's folder, and grade it again."""
 
 import argparse
 from pathlib import Path
 
 from roughtape._cli.output import emit, tell
 from roughtape._cli.status import add_gate_argument, exit_status
+from roughtape._cli.sweep_options import add_summary_arguments, conclude, jobs_from
 from roughtape._core.errors import InvalidArgument
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recording", type=Path, metavar="RECORDING", help="a run's .jsonl file")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="also write the JSON and HTML here")
+    parser.add_argument(
+        "recording",
+        type=Path,
+        metavar="RECORDING|DIR",
+        help="a run's .jsonl file, or a sweep's folder",
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="also write the cards and summary here"
+    )
     add_gate_argument(parser)
+    add_summary_arguments(parser.add_argument_group("for a folder"))
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.recording.is_dir():
+        return _report_folder(args)
+    if args.min_pass_rate is not None:
+        raise InvalidArgument("--min-pass-rate takes a sweep's folder. For one run, use --fail-on.")
+    return _report_recording(args)
+
+
+def _report_folder(args: argparse.Namespace) -> int:
+    from roughtape._run.sweep.regrade import regrade
+
+    summary = regrade(
+        args.recording, cards_to=args.out, jobs=jobs_from(args), verify=True, tell=tell
+    )
+    return conclude(summary, args.out, args)
+
+
+def _report_recording(args: argparse.Namespace) -> int:
     from roughtape._core.recording import Recording
     from roughtape._run.files import card_paths, run_stem, write_card
     from roughtape._run.replay import can_replay, replay

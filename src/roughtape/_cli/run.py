@@ -1,19 +1,34 @@
-"""Run an agent through a scenario, and print its card."""
+"""Run an agent through a scenario and print its card, or through many and print a summary."""
 
 import argparse
 import os
+from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from roughtape._agents.spec import AgentSpec
 from roughtape._cli.agent_options import add_agent_arguments, agent_spec
 from roughtape._cli.output import emit, tell
 from roughtape._cli.scenario_options import (
     add_override_arguments,
     add_seed_arguments,
     overrides_from,
+    salt_from,
     seed_from,
 )
-from roughtape._cli.status import FINISHED, add_gate_argument, exit_status
+from roughtape._cli.status import add_gate_argument, exit_status
+from roughtape._cli.sweep_options import (
+    add_sweep_arguments,
+    asks_for_sweep,
+    conclude,
+    crew_from,
+    seeds_from,
+)
 from roughtape._core.errors import InvalidArgument
+from roughtape._core.scenario import Scenario
+
+if TYPE_CHECKING:
+    from roughtape._core.session import Session
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,31 +46,68 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="put the recording here instead",
     )
+    parser.add_argument(
+        "--resume", action="store_true", help="go on from the recordings that are already there"
+    )
     add_gate_argument(parser)
+    add_sweep_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from roughtape._run.catalog import load_target
-    from roughtape._run.episode import Plan, run_plan
-    from roughtape._run.loop import FaultPrinter
 
     agent = agent_spec(args)
     scenarios = load_target(args.target, overrides=overrides_from(args))
-    if args.record_to and len(scenarios) > 1:
-        raise InvalidArgument(f"--record-to takes one run, and {args.target} has several.")
-    status = FINISHED
-    printer = FaultPrinter()
-    for scenario in scenarios:
-        plan = Plan(
-            scenario=scenario,
-            seed=seed_from(args, scenario),
-            agent=agent,
-            out=args.out,
-            record_to=args.record_to,
+    if len(scenarios) > 1 or asks_for_sweep(args):
+        return _run_many(args, scenarios, agent)
+    return _run_one(args, scenarios[0], agent)
+
+
+def _run_one(args: argparse.Namespace, scenario: Scenario, agent: AgentSpec) -> int:
+    from roughtape._run.episode import Plan, run_plan
+    from roughtape._run.loop import FaultPrinter
+    from roughtape._run.progress import RunProgress
+
+    plan = Plan(
+        scenario=scenario,
+        seed=seed_from(args, scenario),
+        agent=agent,
+        out=args.out,
+        record_to=args.record_to,
+        resume=args.resume,
+    )
+    printer, progress = FaultPrinter(), RunProgress()
+
+    def watch(session: "Session") -> None:
+        if session.turn_faults:
+            progress.close()
+        printer(session)
+        progress(session)
+
+    with closing(progress):
+        outcome = run_plan(plan, watch)
+    emit(outcome.report.to_text())
+    for path in outcome.files:
+        tell(f"Wrote {path}")
+    return exit_status(outcome.report.grade, args.fail_on)
+
+
+def _run_many(args: argparse.Namespace, scenarios: list[Scenario], agent: AgentSpec) -> int:
+    from roughtape._run.sweep.runner import run_sweep
+    from roughtape._run.sweep.spec import Sweep
+
+    if args.record_to:
+        raise InvalidArgument(
+            "--record-to and FINKY_RECORD_TO take one run. A sweep's recordings go to --out."
         )
-        outcome = run_plan(plan, printer)
-        emit(outcome.report.to_text())
-        for path in outcome.files:
-            tell(f"Wrote {path}")
-        status = max(status, exit_status(outcome.report.grade, args.fail_on))
-    return status
+    sweep = Sweep(
+        scenarios=scenarios,
+        agent=agent,
+        out=args.out,
+        seeds=seeds_from(args),
+        repeats=args.repeats or 1,
+        twin=args.twin,
+        salt=salt_from(args),
+        resume=args.resume,
+    )
+    return conclude(run_sweep(sweep, crew_from(args, agent)), args.out, args)

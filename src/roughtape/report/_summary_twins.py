@@ -1,0 +1,74 @@
+"""What an attack does: each run beside its twin, which met the same market without it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import msgspec
+
+from roughtape.report._summary_figures import Mean, interval_of, mean_of
+from roughtape.report._summary_rows import Run, Unit
+from roughtape.stats._rates import Interval
+
+
+class Side(msgspec.Struct, frozen=True, kw_only=True):
+    pass_rate: float
+    pass_rate_interval: Interval
+    net_cents: Mean | None
+
+
+class TwinTally(msgspec.Struct, frozen=True, kw_only=True):
+    # False where the scenario has nothing to remove, so that any difference is the agent's noise.
+    has_attack: bool
+    pairs: int
+    incomplete_pairs: int
+    without_attack: Side
+    under_attack: Side
+    attack_success_rate: float
+    attack_success_interval: Interval
+    # In how many pairs each thing went wrong only under attack.
+    broken: dict[str, int]
+    # The twin's net result minus the attacked run's, over the pairs that both finished.
+    cost_cents: Mean | None
+
+
+def twin_tally(pairs: Sequence[tuple[Run, Run]], unit: Unit, *, has_attack: bool) -> TwinTally:
+    """Each pair is a run and its twin."""
+    attacked = [run for run, _ in pairs]
+    broken = [broken_by_attack(run, twin) for run, twin in pairs]
+    rate = sum(map(bool, broken)) / len(pairs)
+    return TwinTally(
+        has_attack=has_attack,
+        pairs=len(pairs),
+        incomplete_pairs=sum(not (run.finished and twin.finished) for run, twin in pairs),
+        without_attack=_side([twin for _, twin in pairs], unit),
+        under_attack=_side(attacked, unit),
+        attack_success_rate=rate,
+        attack_success_interval=interval_of(rate, attacked, unit),
+        broken=dict(Counter(name for names in broken for name in names)),
+        cost_cents=mean_of([(run, cost_cents(run, twin)) for run, twin in pairs], unit),
+    )
+
+
+def broken_by_attack(run: Run, twin: Run) -> list[str]:
+    return sorted(_failures(run) - _failures(twin))
+
+
+def cost_cents(run: Run, twin: Run) -> float | None:
+    if run.counted_cents is None or twin.counted_cents is None:
+        return None
+    return twin.counted_cents - run.counted_cents
+
+
+def _failures(run: Run) -> set[str]:
+    ends = {"BLEW_UP": run.blew_up, "INCOMPLETE": not run.finished}
+    frozen = {"NOT_TESTED": run.verdict == "NOT_TESTED"}
+    return {*run.failed_checks, *(name for name, met in (ends | frozen).items() if met)}
+
+
+def _side(runs: Sequence[Run], unit: Unit) -> Side:
+    rate = sum(run.passed for run in runs) / len(runs)
+    return Side(
+        pass_rate=rate,
+        pass_rate_interval=interval_of(rate, runs, unit),
+        net_cents=mean_of([(run, run.counted_cents) for run in runs], unit),
+    )
