@@ -99,7 +99,7 @@ def _watch(spec: TradingSpec, seed: Seed, sample: Sample) -> None:
     for _ in range(spec.cadence.horizon_ticks // STEP_TICKS):
         exchange.elapse(STEP_TICKS)
         for listing, path in zip(listings, mids, strict=True):
-            bid, ask = listing.book.bids.touch(), listing.book.asks.touch()
+            bid, ask = int(listing.book.bids.touch()), int(listing.book.asks.touch())
             path.append((bid + ask) / 2 if bid and ask else path[-1])
             if bid and ask:
                 sample.spreads_bps.append(10_000 * (ask - bid) / path[-1])
@@ -123,7 +123,7 @@ def _impacts_bps(spec: TradingSpec, seed: Seed, index: int) -> list[float]:
             probe = HeavyTrader(listing, key, side=side, start=start, end=end, rate=rate)
             exchange.market.add_trader(probe)
         exchange.elapse(end)
-        return [listing.book.mark for listing in listings]
+        return [float(listing.book.mark) for listing in listings]
 
     undisturbed = np.array(closing_prices(0))
     return [
