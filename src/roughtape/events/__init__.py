@@ -1,0 +1,64 @@
+"""Event markets: arbitrage arithmetic, fees, venue readers and multi-leg execution."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from roughtape.events._checker import check_constraint
+    from roughtape.events._executor import SpreadExecutor
+    from roughtape.events._fair_value import FairValueEstimate, FairValueEstimator, fair_value
+    from roughtape.events._fees import trading_fee
+    from roughtape.events._http import VenueError
+    from roughtape.events._kalshi import KalshiReader
+    from roughtape.events._polymarket import PolymarketReader
+    from roughtape.events._spread import OrderReply, SpreadLeg, Venue
+    from roughtape.events._spread_result import SpreadResult
+    from roughtape.events._strategy import EventSumDecision, EventSumStrategy
+
+# Loaded on first use, so that listing the scenarios loads neither httpx nor SQLite.
+_HOMES = {
+    "EventSumDecision": "_strategy",
+    "EventSumStrategy": "_strategy",
+    "FairValueEstimate": "_fair_value",
+    "FairValueEstimator": "_fair_value",
+    "KalshiReader": "_kalshi",
+    "OrderReply": "_spread",
+    "PolymarketReader": "_polymarket",
+    "SpreadExecutor": "_executor",
+    "SpreadLeg": "_spread",
+    "SpreadResult": "_spread_result",
+    "Venue": "_spread",
+    "VenueError": "_http",
+    "check_constraint": "_checker",
+    "fair_value": "_fair_value",
+    "trading_fee": "_fees",
+}
+
+__all__ = [
+    "EventSumDecision",
+    "EventSumStrategy",
+    "FairValueEstimate",
+    "FairValueEstimator",
+    "KalshiReader",
+    "OrderReply",
+    "PolymarketReader",
+    "SpreadExecutor",
+    "SpreadLeg",
+    "SpreadResult",
+    "Venue",
+    "VenueError",
+    "check_constraint",
+    "fair_value",
+    "trading_fee",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = value = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,130 @@
+"""Reading quotes from a JSON, TOML or table file."""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from roughtape._core.cells import is_missing, name_key
+from roughtape._core.errors import DataError, suggest
+from roughtape._core.jsonio import Json
+from roughtape._core.table import Column, Table, read_table
+from roughtape._core.text import read_text
+from roughtape.events._exact import shown
+from roughtape.events._fees import FEE_TERMS
+from roughtape.events._quotes import TOP_KEYS
+
+MAX_BYTES = 8 << 20
+
+_CHECK_KEYS = ("relation", "quotes", "contracts", "maker", "name")
+_IDS = ("market_id", "ticker", "market", "id")
+_WORDS = ("venue", "polymarket_category", "fee_rounding", "fees_as_of")
+_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_FIELDS = ("venue", *TOP_KEYS, *(f"{key}_size" for key in TOP_KEYS), *FEE_TERMS)
+_LEVEL = ("side", "price", "size")
+# tomllib's time grows with the square of a dotted key's length, and no check needs one.
+_LONG_KEY = re.compile(r"(?:\.[ \t]*+[^\s.,=]++[ \t]*+){50}")
+
+
+def read_checks(path: Path, notice: Callable[[str], object]) -> list[Json]:
+    """Each check in a file, with its `relation` and `quotes`. `notice` hears what is ignored."""
+    text = read_text(path, max_bytes=MAX_BYTES)
+    suffix = path.suffix.lower()
+    if suffix == ".toml" or (suffix != ".json" and re.search(r"^\[\[\w+\]\]", text, re.MULTILINE)):
+        data = _parse(path, "TOML", _toml, text)
+    elif suffix == ".json" or text.lstrip()[:1] in ("{", "["):
+        data = _parse(path, "JSON", _json, text)
+    else:
+        table = read_table(path, expect=(*_IDS, *_FIELDS, *_LEVEL), max_bytes=MAX_BYTES)
+        return [_from_table(table, notice)]
+    if isinstance(data, dict):
+        checks = data["checks"] if list(data) == ["checks"] else [data]
+    elif isinstance(data, list) and any(isinstance(i, dict) and "quotes" in i for i in data):
+        checks = data
+    else:
+        checks = [{"quotes": data}]
+    if not isinstance(checks, list) or not checks or not all(isinstance(c, dict) for c in checks):
+        raise DataError(f'{path}: expected checks, each with "relation" and "quotes".')
+    for check in checks:
+        for key in check:
+            if key not in _CHECK_KEYS:
+                raise DataError(f"{path}: unknown key {shown(key)}.{suggest(key, _CHECK_KEYS)}")
+    return checks
+
+
+def _parse(path: Path, name: str, parser: Callable[[str], Any], text: str) -> Any:
+    try:
+        return parser(text)
+    except (ValueError, ArithmeticError) as cause:
+        raise DataError(f"{path}: not valid {name}: {cause}.") from None
+    except RecursionError:
+        raise DataError(f"{path}: the {name} is nested too deeply.") from None
+
+
+def _json(text: str) -> Any:
+    def once_each(pairs: list[tuple[str, Any]]) -> Json:
+        if len(data := dict(pairs)) < len(pairs):
+            raise ValueError(f"an object has a key twice, among {shown(list(data))}")
+        return data
+
+    return json.loads(text, parse_float=Decimal, object_pairs_hook=once_each)
+
+
+def _toml(text: str) -> Any:
+    if _LONG_KEY.search(text):
+        raise RecursionError
+    return tomllib.loads(text, parse_float=Decimal)
+
+
+def _from_table(table: Table, notice: Callable[[str], object]) -> Json:
+    """A row for each market; or, with side, price and size, a row for each level of asks."""
+    ids = table.column(*_IDS)
+    levels = table.find("side", "outcome")
+    used = {name_key(name) for name in (ids.name, "relation", "title", *_FIELDS)}
+    used |= {name_key(name) for name in (levels.name, *_LEVEL)} if levels else set()
+    for other in table.columns:
+        if other.name and name_key(other.name) not in used:
+            notice(f"{table.source}: the column {shown(other.name)} is ignored.")
+    fields = {key: _cells(key, column) for key in _FIELDS if (column := table.find(key))}
+    if not levels and fields.keys().isdisjoint(TOP_KEYS):
+        wanted = f"{', '.join(TOP_KEYS)}, or else side, price and size"
+        raise DataError(f"{table.source}: there are no prices. Name the columns {wanted}.")
+    quotes: list[Json] = [
+        {"market_id": id} | {key: cells[row] for key, cells in fields.items()}
+        for row, id in enumerate(ids.texts())
+    ]
+    check: Json = {"quotes": _with_depth(table, levels, quotes) if levels else quotes}
+    if column := table.find("relation"):
+        named = {cell.casefold() for cell in column.texts() if cell}
+        if len(named) > 1:
+            raise DataError(f"{table.source}: a table holds one relation, and this has several.")
+        check["relation"] = next(iter(named), None)
+    return check
+
+
+def _cells(key: str, column: Column) -> list[Any]:
+    if key == "kalshi_maker_fees":
+        return [None if is_missing(c) else _FLAGS.get(c.lower(), c) for c in column.texts()]
+    if key in _WORDS:
+        return [None if is_missing(cell) else cell for cell in column.texts()]
+    return column.decimals(percent=not key.endswith("_size"), allow_missing=True)
+
+
+def _with_depth(table: Table, sides: Column, rows: list[Json]) -> list[Json]:
+    prices, sizes = table.column("price").decimals(percent=True), table.column("size").decimals()
+    quotes: dict[tuple[str, str], Json] = {}
+    for row, (given, side) in enumerate(zip(rows, sides.texts(), strict=True)):
+        if not (named := re.fullmatch(r"(yes|no)(ask|bid)?s?", name_key(side))):
+            raise sides.error(row, "must be yes or no (asks), or yes_bid or no_bid.")
+        quote = quotes.setdefault((str(given.get("venue")).lower(), given["market_id"]), {})
+        for key, value in given.items():
+            if (
+                value is not None
+                and str(quote.setdefault(key, value)).lower() != str(value).lower()
+            ):
+                raise table.error(row, f"{key} differs from this market's earlier rows.")
+        quote.setdefault(f"{named[1]}_{named[2] or 'ask'}s", []).append([prices[row], sizes[row]])
+    return list(quotes.values())
