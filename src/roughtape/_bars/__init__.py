@@ -1,0 +1,1 @@
+"""The daily-bar world: drawn or real closes, traded by target weights."""

@@ -1,0 +1,110 @@
+"""A policy as an agent of the order-book and bar worlds."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from roughtape._bars.baselines import Baseline
+from roughtape._bars.view import Observation, View, check_symbols, check_window, read_action
+from roughtape._bars.weights import Limits
+from roughtape._core.errors import InvalidArgument
+from roughtape._core.jsonio import Json
+from roughtape._core.orders import MAX_WEIGHT
+
+_ANY_WEIGHT = Limits(MAX_WEIGHT, allow_short=True)
+
+
+class Policy:
+    """A function of the observation, or a model with Stable-Baselines3's `predict`."""
+
+    def __init__(
+        self, policy: Any, n_symbols: int | None = None, window: int | None = None
+    ) -> None:
+        if not (callable(policy) or hasattr(policy, "predict")):
+            raise InvalidArgument(
+                "A policy is a function from an observation to weights, or a model with a "
+                f"predict method, not {policy!r:.60}."
+            )
+        space = getattr(policy, "observation_space", None)
+        spaces = getattr(space, "spaces", {})
+        if space is not None and hasattr(policy, "predict") and "closes" not in spaces:
+            raise InvalidArgument(
+                "This model was trained on a wrapped observation. Pass a function that does what "
+                "the wrapper did, such as: lambda obs: model.predict(features(obs))[0]"
+            )
+        if n_symbols is None and "closes" in spaces:
+            n_symbols = spaces["closes"].shape[0]
+        if window is None:
+            known = spaces.get("returns")
+            window = getattr(policy, "window", 0) if known is None else known.shape[0]
+        self.n_symbols = check_symbols(n_symbols)
+        self.window = check_window(window)
+        self.given = policy
+        self._is_model = space is not None and hasattr(policy, "predict")
+        self._state = None
+
+    def begin(self) -> None:
+        self._state = None
+        if callable(reset := getattr(self.given, "reset", None)):
+            reset()
+
+    def act(self, observation: Observation) -> object:
+        policy = self.given
+        if self._is_model:
+            action, self._state = policy.predict(observation, self._state, deterministic=True)
+            return action
+        action = getattr(policy, "predict", policy)(observation)
+        # `model.predict` itself may be the function. It gives (action, state).
+        is_pair = isinstance(action, tuple) and len(action) == 2 and hasattr(action[0], "__len__")
+        return action[0] if is_pair else action
+
+
+class PolicyAgent:
+    """It starts afresh at time 0, so one serves many runs."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._view: View | None = None
+        self._said: set[str] = set()
+
+    def decide(self, observation: Json) -> list[Json]:
+        if self._view is None or observation["sim_time"] == 0:
+            self._view = View(observation, self._policy.n_symbols, self._policy.window)
+            self._policy.begin()
+            self._remark_on(observation, self._view.slots)
+        action = self._policy.act(self._view.see(observation))
+        weights = read_action(action, (len(self._view.slots),), _ANY_WEIGHT)
+        mandate = observation["risk_mandate"]
+        if isinstance(self._policy.given, Baseline) and "max_weight" in mandate:
+            weights = Limits(mandate["max_weight"], mandate["allow_short"]).clip(weights)
+        return self._view.orders(observation, weights)
+
+    __call__ = decide
+
+    def _remark_on(self, observation: Json, slots: list[str]) -> None:
+        remarks = []
+        if len(slots) != len(observation["assets"]):
+            remarks.append(
+                f"The policy takes {len(slots)} symbols, and this market has "
+                f"{len(observation['assets'])}. It trades {', '.join(slots)}."
+            )
+        if observation.get("objective"):
+            remarks.append("A policy does not see the job, and will miss it. Run with --no-job.")
+        for remark in remarks:
+            if remark not in self._said:
+                self._said.add(remark)
+                print(remark, file=sys.stderr)
+
+
+def as_agent(
+    policy: Callable[[Observation], object] | object,
+    *,
+    n_symbols: int | None = None,
+    window: int | None = None,
+) -> PolicyAgent:
+    """An agent that shows `policy` what the Gymnasium envs show, and trades to its weights.
+
+    In an agent file: `Agent = as_agent(policy)`. `n_symbols` and `window` are those that the policy
+    was trained with; a Stable-Baselines3 model tells its own.
+    """
+    return PolicyAgent(Policy(policy, n_symbols, window))
