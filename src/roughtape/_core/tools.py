@@ -55,6 +55,10 @@ class Toolbox:
         self._all = {tool.name: tool for tool in tools}
         self.offered = {name: t for name, t in self._all.items() if not t.operator_only}
 
+    def __contains__(self, name: str) -> bool:
+        """Whether the world has this tool, even if only for the operator."""
+        return name in self._all
+
     def dispatch(self, name: str, arguments: Any, *, operator: bool = False) -> Json:
         """Run a tool on plain JSON arguments. A mistake comes back as `{"error": {...}}`."""
         try:
