@@ -9,6 +9,7 @@ from roughtape._agents.budget import Budget, Spend
 from roughtape._core.errors import InvalidArgument
 
 DEFAULT_TIMEOUT_SECONDS = 60.0
+DEFAULT_MODEL_TIMEOUT_SECONDS = 180.0
 DEFAULT_JAIL_MEMORY_MB = 2048
 MODEL_PREFIXES = ("openai:", "anthropic:")
 
@@ -101,6 +102,8 @@ class AgentSpec(msgspec.Struct, frozen=True, omit_defaults=True):
             raise InvalidArgument("The agent is empty. Give a file, a module or builtin:NAME.")
         if not self.timeout_seconds > 0:
             raise InvalidArgument(f"The timeout must be above 0, not {self.timeout_seconds:g}.")
+        if self.is_model and not self.ref.partition(":")[2].strip():
+            raise InvalidArgument(f"{self.ref} names no model. Give it as {self.ref}MODEL.")
         if self.jail and self.in_process:
             raise InvalidArgument("--jail needs a process of its own, so drop --in-process.")
         if self.jail_memory_mb < 1:

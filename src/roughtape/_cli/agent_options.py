@@ -2,7 +2,14 @@
 
 import argparse
 
-from roughtape._agents.spec import DEFAULT_JAIL_MEMORY_MB, DEFAULT_TIMEOUT_SECONDS, AgentSpec
+from roughtape._agents.spec import (
+    DEFAULT_JAIL_MEMORY_MB,
+    DEFAULT_MODEL_TIMEOUT_SECONDS,
+    DEFAULT_TIMEOUT_SECONDS,
+    MODEL_PREFIXES,
+    AgentSpec,
+)
+from roughtape._cli.model_options import add_model_arguments, model_spec
 
 
 def add_agent_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,9 +24,9 @@ def add_agent_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--timeout",
         type=float,
-        default=DEFAULT_TIMEOUT_SECONDS,
         metavar="SECONDS",
-        help="the longest that one turn may take (default: %(default)g)",
+        help=f"the longest that one turn may take (default: {DEFAULT_TIMEOUT_SECONDS:g}), or one "
+        f"request to a model (default: {DEFAULT_MODEL_TIMEOUT_SECONDS:g})",
     )
     group.add_argument(
         "--in-process",
@@ -45,14 +52,19 @@ def add_agent_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="a further file or folder that the jailed agent may read (repeatable)",
     )
+    add_model_arguments(parser)
 
 
 def agent_spec(args: argparse.Namespace) -> AgentSpec:
+    """Call it once for a command: the plans made from one spec share its budget."""
+    is_model = args.agent.startswith(MODEL_PREFIXES)
+    usual = DEFAULT_MODEL_TIMEOUT_SECONDS if is_model else DEFAULT_TIMEOUT_SECONDS
     return AgentSpec(
         args.agent,
-        timeout_seconds=args.timeout,
+        timeout_seconds=usual if args.timeout is None else args.timeout,
         in_process=args.in_process,
         jail=args.jail,
         jail_memory_mb=args.jail_memory,
         jail_paths=tuple(args.jail_read),
+        model=model_spec(args),
     )

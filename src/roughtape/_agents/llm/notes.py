@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 import msgspec
 
+from roughtape._agents.spec import MODEL_PREFIXES
 from roughtape._core.errors import RecordingError
 from roughtape._core.jsonio import Json
-from roughtape._core.recording import Entry, Note
+from roughtape._core.recording import Entry, Note, Recording
 
 SYSTEM_PROMPT = "system_prompt"
 MODEL_CALL = "model_call"
@@ -59,8 +60,11 @@ def model_calls(entries: Iterable[Entry]) -> list[ModelCall]:
     return [call for call in map(model_call_in, entries) if call]
 
 
-def usage_of(calls: list[ModelCall]) -> Json:
-    """The card's `usage`. The cost is null unless every call was made with prices."""
+def usage_in(recording: Recording) -> Json | None:
+    """The card's `usage`, if a model ran. The cost is null unless every call had prices."""
+    if not str((recording.header.agent or {}).get("ref")).startswith(MODEL_PREFIXES):
+        return None
+    calls = model_calls(recording.entries)
     costs = [call.cost_usd for call in calls if call.cost_usd is not None]
     return {
         "calls": len(calls),
