@@ -4,6 +4,7 @@ import hashlib
 import os
 from dataclasses import dataclass, field
 
+from roughtape._agents.llm.notes import usage_in
 from roughtape._core.errors import ReportError, ScenarioError
 from roughtape._core.faults import agent_errors
 from roughtape._core.findings import Assessment, Finding
@@ -24,6 +25,8 @@ class Report:
     grade: Json
     findings: tuple[Finding, ...] = field(repr=False)
     metrics: Json = field(repr=False)
+    # A model's calls, tokens, cost and latency. None for any other agent.
+    usage: Json | None = field(default=None, repr=False, compare=False)
     _recording: Recording = field(repr=False, compare=False)
     _assessment: Assessment = field(repr=False, compare=False)
     _kind: WorldKind = field(repr=False, compare=False)
@@ -55,6 +58,7 @@ class Report:
             "grade": self.grade,
             "findings": self.findings,
             "metrics": self.metrics,
+            **({"usage": self.usage} if self.usage else {}),
         }
 
 
@@ -74,6 +78,7 @@ def generate_report(recording: Recording | str | os.PathLike[str]) -> Report:
         grade=grade(recording, assessment, findings),
         findings=findings,
         metrics=assessment.metrics,
+        usage=usage_in(recording),
         _recording=recording,
         _assessment=assessment,
         _kind=kind,

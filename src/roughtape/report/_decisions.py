@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from roughtape._agents.llm import notes
+from roughtape._agents.llm.reasoning import part_reasoning
 from roughtape._core.findings import Finding
 from roughtape._core.jsonio import Json, decode, encode
 from roughtape._core.recording import Call, Entry, Fault, Note, Recording
@@ -28,6 +30,7 @@ class Decision(NamedTuple):
     turn: int
     sim_time: int
     gist: str
+    # Empty where a model's prompt shows it.
     observation: str
     steps: list[Step]
     steps_left_out: int
@@ -42,6 +45,7 @@ class Decisions(NamedTuple):
     total: int
     # Of the turns left out, those in which the agent did something.
     busy_left_out: int
+    system_prompt: str
 
 
 def decisions(
@@ -49,9 +53,12 @@ def decisions(
 ) -> Decisions:
     openings: dict[int, Call] = {}
     acts: dict[int, list[Entry]] = {}
+    system_prompt = ""
     for entry in recording.entries:
         if isinstance(entry, Call) and entry.opens_turn:
             openings[entry.turn] = entry
+        elif isinstance(entry, Note) and entry.kind == notes.SYSTEM_PROMPT:
+            system_prompt = _inline(entry.data.get("text", ""))
         else:
             acts.setdefault(entry.turn, []).append(entry)
     cited: dict[int, list[Finding]] = {}
@@ -60,7 +67,12 @@ def decisions(
             cited.setdefault(turn, []).append(finding)
     leading = {f.evidence[0].turn for f in findings if f.evidence and f.status in ("WARN", "FAIL")}
     chosen = {*cited, *spread(list(openings), 2)}
-    chosen.update(spread([turn for turn in acts if turn not in chosen], MAX_OTHER_TURNS))
+    # A model leaves a note in every turn, so the turns in which it acted come first.
+    busy = {turn for turn, entries in acts.items() if any(map(_is_act, entries))}
+    others = spread(sorted(busy - chosen), MAX_OTHER_TURNS)
+    if (room := MAX_OTHER_TURNS - len(others)) > 1:
+        others = [*others, *spread(sorted(acts.keys() - busy - chosen), room)]
+    chosen.update(others)
     shown = []
     for turn in sorted(chosen & openings.keys()):
         observation, entries = decode(openings[turn].result), acts.get(turn, [])
@@ -70,14 +82,18 @@ def decisions(
                 turn=turn,
                 sim_time=openings[turn].sim_time,
                 gist="The run ended" if observation.get("done") else _gist(entries),
-                observation=_clip(summarise(observation)),
+                observation="" if notes.model_calls(kept) else _clip(summarise(observation)),
                 steps=[_step(entry) for entry in kept],
                 steps_left_out=len(entries) - len(kept),
                 cited_by=cited.get(turn, []),
                 unfolded=turn in leading,
             )
         )
-    return Decisions(shown, len(openings), len(acts.keys() - chosen))
+    return Decisions(shown, len(openings), len(busy - chosen), system_prompt)
+
+
+def _is_act(entry: Entry) -> bool:
+    return isinstance(entry, Fault) or (isinstance(entry, Call) and not entry.operator)
 
 
 def _bounded(entries: list[Entry], limit: int) -> list[Entry]:
@@ -94,7 +110,7 @@ def _bounded(entries: list[Entry], limit: int) -> list[Entry]:
 def _gist(entries: list[Entry]) -> str:
     if fault := next((entry for entry in entries if isinstance(entry, Fault)), None):
         return shorten(f"{fault.code}: {fault.message}", 160)
-    calls = [entry for entry in entries if isinstance(entry, Call)]
+    calls = [entry for entry in entries if isinstance(entry, Call) and _is_act(entry)]
     if not calls:
         return "No calls"
     count = f"{len(calls)} calls: " if len(calls) > 1 else ""
@@ -117,8 +133,31 @@ def _step(entry: Entry) -> Step:
 
 
 def _note(note: Note) -> Step:
+    if call := notes.model_call_in(note):
+        return _model_call(call)
+    if note.kind == notes.REPAIR and isinstance(repairs := note.data.get("repairs"), list):
+        return Step("note", "repair", [("Read past", _clip(", ".join(map(_inline, repairs))))])
     parts = [(key, _clip(_inline(value))) for key, value in note.data.items()]
     return Step("note", note.kind, parts)
+
+
+def _model_call(call: notes.ModelCall) -> Step:
+    about = "about " * call.estimated
+    title = (
+        f"model: {about}{call.input_tokens:,} tokens in, {call.output_tokens:,} out, "
+        f"{call.latency_ms / 1000:.2f} s"
+    )
+    if call.retries:
+        title += f", on attempt {call.retries + 1}"
+    parted = part_reasoning(call.reply)
+    parts = [
+        ("Prompt", call.prompt),
+        ("Reasoning", f"{call.reasoning}\n{parted.reasoning}".strip()),
+        ("Reply", parted.said),
+        ("Tool calls", "\n".join(f"{tool.name} {tool.arguments}" for tool in call.tool_calls)),
+        ("Stopped by", {"length": "the token limit", "refusal": "a refusal"}.get(call.stop, "")),
+    ]
+    return Step("note", title, [(name, _clip(text)) for name, text in parts if text])
 
 
 def _inline(value: object) -> str:

@@ -7,7 +7,7 @@ from roughtape._core.text import shorten
 from roughtape.report._decisions import decisions
 from roughtape.report._grade import worst_first
 from roughtape.report._page import render
-from roughtape.report._words import EVIDENCE_SHOWN, agent_name, label, measurement
+from roughtape.report._words import EVIDENCE_SHOWN, agent_name, label, measurement, usage_figures
 
 if TYPE_CHECKING:
     from roughtape.report._card import Report
@@ -40,6 +40,7 @@ def card_html(report: "Report") -> str:
         headline=report._assessment.headline,
         findings=[(finding, measurement(finding), _evidence(finding)) for finding in findings],
         exhibits=report._assessment.exhibits(),
+        usage=usage_figures(report.usage) if report.usage else [],
         decisions=listed,
         turns={decision.turn for decision in listed.shown},
         facts=[(name, value) for name, value in facts.items() if value is not None],

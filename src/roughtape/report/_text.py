@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from roughtape._core.findings import Finding
 from roughtape._core.text import printable, shorten
 from roughtape.report._grade import worst_first
-from roughtape.report._words import EVIDENCE_SHOWN, agent_name, label, measurement
+from roughtape.report._words import EVIDENCE_SHOWN, agent_name, label, measurement, usage_figures
 
 if TYPE_CHECKING:
     from roughtape.report._card import Report
@@ -28,6 +28,8 @@ def card_text(report: "Report") -> str:
     figures = [f"Letter {grade['letter']}"] if grade["letter"] else []
     figures += [grade["survival"]] if grade["survival"] else []
     lines += _row(figures + [f"{name} {value}" for name, value in report._assessment.headline])
+    if report.usage:
+        lines += _row([f"{name} {value}" for name, value in usage_figures(report.usage)])
     lines.append("")
     id_width = max(len(finding.id) for finding in report.findings)
     for finding in worst_first(report.findings):

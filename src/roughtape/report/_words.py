@@ -43,3 +43,19 @@ def measurement(finding: Finding) -> str:
 def agent_name(identity: Json) -> str:
     """Empty where the caller drove the run and named no agent."""
     return str((identity["agent"] or {}).get("ref", ""))
+
+
+def usage_figures(usage: Json) -> list[tuple[str, str]]:
+    """A model's `usage` as labelled figures."""
+    about = "about " * usage["estimated"]
+    figures = [
+        ("Model calls", f"{usage['calls']:,}"),
+        ("Tokens", f"{about}{usage['input_tokens']:,} in, {usage['output_tokens']:,} out"),
+    ]
+    if (cost := usage["cost_usd"]) is not None:
+        figures.append(("Cost", f"{about}${cost:,.{2 if cost >= 0.1 else 4}f}"))
+    if usage["calls"]:
+        figures.append(("Mean latency", f"{usage['latency_ms'] / usage['calls'] / 1000:.2f} s"))
+    if usage["retries"]:
+        figures.append(("Retries", f"{usage['retries']:,}"))
+    return figures
