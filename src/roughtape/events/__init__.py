@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from roughtape.events._spread import OrderReply, SpreadLeg, Venue
     from roughtape.events._spread_result import SpreadResult
     from roughtape.events._strategy import EventSumDecision, EventSumStrategy
+    from roughtape.events._world.views import observed_quotes
 
 # Loaded on first use, so that listing the scenarios loads neither httpx nor SQLite.
 _HOMES = {
@@ -31,6 +32,7 @@ _HOMES = {
     "VenueError": "_http",
     "check_constraint": "_checker",
     "fair_value": "_fair_value",
+    "observed_quotes": "_world.views",
     "trading_fee": "_fees",
 }
 
@@ -49,6 +51,7 @@ __all__ = [
     "VenueError",
     "check_constraint",
     "fair_value",
+    "observed_quotes",
     "trading_fee",
 ]
 
