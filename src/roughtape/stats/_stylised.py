@@ -12,7 +12,8 @@ _TAIL_SHARE = 0.05
 
 
 def log_returns(prices: ArrayLike) -> Floats:
-    return np.diff(np.log(np.asarray(prices, dtype=float)))
+    returns: Floats = np.diff(np.log(np.asarray(prices, dtype=float)))
+    return returns
 
 
 def excess_kurtosis(values: ArrayLike) -> float | None:
