@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from roughtape._agents.spec import AgentSpec
 from roughtape._cli.agent_options import add_agent_arguments, agent_spec
 from roughtape._cli.output import emit, tell
 from roughtape._cli.scenario_options import (
@@ -83,7 +84,8 @@ def _report(hunt: "Hunt", args: argparse.Namespace) -> None:
         return
     command = ["roughtape", "run", str(path), "--agent", args.agent, "--fail-on", "fail"]
     command += ["--salt", "SALT"] * bool(args.salt)
-    emit(hunt_words.found(hunt, shlex.join(command)))
+    others = hunt.agent != AgentSpec(args.agent)
+    emit(hunt_words.found(hunt, shlex.join(command) + "  # and the agent's options" * others))
     text = hunt_words.minimal_toml(hunt)
     try:
         for kept in filter(None, map(keep_earlier, (path, recording))):

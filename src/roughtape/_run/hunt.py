@@ -91,7 +91,7 @@ class Hunt:
         self.check = check
         self.budget = budget
         self.seed = seed
-        self._agent = agent
+        self.agent = agent
         self._progress = progress
         self._watcher = watcher
         self._kind = world_kind(scenario.world)
@@ -289,9 +289,7 @@ class Hunt:
         self.runs += 1
         repeat = self._met[scenario.sha256]
         self._met[scenario.sha256] += 1
-        plan = Plan(
-            scenario=scenario, seed=self.seed_of(scenario), agent=self._agent, repeat=repeat
-        )
+        plan = Plan(scenario=scenario, seed=self.seed_of(scenario), agent=self.agent, repeat=repeat)
         outcome = run_plan(plan, self._watcher)
         findings = {finding.id: finding for finding in outcome.report.findings}
         if self.check not in findings and self.runs == 1:

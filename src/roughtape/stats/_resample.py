@@ -10,26 +10,34 @@ from roughtape.stats._series import Floats
 
 MEAN_BLOCK = 10
 
-_BATCH_DRAWS = 1 << 15
+# Small enough for a batch to stay in the processor's cache.
+_BATCH_DRAWS = 1 << 13
 
 
 def stationary_sums(powers: Floats, resamples: int, seed: int) -> Floats:
     """Each row's sum in each resample of Politis and Romano's circular stationary bootstrap."""
     length = powers.shape[1]
-    running = np.zeros((len(powers), 2 * length + 1))
-    np.cumsum(np.tile(powers, 2), axis=1, out=running[:, 1:])
+    running = np.zeros((2 * length + 1, len(powers)))
+    np.cumsum(np.tile(powers, 2).T, axis=0, out=running[1:])
     restart = 1 / MEAN_BLOCK
     # More blocks than a resample needs, but for one in a billion, whose last block is stretched.
     blocks = int(length * restart + 6 * math.sqrt(length * restart)) + 4
     batches = []
-    for draws in _uniform_batches(resamples, 2 * blocks, seed):
-        starts = (draws[:, :blocks] * length).astype(np.intp)
-        sizes = 1 + (np.log1p(-draws[:, blocks:]) / math.log1p(-restart)).astype(np.intp)
-        filled = np.minimum(np.cumsum(sizes, axis=1), length)
+    for draws in _uniform_batches(resamples, blocks, seed):
+        # One draw gives a block's start, and what is left of it gives the block's size.
+        draws *= length
+        starts = draws.astype(np.intp)
+        sizes = 1 + (np.log(1 - (draws - starts)) / math.log(1 - restart)).astype(np.intp)
+        filled = np.cumsum(sizes, axis=1)
+        used = min(blocks, np.searchsorted(filled.min(axis=0), length) + 1)
+        starts, filled = starts[:, :used], np.minimum(filled[:, :used], length)
         filled[:, -1] = length
-        ends = starts + np.diff(filled, axis=1, prepend=0)
-        batches.append([(row[ends] - row[starts]).sum(axis=1) for row in running])
-    return np.concatenate(batches, axis=1)
+        ends = starts + filled
+        ends[:, 1:] -= filled[:, :-1]
+        parts = running.take(ends, axis=0)
+        parts -= running.take(starts, axis=0)
+        batches.append(np.ones(used) @ parts)
+    return np.concatenate(batches).T
 
 
 def group_sums(totals: Floats, resamples: int, seed: int) -> Floats:
