@@ -33,7 +33,13 @@ def plain(value: object) -> Any:
     world sees only this form, so a replay sees exactly what the run saw. Data that is already
     plain comes back equal.
     """
-    return _plain(value, 0, [MAX_ITEMS])
+    return _plain(value, 0, [MAX_ITEMS, 0])
+
+
+def plain_and_cut(value: object) -> tuple[Any, bool]:
+    """`plain(value)`, and whether any item or text was left out to keep it within the limits."""
+    budget = [MAX_ITEMS, 0]  # The items left, and the cuts made.
+    return _plain(value, 0, budget), budget[1] > 0
 
 
 def _plain(value: Any, depth: int, budget: list[int]) -> Any:
@@ -48,6 +54,7 @@ def _convert(value: Any, depth: int, budget: list[int]) -> Any:
     if value is None or value is True or value is False:
         return value
     if isinstance(value, str):
+        budget[1] += len(value) > MAX_TEXT_CHARS
         return _charged(_text(value), budget)
     if isinstance(value, int):
         if abs(value) <= _MAX_INT:
@@ -59,13 +66,17 @@ def _convert(value: Any, depth: int, budget: list[int]) -> Any:
         return "<nested too deeply>"
     if isinstance(value, Mapping):
         pairs = {_text(str(key)): item for key, item in islice(value.items(), MAX_ITEMS)}
-        return {
+        table = {
             _charged(key, budget): _plain(pairs[key], depth + 1, budget)
             for key in sorted(pairs)
             if budget[0] > 0
         }
+        budget[1] += len(table) < len(pairs)
+        return table
     if isinstance(value, list | tuple):
-        return [_plain(item, depth + 1, budget) for item in value[:MAX_ITEMS] if budget[0] > 0]
+        items = [_plain(item, depth + 1, budget) for item in value[:MAX_ITEMS] if budget[0] > 0]
+        budget[1] += len(items) < len(value)
+        return items
     budget[0] += 1
     return _plain(_unwrap(value), depth + 1, budget)
 

@@ -6,7 +6,15 @@ from msgspec import Raw
 
 from roughtape._core import faults
 from roughtape._core.errors import RunComplete
-from roughtape._core.jsonio import Json, decode, encode, plain
+from roughtape._core.jsonio import (
+    MAX_ITEMS,
+    MAX_TEXT_CHARS,
+    Json,
+    decode,
+    encode,
+    plain,
+    plain_and_cut,
+)
 from roughtape._core.recorder import Recorder
 from roughtape._core.recording import NULL, Call, End, Entry, Fault, Header, Note
 from roughtape._core.scenario import Scenario, Seed
@@ -39,6 +47,7 @@ class Session:
 
     def __init__(self, kind: WorldKind, scenario: Scenario, header: Header) -> None:
         self.kind = kind
+        self.scenario = scenario
         self.world = kind.build(scenario._spec, header.seed)
         self.recorder = Recorder(header)
         self.turn = 0
@@ -71,7 +80,10 @@ class Session:
             if self._calls >= MAX_CALLS_PER_TURN:
                 return self._refuse_flood()
             self._calls += 1
-        name, args = shorten(str(plain(name))), plain({} if arguments is None else arguments)
+        name, args = (
+            shorten(str(plain(name))),
+            self._bounded({} if arguments is None else arguments),
+        )
         if isinstance(args, dict):
             args = {key: value for key, value in args.items() if value is not None}
         result = encode(self.world.tools.dispatch(name, args, operator=operator))
@@ -82,7 +94,7 @@ class Session:
     def submit(self, reply: object) -> list[Json]:
         """Carry out what `decide` or `answer` returned. A wrong shape is a recorded fault."""
         try:
-            calls = self.kind.calls_for(plain(reply))
+            calls = self.kind.calls_for(self._bounded(reply))
         except Refusal as refusal:
             self.fault(refusal.code, refusal.message)
             return []
@@ -100,6 +112,13 @@ class Session:
         )
         self.turn_faults.append(fault)
         self.recorder.add(fault)
+
+    def cut_short(self) -> None:
+        """Record that a reply or a call's arguments were too large to be taken whole."""
+        self._flood(
+            f"A reply or call held over {MAX_ITEMS:,} values, or a text of over "
+            f"{MAX_TEXT_CHARS:,} characters. The rest was dropped."
+        )
 
     def note(self, kind: str, data: Json) -> None:
         self._require_running()
@@ -154,9 +173,18 @@ class Session:
 
     def _refuse_flood(self) -> Json:
         message = f"More than {MAX_CALLS_PER_TURN} orders or calls in a turn. The rest are dropped."
+        self._flood(message)
+        return Refusal(faults.FLOOD, message).as_result()
+
+    def _flood(self, message: str) -> None:
         if all(fault.code != faults.FLOOD for fault in self.turn_faults):
             self.fault(faults.FLOOD, message)
-        return Refusal(faults.FLOOD, message).as_result()
+
+    def _bounded(self, value: object) -> Any:
+        data, cut = plain_and_cut(value)
+        if cut:
+            self.cut_short()
+        return data
 
     def _digest(self) -> str:
         return self.recorder.world_sha256
