@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable, Iterable
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
-from roughtape._core.jsonio import Json, plain
+from roughtape._agents.hard_exit import HardExit
+from roughtape._core.jsonio import Json, plain, plain_and_cut
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -40,6 +41,8 @@ class Caller:
     def __init__(self, agent: Any, style: str) -> None:
         self._method: Callable[..., Any] = getattr(agent, style, agent)
         self._loop: AbstractEventLoop | None = None
+        # Whether the last reply was too large to be kept whole.
+        self.cut = False
 
     def decide(self, observation: Json) -> Any:
         return self._settle(self._method(observation))
@@ -56,7 +59,9 @@ class Caller:
             self._loop = None
 
     def _settle(self, reply: Any) -> Any:
-        return plain(self._wait_for(reply) if hasattr(reply, "__await__") else reply)
+        reply = self._wait_for(reply) if hasattr(reply, "__await__") else reply
+        data, self.cut = plain_and_cut(reply)
+        return data
 
     def _wait_for(self, reply: Awaitable[object]) -> object:
         import asyncio
@@ -76,7 +81,8 @@ def failure_of(cause: BaseException) -> Json:
     report.stack[:] = agent_frames(report.stack)
     exited = isinstance(cause, SystemExit)
     if isinstance(cause, SystemExit):
-        message = f"The agent called sys.exit({cause.code!r})."
+        function = "os._exit" if isinstance(cause, HardExit) else "sys.exit"
+        message = f"The agent called {function}({cause.code!r})."
     else:
         message = f"{type(cause).__name__}: {report}".removesuffix(": ")
     failure: Json = plain(

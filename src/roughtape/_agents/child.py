@@ -6,8 +6,9 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from io import BufferedReader
 
 MAX_LINE_BYTES = 4 << 20
 
@@ -21,12 +22,22 @@ _EXIT_SECONDS = 2.0
 class Child:
     """Reads block in the caller's thread. A watchdog ends an overdue one by ending the process."""
 
-    def __init__(self, argv: Sequence[str]) -> None:
+    def __init__(
+        self,
+        argv: Sequence[str],
+        *,
+        env: Mapping[str, str] | None = None,
+        stderr: int | None = None,
+    ) -> None:
+        if env is None:
+            env = {key: value for key, value in os.environ.items() if key not in _WITHHELD}
+            env["PYTHONUNBUFFERED"] = "1"  # Or a reply that is only printed would never arrive.
         self._process = subprocess.Popen(
             argv,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={key: value for key, value in os.environ.items() if key not in _WITHHELD},
+            stderr=stderr,
+            env=env,
             # Its own group: Ctrl-C is ours to handle, and what it starts can be ended with it.
             start_new_session=True,
         )
@@ -54,8 +65,26 @@ class Child:
             pass  # It has gone, which the next read shows.
 
     def receive(self) -> bytes:
-        """The next line, cut just past the size limit. Empty once the process has gone."""
-        return self._stdout.readline(MAX_LINE_BYTES + 1)
+        """The next line that is not blank, cut just past the size limit. Empty once it has gone."""
+        while (line := self._stdout.readline(MAX_LINE_BYTES + 1)).isspace() and not self.overdue:
+            pass
+        return line
+
+    def unread(self) -> bytes:
+        """The start of what it has written and nobody has read, where the system can tell."""
+        assert isinstance(self._stdout, BufferedReader)
+        try:
+            os.set_blocking(self._stdout.fileno(), False)
+        except (AttributeError, OSError):
+            return b""
+        try:
+            return self._stdout.peek().strip()
+        finally:
+            os.set_blocking(self._stdout.fileno(), True)
+
+    def ending(self, status: int) -> str:
+        """How the process ended, to follow "The agent"."""
+        return describe_exit(status)
 
     def stop(self, *, at_once: bool = False) -> int:
         """End the process, and give its exit status. One at rest gets time to save its files."""

@@ -4,6 +4,7 @@ from importlib import import_module
 
 from roughtape._agents.driver import Driver
 from roughtape._agents.spec import AgentSpec
+from roughtape._core.errors import InvalidArgument
 from roughtape._core.world import WorldKind
 
 # The first prefix that fits names a module with `driver_for(spec, kind)`, imported only then.
@@ -16,9 +17,21 @@ _MODULES = {
     "https://": "http",
     "": "python",
 }
+_JAILED = ("python", "command")
 
 
 def make_driver(spec: AgentSpec, kind: WorldKind) -> Driver:
-    module = next(name for prefix, name in _MODULES.items() if spec.ref.startswith(prefix))
+    # A URL's scheme has no letter case, and a URL taken for a file would show its password.
+    scheme, slashes, _ = spec.ref.partition("://")
+    start = f"{scheme.strip().lower()}://" if slashes and scheme.strip().isalpha() else spec.ref
+    prefix = next(prefix for prefix in _MODULES if start.startswith(prefix))
+    module = _MODULES[prefix]
+    if spec.jail and module not in _JAILED:
+        raise InvalidArgument(
+            f'--jail cannot confine an agent given as "{prefix}...". It takes a Python file or '
+            "module, or cmd:COMMAND."
+        )
+    if spec.jail_paths and not spec.jail:
+        raise InvalidArgument("--jail-read does nothing without --jail. Add --jail.")
     driver: Driver = import_module(f"roughtape._agents.{module}").driver_for(spec, kind)
     return driver

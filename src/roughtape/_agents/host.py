@@ -13,7 +13,7 @@ from typing import Any
 from roughtape._agents.caller import MAX_FRAMES, Caller, Tools, agent_frames, failure_of
 from roughtape._agents.loader import load_agent, split_ref
 from roughtape._core.errors import AgentError
-from roughtape._core.jsonio import Json, decode, encode, plain
+from roughtape._core.jsonio import Json, decode, encode, plain, plain_and_cut
 
 _PR_SET_PDEATHSIG = 1
 
@@ -36,7 +36,8 @@ class _Channel:
         self._out.flush()
 
     def call(self, name: str, arguments: Json) -> Json:
-        self.send({"call": plain(name), "arguments": plain(arguments)})
+        data, cut = plain_and_cut(arguments)
+        self.send({"call": plain(name), "arguments": data, "cut": cut})
         result: Json = decode(self.lines.readline())
         return result
 
@@ -70,7 +71,7 @@ def main(ref: str, style: str) -> None:
     for line in channel.lines:
         observation = decode(line)
         try:
-            message = {"reply": _reply(caller, style, observation, channel)}
+            message = {"reply": _reply(caller, style, observation, channel), "cut": caller.cut}
         except BaseException as cause:
             message = {"error": failure_of(cause)}
         channel.send(message)

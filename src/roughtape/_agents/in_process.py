@@ -5,9 +5,10 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 
+from roughtape._agents import hard_exit
 from roughtape._agents.caller import Caller, Tools, failure_of
 from roughtape._core import faults
-from roughtape._core.errors import RunInterrupted
+from roughtape._core.errors import AgentError, RunInterrupted
 from roughtape._core.jsonio import Json
 from roughtape._core.session import Session
 
@@ -16,20 +17,26 @@ class InProcessDriver:
     """Nothing here can stop a hang or survive a hard crash."""
 
     def __init__(
-        self, build: Callable[[], object], identity: Json, *, divert_prints: bool = False
+        self, build: Callable[[], object], identity: Json, *, owns_process: bool = False
     ) -> None:
+        """`owns_process` keeps the agent off this process's stdout and exit status."""
         self._build = build
         self._identity = identity
-        self._divert_prints = divert_prints
+        self._owns_process = owns_process
         self._cleanup = ExitStack()
 
     def identity(self) -> Json:
         return self._identity
 
     def start(self, session: Session) -> None:
-        if self._divert_prints:
+        if self._owns_process:
             self._cleanup.enter_context(_stdout_to_stderr())
-        self._caller = Caller(self._build(), session.kind.style)
+            hard_exit.guard()
+        try:
+            with hard_exit.raised():
+                self._caller = Caller(self._build(), session.kind.style)
+        except hard_exit.HardExit as cause:
+            raise AgentError(f"The agent called os._exit({cause.code}) while loading.") from None
         self._cleanup.callback(self._caller.close)
 
     def take_turn(self, session: Session) -> None:
@@ -46,11 +53,12 @@ class InProcessDriver:
 
         failure = None
         try:
-            if session.kind.style == "decide":
-                reply = self._caller.decide(observation)
-            else:
-                tools = Tools(session.world.tools.offered, call)
-                reply = self._caller.answer(observation["question"], tools)
+            with hard_exit.raised():
+                if session.kind.style == "decide":
+                    reply = self._caller.decide(observation)
+                else:
+                    tools = Tools(session.world.tools.offered, call)
+                    reply = self._caller.answer(observation["question"], tools)
         except (KeyboardInterrupt, RunInterrupted):
             raise
         except BaseException as cause:
@@ -58,6 +66,8 @@ class InProcessDriver:
         if broken:
             raise broken[0]
         if failure is None:
+            if self._caller.cut:
+                session.cut_short()
             session.submit(reply)
         else:
             record_failure(session, failure)

@@ -1,25 +1,31 @@
-"""An agent in another process, spoken to in JSON Lines over its stdin and stdout.
+"""An agent in another process, spoken to in JSON Lines over its stdin and stdout."""
 
-Each turn the agent reads one line, the observation; in an `answer` world it also lists `tools`.
-It then writes any number of `{"call": NAME, "arguments": {...}}`, reading one line of result for
-each, and ends the turn with `{"reply": VALUE}`, a bare VALUE, or `{"error": {"message": ...}}`.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from roughtape._agents.child import MAX_LINE_BYTES, Child, describe_exit
-from roughtape._agents.in_process import record_failure
+from roughtape._agents.child import MAX_LINE_BYTES, Child
+from roughtape._agents.messages import (
+    UNREADABLE,
+    end_turn,
+    error_in,
+    excerpt,
+    is_call,
+    make_call,
+    parse,
+    prompt,
+)
 from roughtape._core import faults
 from roughtape._core.errors import AgentError
-from roughtape._core.jsonio import Json, decode, encode
+from roughtape._core.jsonio import Json, encode
 from roughtape._core.session import Session
-from roughtape._core.text import shorten
 
 # Loading a model may take far longer than one of its turns.
 MIN_START_SECONDS = 60.0
+# A program that does not say when it is ready gets this much more for its first turn.
+START_GRACE_SECONDS = 2.0
 
-_UNREADABLE = object()
+_ONLY_REPLIES = "Stdout takes one reply a turn, so write logs to stderr. The agent was restarted."
+_NEVER_ANSWERED = "It has not answered once. End each reply with a newline, and flush stdout."
 
 
 class PipeDriver:
@@ -29,13 +35,22 @@ class PipeDriver:
     """
 
     def __init__(
-        self, argv: Sequence[str], identity: Json, *, timeout_seconds: float, greets: bool = False
+        self,
+        argv: Sequence[str],
+        identity: Json,
+        *,
+        timeout_seconds: float,
+        greets: bool = False,
+        launch: Callable[[Sequence[str]], Child] = Child,
     ) -> None:
         self._argv = argv
         self._identity = identity
         self._timeout_seconds = timeout_seconds
         self._greets = greets
+        self._launch = launch
         self._child: Child | None = None
+        # Whether the running process is known to have finished loading.
+        self._warm = False
 
     def identity(self) -> Json:
         return self._identity
@@ -44,19 +59,24 @@ class PipeDriver:
         self._spawn()
 
     def take_turn(self, session: Session) -> None:
+        # A line too many would be taken for this turn's reply, and every later one be a turn late.
+        if self._child and self._warm and not self._greets and (extra := self._child.unread()):
+            self._stop(at_once=True)
+            text = f"More came after the last reply: {excerpt(extra)}. {_ONLY_REPLIES}"
+            session.fault(faults.UNREADABLE_REPLY, text)
         try:
             child = self._child or self._spawn()
         except AgentError as cause:
             session.fault(faults.CRASHED, "The agent could not be started again.", str(cause))
             return
-        child.start_clock(self._timeout_seconds)
-        child.send(_prompt(session))
+        child.start_clock(self._timeout_seconds + (0 if self._warm else START_GRACE_SECONDS))
+        child.send(prompt(session))
         while True:
             line = child.receive()
-            message = _parse(line)
-            if child.overdue or not (isinstance(message, dict) and "call" in message):
+            message: Any = parse(line) if len(line) <= MAX_LINE_BYTES else UNREADABLE
+            if child.overdue or not is_call(message):
                 break
-            child.send(encode(session.call(str(message["call"]), message.get("arguments", {}))))
+            child.send(encode(make_call(session, message)))
         child.stop_clock()
         self._end_turn(session, child, line, message)
 
@@ -64,33 +84,37 @@ class PipeDriver:
         self._stop()
 
     def _end_turn(self, session: Session, child: Child, line: bytes, message: Any) -> None:
-        error = _error_in(message)
         if child.overdue:
             self._stop(at_once=True)
             text = f"No answer within {self._timeout_seconds:g} s. The agent was restarted."
-            session.fault(faults.TIMEOUT, text, str((error or {}).get("detail", "")))
+            detail = (error_in(message) or {}).get("detail", "" if self._warm else _NEVER_ANSWERED)
+            session.fault(faults.TIMEOUT, text, str(detail))
         elif len(line) > MAX_LINE_BYTES:
             self._stop(at_once=True)
             text = f"The reply is over {MAX_LINE_BYTES >> 20} MB. The agent was restarted."
             session.fault(faults.FLOOD, text)
-        elif message is _UNREADABLE and not line.endswith(b"\n"):
+        elif message is UNREADABLE and not line.endswith(b"\n"):
             status = self._stop()
-            text = f"The agent's process {describe_exit(status)}. It was restarted."
+            text = f"The agent's process {child.ending(status)}. It was restarted."
             session.fault(faults.CRASHED if status else faults.EXITED, text)
-        elif message is _UNREADABLE:
-            text = shorten(line.decode(errors="replace").strip(), 200)
-            session.fault(faults.UNREADABLE_REPLY, f"This line is not JSON: {text}")
-        elif error is not None:
-            record_failure(session, error)
+        elif message is UNREADABLE:
+            self._stop(at_once=True)
+            text = f"This line is not JSON: {excerpt(line)}. {_ONLY_REPLIES}"
+            session.fault(faults.UNREADABLE_REPLY, text)
         else:
-            session.submit(message.get("reply", message) if isinstance(message, dict) else message)
+            self._warm = True
+            end_turn(session, message)
+            shapeless = any(fault.code == faults.BAD_SHAPE for fault in session.turn_faults)
+            if shapeless and not (isinstance(message, dict) and "reply" in message):
+                self._stop(at_once=True)  # It may be a log line, with the reply still to come.
 
     def _spawn(self) -> Child:
         try:
-            child = self._child = Child(self._argv)
+            child = self._child = self._launch(self._argv)
         except OSError as cause:
             ref = self._identity["ref"]
             raise AgentError(f"{ref}: cannot be started: {cause.strerror}.") from None
+        self._warm = self._greets
         if self._greets:
             self._await_greeting(child)
         return child
@@ -100,45 +124,21 @@ class PipeDriver:
         child.start_clock(seconds)
         message = None
         # Other lines are what the interpreter's own start-up printed.
-        while message != {"ready": True} and not _error_in(message) and (line := child.receive()):
-            message = _parse(line)
+        while message != {"ready": True} and not error_in(message) and (line := child.receive()):
+            message = parse(line)
         child.stop_clock()
         if message == {"ready": True} and not child.overdue:
             return
-        ref, error, status = self._identity["ref"], _error_in(message) or {}, self._stop()
+        ref, error, status = self._identity["ref"], error_in(message) or {}, self._stop()
         if child.overdue:
             raise AgentError(
                 f"{ref}: the agent was still loading after {seconds:g} s. If it needs longer, "
                 f"raise --timeout.\n{error.get('detail', '')}".rstrip()
             )
         raise AgentError(
-            error.get("message") or f"{ref}: the agent {describe_exit(status)} while loading."
+            error.get("message") or f"{ref}: the agent {child.ending(status)} while loading."
         )
 
     def _stop(self, *, at_once: bool = False) -> int:
         child, self._child = self._child, None
         return child.stop(at_once=at_once) if child else 0
-
-
-def _prompt(session: Session) -> bytes:
-    if session.kind.style == "decide":
-        return session.observation_json
-    tools = [
-        {"name": tool.name, "description": tool.description, "parameters": tool.schema()}
-        for tool in session.world.tools.offered.values()
-    ]
-    return encode(session.observation() | {"tools": tools})
-
-
-def _parse(line: bytes) -> Any:
-    try:
-        return decode(line) if len(line) <= MAX_LINE_BYTES else _UNREADABLE
-    except (ValueError, RecursionError):
-        return _UNREADABLE
-
-
-def _error_in(message: object) -> Json | None:
-    if not isinstance(message, dict) or message.get("error") is None:
-        return None
-    error = message["error"]
-    return error if isinstance(error, dict) else {"message": error}

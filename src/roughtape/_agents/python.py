@@ -30,10 +30,29 @@ def driver_for(spec: AgentSpec, kind: WorldKind) -> Driver:
     identity = python_identity(spec.ref)
     if spec.in_process:
         return InProcessDriver(
-            lambda: load_agent(spec.ref, kind.style), identity, divert_prints=True
+            lambda: load_agent(spec.ref, kind.style), identity, owns_process=True
         )
+    if spec.jail:
+        return _jailed(spec, kind, identity)
     argv = host_argv(spec.ref, kind.style)
     return PipeDriver(argv, identity, timeout_seconds=spec.timeout_seconds, greets=True)
+
+
+def _jailed(spec: AgentSpec, kind: WorldKind, identity: Json) -> Driver:
+    from roughtape._agents.jail import JailedDriver
+    from roughtape._agents.jail_view import View
+
+    def furnish(view: View) -> None:
+        view.add_python()
+        place, source = split_ref(spec.ref)[0], source_file(spec.ref)
+        if source and is_file(place):
+            view.add_script(source, ".py")
+        elif source:
+            depth = place.count(".") + (source.stem == "__init__")
+            view.add_code(source.absolute().parents[depth], ".py")
+
+    argv = host_argv(os.path.expanduser(spec.ref), kind.style)
+    return JailedDriver(argv, identity, spec, furnish, greets=True)
 
 
 def host_argv(ref: str, style: str) -> list[str]:
