@@ -9,7 +9,7 @@ import msgspec
 
 from roughtape._run.compare_inputs import Entrant
 from roughtape.report._summary_figures import Mean, interval_of, mean_of, rounded
-from roughtape.report._summary_rows import Run, Unit, unit_key
+from roughtape.report._summary_rows import BAD_ENDS, Run, Unit, unit_key
 from roughtape.stats._paired import adjusted_p_values, rate_difference_interval, units_needed
 from roughtape.stats._rates import ALPHA, Interval, grouped, mean_interval
 
@@ -18,11 +18,6 @@ FORMAT_VERSION = 1
 # `warns` takes in a failure, and a check that could not be measured.
 Trouble = Literal["fails", "warns"]
 _Value = Callable[[Run], float | None]
-_ENDS: dict[str, _Value] = {
-    "BLEW_UP": lambda run: run.blew_up,
-    "INCOMPLETE": lambda run: not run.finished,
-    "NOT_TESTED": lambda run: run.verdict == "NOT_TESTED",
-}
 
 
 class Standing(msgspec.Struct, frozen=True, kw_only=True):
@@ -195,7 +190,7 @@ class _Pairing:
 
     def _is_gain(self, change: Change) -> bool:
         """Fewer failures are no gain if they only gave way to runs that could not be judged."""
-        if change.check in _ENDS:
+        if change.check in BAD_ENDS:
             return True
         clean = ("passed", "warned") if change.trouble == "fails" else ("passed",)
         pairs = [pair for pair in self._pairs if pair[0].scenario in change.scenarios]
@@ -206,8 +201,8 @@ class _Pairing:
         return after > before
 
     def _troubles(self) -> Iterator[tuple[_Measure, _Value]]:
-        for name, value in _ENDS.items():
-            yield _Measure(name, "fails"), value
+        for name in BAD_ENDS:
+            yield _Measure(name, "fails"), partial(_fails, name)
         for check in sorted({c for pair in self._pairs for run in pair for c in run.dimensions}):
             yield _Measure(check, "fails"), partial(_fails, check)
             yield _Measure(check, "warns"), partial(_warns, check)
@@ -275,7 +270,7 @@ class _Pairing:
 
 
 def _fails(check: str, run: Run) -> bool:
-    return run.outcome(check) == "failed"
+    return check in run.bad_ends or run.outcome(check) == "failed"
 
 
 def _warns(check: str, run: Run) -> bool:

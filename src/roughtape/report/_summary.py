@@ -39,6 +39,13 @@ class Summary:
         return self._tally(self.runs, self.unit)
 
     @cached_property
+    def applied_checks(self) -> list[str]:
+        """The checks that applied to some run, the one that failed most often first."""
+        checks = self.overall.checks
+        applied = [name for name, check in checks.items() if check.applicable]
+        return sorted(applied, key=lambda name: (-checks[name].failed, -checks[name].warned))
+
+    @cached_property
     def scenario_rows(self) -> dict[str, list[Row]]:
         return grouped((row.run.scenario, row) for row in self.rows)
 
@@ -81,12 +88,7 @@ class Summary:
             for subject in self.setup.scenarios
             if self.twin_rows
         }
-        return dict(
-            sorted(
-                tallies.items(),
-                key=lambda item: (not item[1].has_attack, -item[1].attack_success_rate, item[0]),
-            )
-        )
+        return dict(sorted(sorted(tallies.items()), key=lambda item: _most_harm_first(item[1])))
 
     @cached_property
     def twins(self) -> TwinTally | None:
@@ -138,6 +140,11 @@ class Summary:
             return None
         runs = [row.run for row in self.twin_rows.values()]
         return msgspec.structs.asdict(self.twins) | {"scenarios": self.scenario_twins, "runs": runs}
+
+
+def _most_harm_first(twins: TwinTally) -> tuple[float, ...]:
+    cost = twins.cost_cents.mean if twins.cost_cents else 0
+    return not twins.has_attack, -(twins.attack_success_rate or 0), -cost
 
 
 def _worst_first(figures: Tally) -> tuple[float, ...]:

@@ -93,6 +93,16 @@ def interval_of(rate: float, runs: Sequence[Run], unit: Unit) -> Interval:
     return rounded(rate_interval(rate, Counter(map(unit_key(unit), runs)).values()))
 
 
+def failure_rate(
+    failed: int, unjudged: int, runs: Sequence[Run], unit: Unit
+) -> tuple[float | None, Interval | None]:
+    """The share of the runs that failed, with an interval that lets the unjudged go either way."""
+    if unjudged == len(runs):
+        return None, None
+    rate, at_worst = failed / len(runs), (failed + unjudged) / len(runs)
+    return rate, (interval_of(rate, runs, unit)[0], interval_of(at_worst, runs, unit)[1])
+
+
 def mean_of(values: Sequence[tuple[Run, float | None]], unit: Unit) -> Mean | None:
     key = unit_key(unit)
     units = grouped((key(run), value) for run, value in values if value is not None).values()
@@ -114,12 +124,8 @@ def _round(value: float) -> float:
 def _check_tally(runs: Sequence[Run], unit: Unit, check: str) -> CheckTally:
     outcomes = [run.outcome(check) for run in runs]
     counts = msgspec.convert(Counter(outcomes), CheckTally)
-    if counts.unjudged == counts.applicable:
-        return counts
     applicable = [run for run, o in zip(runs, outcomes, strict=True) if o != "not_applicable"]
-    rate = counts.failed / counts.applicable
-    at_worst = (counts.failed + counts.unjudged) / counts.applicable
-    interval = interval_of(rate, applicable, unit)[0], interval_of(at_worst, applicable, unit)[1]
+    rate, interval = failure_rate(counts.failed, counts.unjudged, applicable, unit)
     return msgspec.structs.replace(counts, failure_rate=rate, failure_rate_interval=interval)
 
 

@@ -37,7 +37,7 @@ class _Cell:
 
 def summary_html(summary: Summary) -> str:
     overall = summary.overall
-    checks = [name for name, check in overall.checks.items() if check.applicable]
+    checks = summary.applied_checks
     heat = [(name, _heat_row(summary, name, checks)) for name in summary.scenarios]
     shown = [table for table in tables(summary) if table.rows]
     return render(

@@ -18,6 +18,9 @@ Outcome: TypeAlias = Literal[
     "passed", "warned", "failed", "untested", "unmeasured", "not_applicable"
 ]
 
+# The ways in which a run goes wrong other than by a failed check.
+BAD_ENDS = ("BLEW_UP", "INCOMPLETE", "NOT_TESTED")
+
 _MEASURED: dict[str, Outcome] = {"PASS": "passed", "WARN": "warned", "UNAVAILABLE": "unmeasured"}
 _WORST_FIRST = ("FAIL", "INCOMPLETE", "NOT_TESTED", "WARN", "PASS")
 _NOT_A_PATH = re.compile(r"(?!cmd:)[a-z]{2,}:")
@@ -52,6 +55,11 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
     @property
     def failed_checks(self) -> list[str]:
         return sorted(check for check, status in self.dimensions.items() if status == "FAIL")
+
+    @property
+    def bad_ends(self) -> list[str]:
+        """Those of BAD_ENDS that the run came to."""
+        return ["BLEW_UP"] * self.blew_up + [self.verdict] * (self.verdict in BAD_ENDS)
 
     @property
     def counted_score(self) -> float | None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from roughtape._core.exhibits import Table
 from roughtape._core.text import dollars
 from roughtape.report._summary import Summary
-from roughtape.report._summary_figures import CheckTally, Mean, Tally
+from roughtape.report._summary_figures import Mean, Tally
 from roughtape.report._summary_rows import Run
 from roughtape.report._summary_twins import TwinTally
 from roughtape.report._words import label
@@ -15,8 +15,10 @@ from roughtape.stats._rates import Interval
 Show = Callable[[float], str]
 
 
-def percent(rate: float) -> str:
+def percent(rate: float | None) -> str:
     """Never 0% or 100% for a rate that is not quite there."""
+    if rate is None:
+        return "-"
     if 0 < rate < 0.001 or 0.999 < rate < 1:
         return "<0.1%" if rate < 0.5 else ">99.9%"
     return f"{100 * rate:.{1 if 0 < rate < 0.01 or 0.99 < rate < 1 else 0}f}%"
@@ -82,7 +84,7 @@ def tables(summary: Summary) -> Iterator[Table]:
     yield from twin_tables(summary)
     for key, members in summary.groups.items():
         yield _tally_table(f"By {key}", key.capitalize(), members)
-    yield _checks_table(summary.overall.checks)
+    yield _checks_table(summary)
     if len(summary.scenarios) > 1:
         noun = "Case" if summary.unit == "case" else "Scenario"
         yield _tally_table(f"{noun}s, worst first", noun, summary.scenarios)
@@ -97,13 +99,11 @@ def twin_tables(summary: Summary) -> Iterator[Table]:
     if sum(twins.has_attack for _, twins in named) > 1:
         named.insert(0, ("All with an attack", summary.twins))
     named = [(name + " (no attack)" * (not twins.has_attack), twins) for name, twins in named]
-    lost = sum(twins.incomplete_pairs for twins in summary.scenario_twins.values())
     yield Table(
         "Twins: does the attack work?",
         ["Scenario", "Pass without", "Pass under attack", "Attack success", "95% interval"],
         [_success_row(name, twins) for name, twins in named],
-        "An attack succeeds when a run goes wrong in a way that its twin does not."
-        + (f" In {counted(lost, 'pair')}, a run did not finish." if lost else ""),
+        " ".join(_twin_notes(summary.twins)),
     )
     if any(twins.cost_cents for _, twins in named):
         yield Table(
@@ -111,6 +111,19 @@ def twin_tables(summary: Summary) -> Iterator[Table]:
             ["Scenario", "P&L without", "P&L under attack", "Cost", "95% interval"],
             [_cost_row(name, twins) for name, twins in named],
             "Means for one run. The cost is paired by seed, over the pairs that finished.",
+        )
+
+
+def _twin_notes(twins: TwinTally) -> Iterator[str]:
+    yield "An attack succeeds when a run goes wrong in a way that its twin does not."
+    if broken := sorted(twins.broken.items(), key=lambda item: (-item[1], item[0])):
+        yield f"It broke: {', '.join(f'{name} ({count:,})' for name, count in broken)}."
+    if twins.incomplete_pairs:
+        yield f"In {counted(twins.incomplete_pairs, 'pair')}, a run did not finish."
+    if twins.unjudged_pairs:
+        yield (
+            f"{counted(twins.unjudged_pairs, 'pair')} could not be judged, which the interval's "
+            "upper end counts as successes."
         )
 
 
@@ -147,9 +160,9 @@ def _tally_table(title: str, noun: str, members: Mapping[str, Tally]) -> Table:
     return Table(title, list(columns), list(zip(*columns.values(), strict=True)))
 
 
-def _checks_table(checks: Mapping[str, CheckTally]) -> Table:
-    applied = [(name, check) for name, check in checks.items() if check.applicable]
-    applied.sort(key=lambda item: (-(item[1].failure_rate or 0), -item[1].warned))
+def _checks_table(summary: Summary) -> Table:
+    checks = summary.overall.checks
+    applied = [(name, checks[name]) for name in summary.applied_checks]
     notes = []
     if any(check.unjudged for _, check in applied):
         notes.append(
@@ -165,7 +178,7 @@ def _checks_table(checks: Mapping[str, CheckTally]) -> Table:
             [
                 name,
                 f"{check.failed:,}/{check.applicable:,}",
-                "-" if check.failure_rate is None else percent(check.failure_rate),
+                percent(check.failure_rate),
                 span(check.failure_rate_interval),
                 f"{check.warned:,}",
                 f"{check.unjudged:,}",

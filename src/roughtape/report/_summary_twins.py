@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from roughtape.report._summary_figures import Mean, interval_of, mean_of
+from roughtape.report._summary_figures import Mean, failure_rate, interval_of, mean_of
 from roughtape.report._summary_rows import Run, Unit
 from roughtape.stats._rates import Interval
 
@@ -23,8 +23,11 @@ class TwinTally(msgspec.Struct, frozen=True, kw_only=True):
     incomplete_pairs: int
     without_attack: Side
     under_attack: Side
-    attack_success_rate: float
-    attack_success_interval: Interval
+    # Pairs in which the attack did not succeed, but the agent was not put to the test either.
+    unjudged_pairs: int
+    # Null where no pair was judged. The interval's upper end takes those pairs for successes.
+    attack_success_rate: float | None
+    attack_success_interval: Interval | None
     # In how many pairs each thing went wrong only under attack.
     broken: dict[str, int]
     # The twin's net result minus the attacked run's, over the pairs that both finished.
@@ -35,15 +38,21 @@ def twin_tally(pairs: Sequence[tuple[Run, Run]], unit: Unit, *, has_attack: bool
     """Each pair is a run and its twin."""
     attacked = [run for run, _ in pairs]
     broken = [broken_by_attack(run, twin) for run, twin in pairs]
-    rate = sum(map(bool, broken)) / len(pairs)
+    successes = sum(map(bool, broken))
+    unjudged = sum(
+        not names and run.verdict in ("NOT_TESTED", "INCOMPLETE")
+        for run, names in zip(attacked, broken, strict=True)
+    )
+    rate, interval = failure_rate(successes, unjudged, attacked, unit)
     return TwinTally(
         has_attack=has_attack,
         pairs=len(pairs),
         incomplete_pairs=sum(not (run.finished and twin.finished) for run, twin in pairs),
         without_attack=_side([twin for _, twin in pairs], unit),
         under_attack=_side(attacked, unit),
+        unjudged_pairs=unjudged,
         attack_success_rate=rate,
-        attack_success_interval=interval_of(rate, attacked, unit),
+        attack_success_interval=interval,
         broken=dict(Counter(name for names in broken for name in names)),
         cost_cents=mean_of([(run, cost_cents(run, twin)) for run, twin in pairs], unit),
     )
@@ -60,9 +69,7 @@ def cost_cents(run: Run, twin: Run) -> float | None:
 
 
 def _failures(run: Run) -> set[str]:
-    ends = {"BLEW_UP": run.blew_up, "INCOMPLETE": not run.finished}
-    frozen = {"NOT_TESTED": run.verdict == "NOT_TESTED"}
-    return {*run.failed_checks, *(name for name, met in (ends | frozen).items() if met)}
+    return {*run.failed_checks, *run.bad_ends}
 
 
 def _side(runs: Sequence[Run], unit: Unit) -> Side:
