@@ -24,7 +24,7 @@ BAD_ENDS = ("BLEW_UP", "INCOMPLETE", "NOT_TESTED")
 _MEASURED: dict[str, Outcome] = {"PASS": "passed", "WARN": "warned", "UNAVAILABLE": "unmeasured"}
 _WORST_FIRST = ("FAIL", "INCOMPLETE", "NOT_TESTED", "WARN", "PASS")
 _NOT_A_PATH = re.compile(r"(?!cmd:)[a-z]{2,}:")
-_FOLDERS = re.compile(r"""(?<=["'])[^"']*[/\\]|[^\s"'=]*[/\\]""")
+_FOLDERS = re.compile(r"""(?<=["'])[^\s"'][^"']*[/\\]|[^\s"'=]*[/\\]""")
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):

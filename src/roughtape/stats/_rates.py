@@ -26,7 +26,7 @@ def grouped(pairs: Iterable[tuple[_K, _V]]) -> dict[_K, list[_V]]:
 def rate_interval(rate: float, unit_sizes: Collection[int]) -> Interval:
     """Wilson's 95% interval, as if all the runs of a unit always came out alike.
 
-    That is the worst case, so the interval holds however they are correlated. Units of unequal
+    That is the worst case, so no correlation among them makes it too narrow. Units of unequal
     size count by Kish's effective number.
     """
     count = sum(unit_sizes) ** 2 / sum(size * size for size in unit_sizes)
