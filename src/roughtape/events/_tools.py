@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -40,17 +40,18 @@ def event_toolbox(
     ledger: str | os.PathLike[str] | None = None,
     relations: str | os.PathLike[str] | None = None,
     max_age_seconds: Number | None = None,
+    environ: Mapping[str, str] = os.environ,
     sleep: Callable[[float], object] = time.sleep,
     clock: Callable[[], float] = time.time,
 ) -> Toolbox:
     """The tools. Nothing is opened or fetched until one is called.
 
     `ledger` is the paper account's file, or ":memory:". What is not given here comes from the
-    ROUGHTAPE_* variables that docs/event-tools.md lists.
+    ROUGHTAPE_* variables in `environ`, which docs/event-tools.md lists.
     """
 
     def setting(name: str, default: object) -> str:
-        return os.environ.get(f"ROUGHTAPE_{name}") or str(default)
+        return environ.get(f"ROUGHTAPE_{name}") or str(default)
 
     if max_age_seconds is None:
         max_age_seconds = setting("MAX_QUOTE_AGE", DEFAULT_MAX_AGE_SECONDS)
