@@ -12,11 +12,11 @@ from roughtape._agents.spec import (
 from roughtape._cli.model_options import add_model_arguments, model_spec
 
 
-def add_agent_arguments(parser: argparse.ArgumentParser) -> None:
+def add_agent_arguments(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
     group = parser.add_argument_group("the agent")
     group.add_argument(
         "--agent",
-        required=True,
+        required=required,
         metavar="REF",
         help="path.py[:Name], module[:Name], builtin:NAME, cmd:COMMAND, http://..., "
         "openai:MODEL or anthropic:MODEL",

@@ -3,6 +3,7 @@
 import argparse
 from itertools import groupby
 
+from roughtape._cli.contracts_options import ABOUT_CONTRACTS, CONTRACTS
 from roughtape._cli.output import emit, emit_json
 from roughtape._cli.status import FINISHED
 
@@ -19,7 +20,8 @@ def run(args: argparse.Namespace) -> int:
 
     found = listing()
     if args.json:
-        emit_json(found)
+        contracts: dict[str, object] = {"name": CONTRACTS, "world": None, "scenarios": []}
+        emit_json(found | {"suites": [*found["suites"], contracts]})
         return FINISHED
     sections = []
     for world, group in groupby(found["scenarios"], key=lambda scenario: scenario["world"]):
@@ -28,8 +30,7 @@ def run(args: argparse.Namespace) -> int:
             rows = [*rows[:3], ("...", f"and {len(rows) - 3} more; --json lists them all")]
         sections.append(_section(f"Scenarios ({world})", rows))
     suites = [(s["name"], f"{len(s['scenarios'])} {s['world']} scenarios") for s in found["suites"]]
-    if suites:
-        sections.append(_section("Suites", suites))
+    sections.append(_section("Suites", [*suites, (CONTRACTS, ABOUT_CONTRACTS)]))
     emit("\n\n".join(sections))
     return FINISHED
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from roughtape._agents.spec import AgentSpec
 from roughtape._cli.agent_options import add_agent_arguments, agent_spec
+from roughtape._cli.contracts_options import CONTRACTS, add_contracts_arguments, run_contracts
 from roughtape._cli.output import emit, tell
 from roughtape._cli.scenario_options import (
     add_override_arguments,
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("target", metavar="TARGET", help="a scenario's name, a file, or a suite")
-    add_agent_arguments(parser)
+    add_agent_arguments(parser, required=False)
     add_seed_arguments(parser)
     add_override_arguments(parser)
     parser.add_argument(
@@ -51,11 +52,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_gate_argument(parser)
     add_sweep_arguments(parser)
+    add_contracts_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from roughtape._run.catalog import load_target
 
+    if args.target == CONTRACTS:
+        return run_contracts(args)
+    if args.agent is None:
+        raise InvalidArgument("--agent is required. See `roughtape run --help`.")
+    if args.output:
+        raise InvalidArgument("--output is for `run contracts`. Did you mean --out DIR?")
     agent = agent_spec(args)
     scenarios = load_target(args.target, overrides=overrides_from(args))
     if len(scenarios) > 1 or asks_for_sweep(args):
