@@ -116,6 +116,8 @@ class SpreadExecutor:
             if denied or fate.filled < known.filled:
                 reason = "the lookup shows less than the venue said before"
                 fate = doubt(reason, known.filled, known.status)
+            elif fate.status == "unknown":  # Keep the proof that the venue has the order.
+                fate = doubt(fate.reason, fate.filled, known.status)
             self._journal.learn(attempt, fate)
 
     def _unwind(self, spread: Spread) -> None:

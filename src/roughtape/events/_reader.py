@@ -16,7 +16,7 @@ from roughtape._core.errors import InvalidArgument
 from roughtape._core.jsonio import Json
 from roughtape.events._exact import Number, exactly, read_price, read_within
 from roughtape.events._fees import FeeSchedule
-from roughtape.events._http import Http, Reply, VenueError
+from roughtape.events._http import Http, Reply, VenueError, segment
 from roughtape.events._quotes import OTHER_SIDE, Level
 
 DEFAULT_MAX_AGE_SECONDS = 60
@@ -69,6 +69,7 @@ class Reader(ABC):
     def orderbook(self, market_id: str, *, depth: int | None = None) -> Json:
         """Bids and asks for YES and NO as [price, size], best first."""
         count = None if depth is None else int(read_within(depth, "depth", 1, 10**6))
+        segment(market_id)  # A bad id is the caller's mistake, so it is refused out here.
         with self._understanding(f"the book of {market_id}"):
             book = self._depth(market_id, None)
         sides = {

@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol
 
 import msgspec
 
-from roughtape._core.errors import InvalidArgument
+from roughtape._core.errors import InvalidArgument, suggest
 from roughtape._core.jsonio import plain
 from roughtape._core.text import shorten
 from roughtape.events._exact import (
@@ -101,7 +101,13 @@ def judge(reply: object, leg: SpreadLeg, client_order_id: str) -> Fate:
 
 def _read_reply(reply: object) -> OrderReply:
     if isinstance(reply, Mapping) and "status" in reply:
-        return OrderReply(**{f.name: reply[f.name] for f in fields(OrderReply) if f.name in reply})
+        known = [field.name for field in fields(OrderReply)]
+        # A key that is ignored might have held the fills.
+        if unknown := [key for key in reply if key not in known]:
+            raise InvalidArgument(
+                f"unknown key {shown(unknown[0])}.{suggest(str(unknown[0]), known)}"
+            )
+        return OrderReply(**reply)
     if not isinstance(reply, OrderReply):
         raise InvalidArgument(f"expected an OrderReply or a dict with a status, got {shown(reply)}")
     return reply

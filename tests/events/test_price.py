@@ -1,0 +1,62 @@
+import json
+
+import pytest
+
+QUOTES = [{"market_id": "A", "yes_bid": 0.6}, {"market_id": "B", "yes_ask": 0.55}]
+FILES = {
+    "bare.json": json.dumps(QUOTES),
+    "whole.txt": json.dumps({"relation": "event_sum", "quotes": QUOTES}),
+    "quotes.toml": '[[quotes]]\nmarket_id="A"\nyes_bid=0.6\n'
+    '[[quotes]]\nmarket_id="B"\nyes_ask=0.55',
+    "wide.csv": "Ticker;Yes Bid;Yes Ask\r\nA;0,60;\r\nB;;0,55\r\n",
+    "depth.csv": "market,side,price,size\nA,yes_bid,$0.60,100\nB,YES,0.55,100\nB,yes,0.9,5\n",
+}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", FILES)
+def test_every_form_gives_the_published_edge(cli, tmp_path, name, encoding):
+    (tmp_path / name).write_bytes(FILES[name].encode(encoding))
+    done = cli("price", name, "--relation", "implication", "--contracts", 100, "--json")
+    assert (done.status, json.loads(done.out)["best"]["net_edge"]) == (0, "1.5875")
+
+
+def test_the_text_tells_the_best_size_from_the_size_asked_for(cli, write):
+    quotes = [{"market_id": f"{id}\x1b[2J\n", "yes_asks": [[0.4, 1], [0.7, 2000]]} for id in "AB"]
+    checks = [
+        {"relation": "event_sum", "contracts": 1000, "quotes": quotes},
+        {"relation": "implication", "quotes": [{**QUOTES[0], "yes_bid": 0.56}, QUOTES[1]]},
+    ]
+    out = cli("price", write("q.json", json.dumps(checks))).out
+    for text in ("EDGE: $0.1664", "net edge -$428.8042", "fees take the whole gap", "unverified"):
+        assert text in out
+    assert "\x1b" not in out
+
+
+def test_an_ignored_column_is_named(cli, write):
+    path = write("q.csv", "market_id,yes_ask,fee\nA,0.4,1\nB,0.4,1\n")
+    assert "'fee' is ignored" in cli("price", path, "--relation", "event_sum").err
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("q.json", "{", "not valid JSON"),
+        ("q.json", "[" * 100_000, "nested too deeply"),
+        ("q.json", '{"quotes": [], "quotes": []}', "a key twice"),
+        ("q.json", json.dumps(QUOTES), "no relation is named"),
+        ("q.json", '{"relation": "event_sum", "qoutes": []}', 'Did you mean "quotes"'),
+        (
+            "q.json",
+            '{"relation": "event_sum", "quotes": [{"market_id": "A", "no_ask": NaN}]}',
+            "quote 1",
+        ),
+        ("q.csv", "market_id,volume\nA,4\nB,5\n", "there are no prices"),
+        ("q.csv", "market_id,side,price,size\nA,buy,0.4,1\n", "line 2"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_file_is_named(cli, write, name, text, message):
+    done = cli("price", write(name, text))
+    assert done.status == 2
+    assert name in done.err and message in done.err
