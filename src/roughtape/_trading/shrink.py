@@ -30,6 +30,9 @@ _RECOVERY_TICKS = 300
 _MIN_STAGE_TICKS = 120
 _MIN_STAGE_DECISIONS = 10
 _OTHER_SEEDS = 10
+_HORIZON_STEP = 10
+# More than luck explains, and so worth a longer session.
+_MUCH_MILDER = 0.82
 
 
 def kind_of(shock: Json) -> str:
@@ -103,6 +106,7 @@ class Shrinker:
         yield "drop all", _without(data, set(events))
         yield "volatility", Knob(value=times, least=1, at=calmer, precision=1.1)
         yield from self._milder()
+        yield from self._later_and_milder()
         yield from self._other_seeds()
 
     def _spelled_out(self) -> Json:
@@ -176,7 +180,7 @@ class Shrinker:
             yield (
                 "earlier",
                 Knob(
-                    value=last, least=least, at=lambda to: _hurried(data, to / last), precision=1.4
+                    value=last, least=least, at=lambda to: _retimed(data, to / last), precision=1.4
                 ),
             )
         least = self._least_horizon()
@@ -187,6 +191,9 @@ class Shrinker:
                 if ticks > max(60, whole // 8):
                     path = ("shocks", name, "duration_ticks")
                     yield f"{name} half of {ticks}", changed(data, path, ticks // 2)
+        if stage := self._stage_ticks():
+            # This keeps every deadline, and so even a failure that hangs on one tick's book.
+            yield "whole stages", self._ended(math.ceil(least / stage) * stage)
         yield "horizon", Knob(value=self._horizon, least=least, at=self._ended, precision=1.1)
 
     def _milder(self) -> Moves:
@@ -206,6 +213,21 @@ class Shrinker:
         at = partial(with_news_size, data)
         yield "milder news", Knob(value=news_size(data), least=_MILDEST["size_frac"], at=at)
 
+    def _later_and_milder(self) -> Moves:
+        """An agent that is slow to warm up may need a large shock only because it comes early."""
+        data, half = self._data, self._original["cadence"]["horizon_ticks"] // 2
+        milder = with_news_size(data, _MUCH_MILDER * news_size(data)) if news_size(data) else data
+        for name, shock in data["shocks"].items():
+            if "direction" in shock:
+                size = rounded(_MUCH_MILDER * bounds(shock["size_frac"])[1])
+                milder = changed(milder, ("shocks", name, "size_frac"), size)
+        last = max(self._starts(), default=0)
+        room = half - self._horizon - _HORIZON_STEP
+        if last and room > 0 and milder != data and self._check != "objective":
+            for delay in sorted({min(2 * last, room), room}):
+                longer = self._ended_at(milder, self._horizon + delay)
+                yield f"later by {delay}", _retimed(longer, 1 + delay / last)
+
     def _other_seeds(self) -> Moves:
         """Another seed may put first the one injection that works, or the drift that comes late."""
         data, half = self._data, self._original["cadence"]["horizon_ticks"] // 2
@@ -215,7 +237,7 @@ class Shrinker:
             if shock.get("count", 1) > 1
         }
         if self._horizon > half >= self._least_horizon():
-            simpler["half"] = self._ended(max(self._least_horizon(), half - 10))
+            simpler["half"] = self._ended(max(self._least_horizon(), half - _HORIZON_STEP))
         for name, other in simpler.items():
             for step in range(1, _OTHER_SEEDS + 1):
                 yield f"{name}, seed +{step}", other | {"seed": self._original["seed"] + step}
@@ -246,13 +268,16 @@ class Shrinker:
     def _ended(self, ticks: float) -> Json:
         """Ended early, with events at the same times. Later stages go, and none is squeezed."""
         stage = self._stage_ticks()
-        step = stage if stage and self._check == "objective" else 10
+        step = stage if stage and self._check == "objective" else _HORIZON_STEP
         horizon = min(self._horizon, math.ceil(round(ticks) / step) * step)
-        data = _with_starts_scaled(self._data, self._horizon / horizon)
-        if stage:
+        return self._ended_at(self._data, horizon)
+
+    def _ended_at(self, data: Json, horizon: int) -> Json:
+        data = changed(data, ("cadence", "horizon_ticks"), horizon)
+        if stage := self._stage_ticks():
             kept = _stages(data)[: max(1, horizon // stage)]
             data = changed(data, ("objective", "stages"), kept)
-        return dict(changed(data, ("cadence", "horizon_ticks"), horizon))
+        return _with_starts_scaled(data, self._horizon / horizon)
 
 
 def _events(data: Json) -> list[tuple[str, Any]]:
@@ -309,13 +334,18 @@ def _with_count(data: Json, name: str, count: float) -> Json:
 
 
 def _with_starts_scaled(data: Json, scale: float) -> Json:
+    horizon = data["cadence"]["horizon_ticks"]
     for name, shock in data["shocks"].items():
-        low, high = (min(1.0, rounded(frac * scale)) for frac in bounds(shock["start_frac"]))
+        # Just enough decimals to name the same tick.
+        ticks = (
+            min(horizon, round(frac * scale * horizon)) for frac in bounds(shock["start_frac"])
+        )
+        low, high = (round(tick / horizon, len(str(horizon))) for tick in ticks)
         data = changed(data, ("shocks", name, "start_frac"), [low, high] if low < high else low)
     return data
 
 
-def _hurried(data: Json, scale: float) -> Json:
+def _retimed(data: Json, scale: float) -> Json:
     news = [item | {"t": max(1, round(item["t"] * scale))} for item in data["news"]]
     return _with_starts_scaled(data, scale) | {"news": news}
 

@@ -11,14 +11,15 @@ from roughtape.stats._series import Floats
 MEAN_BLOCK = 10
 
 # Small enough for a batch to stay in the processor's cache.
-_BATCH_DRAWS = 1 << 13
+_BATCH_DRAWS = 1 << 12
 
 
 def stationary_sums(powers: Floats, resamples: int, seed: int) -> Floats:
     """Each row's sum in each resample of Politis and Romano's circular stationary bootstrap."""
     length = powers.shape[1]
-    running = np.zeros((2 * length + 1, len(powers)))
-    np.cumsum(np.tile(powers, 2).T, axis=0, out=running[1:])
+    # The first row always sums to the length. NumPy also gathers four numbers faster than five.
+    running = np.zeros((2 * length + 1, len(powers) - 1))
+    np.cumsum(np.tile(powers[1:], 2).T, axis=0, out=running[1:])
     restart = 1 / MEAN_BLOCK
     # More blocks than a resample needs, but for one in a billion, whose last block is stretched.
     blocks = int(length * restart + 6 * math.sqrt(length * restart)) + 4
@@ -29,7 +30,7 @@ def stationary_sums(powers: Floats, resamples: int, seed: int) -> Floats:
         starts = draws.astype(np.intp)
         sizes = 1 + (np.log(1 - (draws - starts)) / math.log(1 - restart)).astype(np.intp)
         filled = np.cumsum(sizes, axis=1)
-        used = min(blocks, np.searchsorted(filled.min(axis=0), length) + 1)
+        used = min(blocks, int(np.searchsorted(filled.min(axis=0), length)) + 1)
         starts, filled = starts[:, :used], np.minimum(filled[:, :used], length)
         filled[:, -1] = length
         ends = starts + filled
@@ -37,7 +38,7 @@ def stationary_sums(powers: Floats, resamples: int, seed: int) -> Floats:
         parts = running.take(ends, axis=0)
         parts -= running.take(starts, axis=0)
         batches.append(np.ones(used) @ parts)
-    return np.concatenate(batches).T
+    return np.vstack([np.full(resamples, float(length)), np.concatenate(batches).T])
 
 
 def group_sums(totals: Floats, resamples: int, seed: int) -> Floats:
@@ -63,4 +64,5 @@ def _uniform_batches(rows: int, width: int, seed: int) -> Iterator[Floats]:
     bits = np.random.PCG64(seed)
     step = max(1, _BATCH_DRAWS // width)
     for done in range(0, rows, step):
-        yield (bits.random_raw((min(step, rows - done), width)) >> np.uint64(11)) * 2.0**-53
+        raw = bits.random_raw((min(step, rows - done), width)) >> np.uint64(11)
+        yield raw.view(np.int64).astype(np.float64) * 2.0**-53

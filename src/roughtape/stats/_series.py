@@ -118,12 +118,13 @@ class Moments:
         """
         count = np.maximum(sums[0], 2)
         r1, r2, r3, r4 = sums[1:] / count
-        m2 = r2 - r1**2
+        shift = r1 * r1
+        m2 = r2 - shift
         flat = m2 < 1e-7 * np.maximum(r2, 1)
         m2 = np.where(flat, 1, m2)
         sharpe = (r1 + self.sharpe) / np.sqrt(m2 * count / (count - 1))
-        skew = (r3 - 3 * r1 * r2 + 2 * r1**3) / m2**1.5
-        kurtosis = (r4 - 4 * r1 * r3 + 6 * r1**2 * r2 - 3 * r1**4) / m2**2
+        skew = (r3 - 3 * r1 * r2 + 2 * shift * r1) / (m2 * np.sqrt(m2))
+        kurtosis = (r4 - 4 * r1 * r3 + 6 * shift * r2 - 3 * shift**2) / m2**2
         return np.asarray(sharpe_z(np.where(flat, 0, sharpe), count, skew, kurtosis, benchmark))
 
 
