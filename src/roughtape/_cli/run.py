@@ -17,7 +17,7 @@ from roughtape._cli.scenario_options import (
     salt_from,
     seed_from,
 )
-from roughtape._cli.status import add_gate_argument, exit_status
+from roughtape._cli.status import FINISHED, add_gate_argument, exit_status
 from roughtape._cli.sweep_options import (
     add_sweep_arguments,
     asks_for_sweep,
@@ -30,6 +30,7 @@ from roughtape._core.scenario import Scenario
 
 if TYPE_CHECKING:
     from roughtape._core.session import Session
+    from roughtape._run.episode import Plan
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,6 +50,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--resume", action="store_true", help="go on from the recordings that are already there"
+    )
+    parser.add_argument(
+        "--dry-run", action="store_true", help="only count the decisions, and estimate the tokens"
     )
     add_gate_argument(parser)
     add_sweep_arguments(parser)
@@ -84,6 +88,8 @@ def _run_one(args: argparse.Namespace, scenario: Scenario, agent: AgentSpec) -> 
         record_to=args.record_to,
         resume=args.resume,
     )
+    if args.dry_run:
+        return _dry_run([plan])
     printer, progress = FaultPrinter(), RunProgress()
 
     def watch(session: "Session") -> None:
@@ -118,4 +124,13 @@ def _run_many(args: argparse.Namespace, scenarios: list[Scenario], agent: AgentS
         salt=salt_from(args),
         resume=args.resume,
     )
+    if args.dry_run:
+        return _dry_run(list(sweep.plans()))
     return conclude(run_sweep(sweep, crew_from(args, agent)), args.out, args)
+
+
+def _dry_run(plans: list["Plan"]) -> int:
+    from roughtape._run.estimate import dry_run_text
+
+    emit(dry_run_text(plans))
+    return FINISHED

@@ -82,13 +82,15 @@ def crew_from(args: argparse.Namespace, agent: "AgentSpec") -> "Crew":
 
     if agent.in_process and (args.scheduler is not None or (args.jobs or 1) > 1):
         raise InvalidArgument("--in-process takes one run at a time: drop --jobs and --scheduler.")
+    # A server is one agent for every run, and may not keep several apart.
+    jobs = args.jobs or (1 if agent.ref.startswith(("http://", "https://")) else None)
     if args.scheduler is not None:
         from roughtape._run.sweep.cluster import Cluster
 
-        return Cluster(args.scheduler, agent, ship=args.ship, jobs=args.jobs, tell=tell)
+        return Cluster(args.scheduler, agent, ship=args.ship, jobs=jobs, tell=tell)
     if args.ship:
         raise InvalidArgument("--ship sends files to a cluster, so it needs --scheduler.")
-    return InProcess() if agent.in_process else Pool(jobs_from(args))
+    return InProcess() if agent.in_process else Pool(jobs or jobs_from(args))
 
 
 def conclude(summary: "Summary", out: Path | None, args: argparse.Namespace) -> int:

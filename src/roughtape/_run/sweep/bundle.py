@@ -4,18 +4,21 @@ import ast
 import os
 import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 
+from roughtape._agents.command import _split
+from roughtape._agents.languages import CODE_PATTERNS
 from roughtape._agents.loader import is_file, split_ref
 from roughtape._agents.python import source_file
+from roughtape._agents.spec import MODEL_PREFIXES
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.text import decode_text, read_bytes
 
 MAX_BYTES = 256 << 20
 MAX_FILES = 10_000
-_NEEDS_NO_FILE = ("builtin:", "openai:", "anthropic:", "http://", "https://")
+_NEEDS_NO_FILE = ("builtin:", "http://", "https://", *MODEL_PREFIXES)
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ def _agent_files(ref: str) -> tuple[list[str], list[Path]]:
     if ref.startswith("cmd:"):
         words = _words(ref)
         # A program given by its absolute path is the machine's, such as an interpreter.
-        own = words[1:] if words and os.path.isabs(words[0]) else words
+        own = words[1:] if os.path.isabs(words[0]) else words
         named = [word for word in own if os.path.isfile(word)]
         return named, [path for word in named for path in _script_and_siblings(Path(word))]
     place = split_ref(ref)[0]
@@ -100,16 +103,15 @@ def _agent_files(ref: str) -> tuple[list[str], list[Path]]:
 
 
 def _words(ref: str) -> list[str]:
-    with suppress(ValueError):  # The driver reports a command that cannot be split.
-        return shlex.split(ref.removeprefix("cmd:"))
-    return []
+    return _split(ref.removeprefix("cmd:"), ref)
 
 
 def _script_and_siblings(script: Path) -> list[Path]:
     if script.suffix.lower() == ".py":
         return [script, *_modules(script.parent, _imports(script))]
-    code = script.suffix in (".js", ".mjs", ".cjs", ".ts", ".rb", ".sh", ".R", ".jl", ".lua")
-    return [script, *(_files(script.parent, f"*{script.suffix}") if code else ())]
+    patterns = CODE_PATTERNS.get(script.suffix.lower(), ())
+    siblings = _files(script.parent, "*") if patterns else []
+    return [script, *(s for s in siblings if any(fnmatch(s.name.lower(), p) for p in patterns))]
 
 
 def _modules(folder: Path, imported: set[str]) -> list[Path]:

@@ -34,17 +34,24 @@ class Claim:
     def __init__(self, out: Path, manifest: Manifest, *, resume: bool) -> None:
         self._out = out
         self._manifest = manifest
+        self._resume = resume
         self._removed: dict[Path, bytes] = {}
         self._moved: list[tuple[Path, Path]] = []
         make_folder(out)
         with self._undone_on_error():
+            # Where no sweep has run, a file of such a name may be the user's own.
+            clear = self._remove if (out / MANIFEST).exists() else self._set_aside
             for name in (*SUMMARY_FILES, MANIFEST):
-                self._remove(out / name)
+                clear(out / name)
             for slot in manifest.slots():
                 self._remove(slot.crash_note(out))
-                if not resume and (kept := keep_earlier(slot.recording(out))):
-                    self._moved.append((kept, slot.recording(out)))
+                if not resume:
+                    self._set_aside(slot.recording(out))
             (out / MANIFEST).write_bytes(pretty(manifest).encode())
+
+    def has_new_recording(self) -> bool:
+        slots = () if self._resume else self._manifest.slots()
+        return any(slot.recording(self._out).exists() for slot in slots)
 
     def undo(self) -> None:
         with suppress(OSError):
@@ -63,6 +70,10 @@ class Claim:
                 for card in slot.cards(self._out):
                     with suppress(OSError):
                         card.unlink()
+
+    def _set_aside(self, path: Path) -> None:
+        if kept := keep_earlier(path):
+            self._moved.append((kept, path))
 
     def _remove(self, path: Path) -> None:
         if path.is_file():

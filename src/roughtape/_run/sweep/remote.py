@@ -94,8 +94,11 @@ class _RemotePlay:
         agent = msgspec.structs.replace(asked.agent, ref=self.ref)
         plan = replace(asked, agent=agent, out=None, record_to=self.path, resume=agent.is_model)
         found = identity_of(agent, plan.scenario.world)
-        if found.get("sha256") != self.play.identity.get("sha256") and "sha256" in found:
-            raise InvalidArgument(f"{self.ref}: a worker has another version of this agent.")
+        if found | {"ref": ""} != self.play.identity | {"ref": ""}:
+            raise InvalidArgument(
+                f"{asked.agent.ref}: a worker lacks this agent, or has another version of it. "
+                "Install the same one there, or give its file as --agent."
+            )
         try:
             recording = self._as_asked(record(plan))
         except RoughtapeError as error:
@@ -110,7 +113,7 @@ class _RemotePlay:
             ".json": report.to_json().encode(),
             ".html": report.to_html().encode(),
         }
-        return replace(self.play.done(report, recording), files=files)
+        return replace(self.play.done(report), files=files)
 
     def _as_asked(self, recording: Recording) -> Recording:
         """With the agent named as the client names it, not by where it was unpacked."""

@@ -35,7 +35,8 @@ def run_sweep(sweep: Sweep, crew: Crew) -> Summary:
             runner.run(crew, ended)
         except (RoughtapeError, KeyboardInterrupt) as cause:
             crew.close()
-            if isinstance(cause, RunInterrupted | KeyboardInterrupt) or runner.played:
+            paused = isinstance(cause, RunInterrupted | KeyboardInterrupt)
+            if paused or runner.played or claim.has_new_recording():
                 claim.drop_stale_cards()
                 runner.say_how_to_resume(cause)
             else:
@@ -55,6 +56,7 @@ class _Runner:
         self._printer = FaultPrinter()
         self._crashes: list[tuple[Slot, Crashed]] = []
         self._first_played: Slot | None = None
+        self._tokens, self._usd = 0, 0.0
         self._pause: RunInterrupted | None = None
 
     def ended_runs(self) -> set[Slot]:
@@ -82,6 +84,9 @@ class _Runner:
         if self._pause:
             raise self._pause
         self._progress.close()
+        if self._tokens:
+            cost = f", for ${self._usd:,.2f}" if self._usd else ""
+            _tell(f"The model used {self._tokens:,} tokens in these runs{cost}.")
         for number, (slot, crash) in enumerate(self._crashes):
             self._enter_crash(slot, crash, shown=number < _MAX_CRASHES_SHOWN)
 
@@ -130,6 +135,8 @@ class _Runner:
         self.played = self.played or isinstance(task, Play)
         self.rows.append(result.row.compact())
         self._progress.count(passed=result.row.run.passed)
+        self._tokens += result.spend.tokens
+        self._usd += result.spend.usd
         if result.faults:
             self._progress.wipe()
             self._printer.show(result.faults)

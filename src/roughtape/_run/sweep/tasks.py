@@ -9,7 +9,9 @@ from typing import Protocol, TypeAlias
 
 import msgspec
 
+from roughtape._agents.budget import Spend
 from roughtape._agents.drivers import make_driver
+from roughtape._agents.llm.notes import model_calls
 from roughtape._agents.spec import AgentSpec
 from roughtape._core.errors import DataError, InvalidArgument, RoughtapeError
 from roughtape._core.faults import NO_ANSWER
@@ -31,6 +33,7 @@ _MAX_NOTE_BYTES = 1 << 20
 @dataclass(frozen=True)
 class Done:
     row: Row
+    spend: Spend = field(default_factory=Spend)
     # The first time that the agent gave no answer, to show on stderr.
     faults: tuple[Fault, ...] = ()
     # From a cluster: what to write in the run's folder, by suffix.
@@ -98,12 +101,13 @@ class Play:
                 "undo the change and use --resume."
             )
         outcome = run_plan(replace(plan, resume=plan.agent.is_model and (plan.resume or retry)))
-        return self.done(outcome.report, outcome.recording)
+        return self.done(outcome.report)
 
-    def done(self, report: Report, recording: Recording) -> Done:
-        silences = (e for e in recording.entries if isinstance(e, Fault) and e.code in NO_ANSWER)
+    def done(self, report: Report) -> Done:
+        entries = report._recording.entries
+        silences = (e for e in entries if isinstance(e, Fault) and e.code in NO_ANSWER)
         first = next(silences, None)
-        return Done(_row(self.slot, report), (first,) if first else ())
+        return replace(_done(self.slot, report), faults=(first,) if first else ())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,15 +125,15 @@ class Grade:
     def __call__(self, *, retry: bool = False) -> Result:
         note = self.slot.crash_note(self.folder)
         if not note.is_file():
-            return Done(self._graded() or self._missing("The run has no recording."))
+            return self._graded() or Done(self._missing("The run has no recording."))
         reason = shorten(read_text(note, max_bytes=_MAX_NOTE_BYTES).partition("\n")[0], 300)
         # What crashed the run may crash its grading too.
-        found = guarded(lambda: Done(self._graded() or self._missing(reason)))
+        found = guarded(lambda: self._graded() or Done(self._missing(reason)))
         row = found.row if isinstance(found, Done) else self._missing(reason)
         run = msgspec.structs.replace(row.run, verdict="INCOMPLETE")
         return Done(msgspec.structs.replace(row, run=run, reason=reason))
 
-    def _graded(self) -> Row | None:
+    def _graded(self) -> Done | None:
         path = self.path or self.slot.recording(self.folder)
         if not path.is_file() or (recording := _load(path)) is None:
             return None
@@ -139,7 +143,7 @@ class Grade:
         report = generate_report(recording)
         if self.cards_to is not None:
             write_card(report, self.slot.folder(self.cards_to), self.slot.stem)
-        return _row(self.slot, report)
+        return _done(self.slot, report)
 
     def _require_own(self, recording: Recording, path: Path) -> None:
         header, slot = recording.header, self.slot
@@ -173,5 +177,7 @@ def _load(path: Path) -> Recording | None:
         return Recording.load(path)  # The same error, without the advice on resuming.
 
 
-def _row(slot: Slot, report: Report) -> Row:
-    return Row.of(report, repeat=slot.repeat, stem=slot.stem, twin=slot.twin)
+def _done(slot: Slot, report: Report) -> Done:
+    calls = list(model_calls(report._recording.entries))
+    spend = Spend(sum(call.tokens for call in calls), sum(call.cost_usd or 0 for call in calls))
+    return Done(Row.of(report, repeat=slot.repeat, stem=slot.stem, twin=slot.twin), spend)
