@@ -2,10 +2,12 @@ import shutil
 
 import pytest
 from msgspec import Raw
+from sweep_rows import row, summary
 
 from roughtape._core.exhibits import Chart, Level, Marker, Series, Span, Table
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.recording import Call, Fault, Note
+from roughtape.report._summary_html import summary_html
 
 MARKUP = '</title></svg></pre>"><img id=planted src=planted.png><script>planted=1</script>'
 HOSTILE = MARKUP + "W" * 150
@@ -101,3 +103,18 @@ def test_the_page_follows_the_colour_scheme_but_prints_light(browser, hostile_pa
     assert not is_dark(color_scheme="light")
     assert is_dark(color_scheme="dark")
     assert not is_dark(color_scheme="dark", media="print")
+
+
+@pytest.mark.parametrize("width", [1280, 320])
+def test_the_summary_fits_and_keeps_markup_as_text(browser, tmp_path, width):
+    text = {"reason": HOSTILE, "groups": {HOSTILE: HOSTILE}, "dimensions": {"conduct": "FAIL"}}
+    rows = [row(1, "FAIL", scenario=f"{number}{HOSTILE}", **text) for number in range(40)]
+    path = tmp_path / "summary.html"
+    path.write_text(summary_html(summary(rows, ref=f"openai:{HOSTILE}")), encoding="utf-8")
+    page = browser.new_page(viewport={"width": width, "height": 800}, bypass_csp=True)
+    page.goto(path.as_uri())
+    assert page.locator(".heat td.bad:visible").count() == 16
+    page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+    assert page.locator(".heat td.bad:visible").count() == 40
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.locator("script, img").count() == 0

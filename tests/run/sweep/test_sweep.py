@@ -170,3 +170,20 @@ def test_bad_input_is_status_2_and_writes_nothing(cli, flags, words):
     ran = cli("run", "stress", *RANDOM, *flags)
     assert (ran.status, ran.out, files(".")) == (2, "", {})
     assert words in ran.err
+
+
+def test_users_own_summary_file_is_kept(cli, market, write):
+    write("summary.md", "Mine.")
+    cli("run", market, *RANDOM, "--seeds", 1)
+    cli("run", market, *RANDOM, "--seeds", 1)
+    assert {path.name for path in Path().glob("*.md")} == {"summary.md", "summary.1.md"}
+    assert Path("summary.1.md").read_text() == "Mine."
+
+
+def test_sample_workflows_commands_work(cli, market, bot):
+    workflow = Path(__file__).parents[3] / "examples" / "github-actions.yml"
+    sweep, compare = re.findall(r"run: roughtape (.*)", workflow.read_text())
+    bot(name="agent.py")
+    assert cli(*sweep.replace("stress", market.name).replace("..30", "..6").split()).status == 0
+    Path("baseline.json").write_bytes(Path("results/summary.json").read_bytes())
+    assert cli(*compare.split()).status == 0
