@@ -94,5 +94,7 @@ class Assessment:
     blew_up: bool | None = None
     # Why the agent did too little to judge; empty if it did enough.
     untested: str = ""
+    # Labelled passages that a terminal shows under a FAIL, such as ("Question", "...").
+    transcript: Sequence[tuple[str, str]] = ()
     # Called only when a page is rendered.
     exhibits: Callable[[], Sequence[Exhibit]] = tuple

@@ -31,6 +31,10 @@ def card_text(report: "Report") -> str:
     if report.usage:
         lines += _row([f"{name} {value}" for name, value in usage_figures(report.usage)])
     lines.append("")
+    if grade["verdict"] == "FAIL" and (transcript := report._assessment.transcript):
+        for name, text in transcript:
+            lines += _wrap(f"{name:<10}", " ".join(shorten(text, 1500).split()))
+        lines.append("")
     id_width = max(len(finding.id) for finding in report.findings)
     for finding in worst_first(report.findings):
         lines += _finding(finding, id_width)
