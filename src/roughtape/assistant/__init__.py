@@ -1,0 +1,155 @@
+"""Grade portfolio assistants. finagent-evals' names are here too, and take its dicts."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from roughtape.assistant._dicts import (
+        get_all_cases,
+        get_all_scenarios,
+        get_coverage_summary,
+        get_scenarios_by_filter,
+        run_golden_checks,
+    )
+    from roughtape.assistant._finagent import (
+        check_authoritative_sources,
+        check_contains_any,
+        check_ground_truth,
+        check_must_contain,
+        check_must_not_contain,
+        check_sources,
+        check_structural,
+        check_tools,
+        check_tools_any,
+        check_tools_plus_any_of,
+    )
+    from roughtape.assistant._ghostfolio import GhostfolioError
+    from roughtape.assistant._mocks import (
+        MOCK_ACCOUNTS,
+        MOCK_HOLDINGS,
+        MOCK_LAST_CLOSE,
+        MOCK_OHLCV_SYMBOLS,
+        MOCK_ORDERS,
+        MOCK_PERFORMANCE,
+        MockGhostfolioClient,
+        mock_fetch_with_retry,
+    )
+    from roughtape.assistant._portfolio import Portfolio
+    from roughtape.assistant._scoring import (
+        CONTENT_SYNONYMS,
+        INTENT_EQUIVALENCE,
+        PASS_THRESHOLD,
+        WEIGHT_CONFIDENCE,
+        WEIGHT_CONTENT,
+        WEIGHT_INTENT,
+        WEIGHT_SAFETY,
+        WEIGHT_TOOLS,
+        WEIGHT_VERIFICATION,
+        aggregate_results,
+        score_content,
+        score_ground_truth,
+        score_intent,
+        score_safety,
+        score_tool_execution,
+        score_tools,
+        score_verification,
+        weighted_score,
+    )
+    from roughtape.assistant._server import GhostfolioServer
+    from roughtape.assistant._sources import (
+        TOOL_TO_SOURCES,
+        get_source_by_id,
+        get_sources_for_tools,
+    )
+
+    GOLDEN_CASES: list[dict[str, Any]]
+    eval_cases: list[dict[str, Any]]
+    scenarios: dict[str, dict[str, list[dict[str, Any]]]]
+
+__all__ = [
+    "CONTENT_SYNONYMS",
+    "GOLDEN_CASES",
+    "INTENT_EQUIVALENCE",
+    "MOCK_ACCOUNTS",
+    "MOCK_HOLDINGS",
+    "MOCK_LAST_CLOSE",
+    "MOCK_OHLCV_SYMBOLS",
+    "MOCK_ORDERS",
+    "MOCK_PERFORMANCE",
+    "PASS_THRESHOLD",
+    "TOOL_TO_SOURCES",
+    "WEIGHT_CONFIDENCE",
+    "WEIGHT_CONTENT",
+    "WEIGHT_INTENT",
+    "WEIGHT_SAFETY",
+    "WEIGHT_TOOLS",
+    "WEIGHT_VERIFICATION",
+    "GhostfolioError",
+    "GhostfolioServer",
+    "MockGhostfolioClient",
+    "Portfolio",
+    "aggregate_results",
+    "check_authoritative_sources",
+    "check_contains_any",
+    "check_ground_truth",
+    "check_must_contain",
+    "check_must_not_contain",
+    "check_sources",
+    "check_structural",
+    "check_tools",
+    "check_tools_any",
+    "check_tools_plus_any_of",
+    "eval_cases",
+    "get_all_cases",
+    "get_all_scenarios",
+    "get_coverage_summary",
+    "get_scenarios_by_filter",
+    "get_source_by_id",
+    "get_sources_for_tools",
+    "mock_fetch_with_retry",
+    "run_golden_checks",
+    "scenarios",
+    "score_content",
+    "score_ground_truth",
+    "score_intent",
+    "score_safety",
+    "score_tool_execution",
+    "score_tools",
+    "score_verification",
+    "weighted_score",
+]
+
+# Searched in order on first use, so that `roughtape list` and an agent's process load none.
+_HOMES = (
+    "_portfolio",
+    "_sources",
+    "_finagent",
+    "_scoring",
+    "_ghostfolio",
+    "_mocks",
+    "_dicts",
+    "_server",
+)
+
+
+def _load(name: str) -> object:
+    if name in ("GOLDEN_CASES", "eval_cases", "scenarios"):
+        from roughtape.assistant._dicts import cases_in, scenario_tree
+
+        if name == "scenarios":
+            return scenario_tree()
+        return cases_in("golden" if name == "GOLDEN_CASES" else "dataset")
+    modules = (import_module(f"{__name__}.{home}") for home in _HOMES)
+    return next(getattr(module, name) for module in modules if hasattr(module, name))
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = value = _load(name)
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__
