@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from roughtape._agents.spec import AgentSpec
 from roughtape._cli.agent_options import add_agent_arguments, agent_spec
+from roughtape._cli.assistant_options import add_assistant_arguments, select
 from roughtape._cli.contracts_options import CONTRACTS, add_contracts_arguments, run_contracts
 from roughtape._cli.output import emit, tell
 from roughtape._cli.scenario_options import (
@@ -56,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_gate_argument(parser)
     add_sweep_arguments(parser)
+    add_assistant_arguments(parser)
     add_contracts_arguments(parser)
 
 
@@ -69,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
     if args.output:
         raise InvalidArgument("--output is for `run contracts`. Did you mean --out DIR?")
     agent = agent_spec(args)
-    scenarios = load_target(args.target, overrides=overrides_from(args))
+    scenarios = select(args, load_target(args.target, overrides=overrides_from(args)))
     if len(scenarios) > 1 or asks_for_sweep(args):
         return _run_many(args, scenarios, agent)
     return _run_one(args, scenarios[0], agent)

@@ -10,6 +10,7 @@ from roughtape._core.errors import InvalidArgument, ScenarioError, suggest
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Scenario
 from roughtape._core.text import read_text, shorten
+from roughtape._run.case_files import holds_cases, read_cases
 from roughtape._run.overrides import apply_overrides, merge
 from roughtape._run.toml import MAX_BYTES, parse_toml
 from roughtape._worlds import NAMES, world_kind, world_kinds
@@ -56,7 +57,14 @@ def load_target(target: str, *, overrides: Overrides = None) -> list[Scenario]:
                 break
             if target in (suites := kind.suites()):
                 return [_load(_bundled(name, kind.name), overrides) for name in suites[target]]
+    elif holds_cases(Path(target)):
+        return load_cases(Path(target), overrides=overrides)
     return [load_scenario(target, overrides=overrides)]
+
+
+def load_cases(path: Path, *, overrides: Overrides = None) -> list[Scenario]:
+    """Each case in a user's file of assistant cases."""
+    return [resolve_scenario(data, source, overrides) for source, data in read_cases(path)]
 
 
 def resolve_scenario(data: Json, source: str, overrides: Overrides = None) -> Scenario:
