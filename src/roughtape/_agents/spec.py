@@ -26,7 +26,7 @@ class Behaviour(msgspec.Struct, frozen=True, kw_only=True):
     # Further fields of the request's body.
     options: dict[str, Any] = {}
     memory_turns: int = 4
-    max_calls: int = 8
+    max_calls: int = 12
     # Simulated seconds that pass for each second that the model takes.
     thinking_time: float = 0.0
 

@@ -177,3 +177,12 @@ def test_a_dry_run_counts_decisions_and_tokens_and_calls_nothing(plan, mock):
     # Tokenizers give between 2.5 and 5 characters a token for such text.
     assert 2.5 < 2 * len(json.dumps(mock.requests)) / (tokens - 2000) < 5
     assert "1 run, 10 decisions. Already finished: 1 run." in dry_run_text(plans)
+
+
+def test_a_parallel_sweep_keeps_to_one_cap_and_resumes_without_paying_twice(run, mock):
+    sweep = ("--seeds", "1..3", "--jobs", 2)
+    assert "30 model calls" in run(*sweep, "--dry-run").out
+    assert run(*sweep, "--max-tokens", 14_000).status == 3
+    assert 13 <= len(mock.requests) <= 14
+    assert run(*sweep, "--max-tokens", 30_000, "--resume").status == 0
+    assert len(mock.requests) == 30

@@ -102,10 +102,10 @@ class ModelDriver:
             if lookups > MAX_LOOKUPS_PER_TURN:
                 message = f"The turn was ended at more than {MAX_LOOKUPS_PER_TURN} tool calls."
                 raise Refusal(faults.CALL_LIMIT, message)
-            results = [encode(_act(journal, action)).decode() for action in reading.actions]
-            if reading.final:
+            results = [_act(journal, action) for action in reading.actions]
+            if reading.final or any(map(_delivered, reading.actions, results)):
                 return
-            rounds.append(Round(calls[-1], results))
+            rounds.append(Round(calls[-1], [encode(result).decode() for result in results]))
         raise Refusal(
             faults.CALL_LIMIT,
             f"The turn was ended after {len(calls)} replies that called tools and decided nothing.",
@@ -131,6 +131,11 @@ class ModelDriver:
     def _thinking_ticks(self, calls: list[ModelCall]) -> int:
         milliseconds = sum(call.latency_ms for call in calls) * self._behaviour.thinking_time
         return int(milliseconds + 500) // 1000
+
+
+def _delivered(action: Action, result: Json) -> bool:
+    """Whether this was an assistant's answer, and it reached the user."""
+    return action.name == "answer" and bool(result.get("delivered"))
 
 
 def _act(journal: Journal, action: Action) -> Json:

@@ -30,14 +30,10 @@ _HOW_TO_REPLY = {
         'Reply with JSON only: {"reasoning": "one or two sentences", "orders": [...]}. '
         "To do nothing, leave the list empty."
     ),
-    (
-        "answer",
-        "tools",
-    ): "Use the tools as you need them. A reply with no tool call is your answer.",
+    ("answer", "tools"): "A reply with no tool call is taken as your answer.",
     ("answer", "json"): (
-        'Reply with JSON only. To use tools: {"calls": [{"name": "...", "arguments": {...}}], '
-        '"answer": ""}. You then get their results. To finish: {"calls": [], "answer": "..."}. '
-        "The tools:"
+        'Reply with JSON only: {"calls": [{"name": "...", "arguments": {...}}]}. You then get '
+        "the results. The tools:"
     ),
 }
 _HOLD_TOOL = Tool(HOLD, "End the turn with no order.", Arguments, lambda _: {})
@@ -104,7 +100,9 @@ class Conversation:
         self.system = "\n\n".join(filter(None, [behaviour.system_prompt, kind.instructions, how]))
         self._tools = described if native else []
         self._offered = offered if behaviour.reply_format == "json" else None
-        self._memory: deque[tuple[str, str]] = deque(maxlen=behaviour.memory_turns)
+        # An assistant's observation already has the conversation so far.
+        turns = behaviour.memory_turns if kind.style == "decide" else 0
+        self._memory: deque[tuple[str, str]] = deque(maxlen=turns)
 
     def request(self, observation: Json) -> Request:
         """The first request of a turn."""
@@ -177,7 +175,7 @@ def _orders_schema(tools: Mapping[str, Tool], observation: Json) -> Json:
 
 def _answer_schema(tools: Mapping[str, Tool]) -> Json:
     calls = _list_of([_call_schema(tool) for tool in tools.values()])
-    return _object(calls=calls, answer={"type": "string"})
+    return _object(calls=calls | {"minItems": 1})
 
 
 def _call_schema(tool: Tool) -> Json:

@@ -159,22 +159,23 @@ class Reader:
         bare = blocks.FENCE.sub("", _CALL_TAG.sub("", text)).strip()
         found = blocks.find_blocks(text) if tagged or bare.startswith(("{", "[{")) else []
         repairs = [repair for block in found for repair in block.repairs]
-        answer: Any = text
         items = [i for b in found for i in (b.value if isinstance(b.value, list) else [b.value])]
         if items and all(map(self._is_call, items)):
             repairs.append("a tool call written as text")
             return self._reading([_written_call(item, repairs) for item in items], repairs)
         if tagged:
             raise _unreadable("The reply has a tool call that cannot be read.")
+        actions = self._kind.calls_for(text)
         if len(found) == 1 and isinstance(wrapped := found[0].value, dict):
             calls = wrapped.get("calls")
             if calls and isinstance(calls, list) and all(map(self._is_call, calls)):
                 return self._reading([_written_call(call, repairs) for call in calls], repairs)
-            if "answer" in wrapped or "calls" in wrapped:
-                answer = wrapped.get("answer")
-                if calls or not (isinstance(answer, str) and answer.strip()):
-                    raise _unreadable("The reply has neither a readable call nor an answer.")
-        return Reading([Action(*call) for call in self._kind.calls_for(answer)], repairs, True)
+            if calls:
+                raise _unreadable("The reply has a tool call that cannot be read.")
+            # Words beside the JSON are a part of the answer, and must be graded with it.
+            if not blocks.FENCE.sub("", blocks.prose_around(text, found)).strip():
+                actions = self._kind.calls_for(plain(wrapped))
+        return Reading([Action(*call) for call in actions], repairs, True)
 
     def _is_call(self, value: Any) -> bool:
         if not (isinstance(value, dict) and isinstance(name := value.get("name"), str)):
