@@ -76,6 +76,7 @@ SEVERAL = {
     "2024-03-13,C,10\n2024-03-14,C,9\n2024-03-14,AA,25",
     "long, no header": "AA,2024-03-13,20\nAA,2024-03-14,25\nC,2024-03-13,10\nC,2024-03-14,9",
     "wide": "Date,AA,C\n2024-03-12,19,\n2024-03-13,20,10\n2024-03-14,25,9",
+    "wide, with remarks": "Date,AA,C,Remarks,Spare\n2024-03-13,20,10,ok,\n2024-03-14,25,9,,",
     "yfinance": "Price,Close,Close,Open,Open\nTicker,AA,C,AA,C\nDate,,,,\n"
     "2024-03-13,20,10,1,1\n2024-03-14,25,9,1,1",
     "yfinance by ticker": "Ticker,AA,AA,C,C\nPrice,Open,Close,Open,Close\nDate,,,,\n"
@@ -94,6 +95,11 @@ BOTH = (("AA", "C"), [("2024-03-13", [100, 100]), ("2024-03-14", [125, 90])])
 @pytest.mark.parametrize("text", SEVERAL.values(), ids=SEVERAL)
 def test_a_file_of_several_symbols_loads(write, text):
     assert played(write("prices.csv", text), n_symbols=9) == BOTH
+
+
+def test_tickers_that_are_also_the_names_of_fields_stay_tickers(write):
+    path = write("p.csv", ",T,LOW,C\n2024-03-13,20,10,5\n2024-03-14,25,9,5")
+    assert played(path)[0] == ("T", "LOW", "C")
 
 
 def test_what_pandas_writes_loads(tmp_path):
@@ -149,6 +155,7 @@ def test_ambiguous_dates_name_the_option_that_settles_them(write):
         ("Date,Close\n2024-03-13,20", "needs two bars"),
         ("Date,Open,Volume\n2024-03-13,20,1\n2024-03-14,25,1", 'no column is named "Close"'),
         ("DATE,OPEN,HIGH,LOW\n2024-03-13,2,3,1\n2024-03-14,2,3,1", 'no column is named "Close"'),
+        ("Päivä,Avaus,Ylin,Alin,Päätös\n2024-03-13,20,22,19,21\n2024-03-14,21,23,20,20", '"Close"'),
         ("Close\n20\n25", "no column holds dates"),
         ("2024-03-13,1,2,3\n2024-03-14,1,2,3", "no header row"),
         ("Date,Symbol,Close\n2024-03-13,A,20\n2024-03-14,,25", "line 3.*symbol is missing"),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, time
 from itertools import pairwise
 from pathlib import Path
+from unicodedata import normalize
 
 from roughtape._bars.layouts import Series, read_series
 from roughtape._bars.spec import MAX_CLOSE, MAX_SYMBOLS, MIN_CLOSE, PriceTable, Source
@@ -89,7 +90,7 @@ def _by_symbol(files: list[tuple[str, Path]], source: Source) -> dict[str, list[
         if given and len(in_file) > 1:
             raise DataError(f"{path}: it holds {len(in_file)} symbols, so it cannot be {given}.")
         for series in in_file:
-            symbol = printable(shorten(given or series.symbol, 64))
+            symbol = printable(shorten(normalize("NFKC", given or series.symbol), 64))
             found.setdefault(spellings.setdefault(symbol.casefold(), symbol), []).append(series)
     return found
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import permutations
 from pathlib import Path
 from typing import NamedTuple
 
 from roughtape._bars.spec import Source
-from roughtape._core.cells import name_key
+from roughtape._core.cells import name_key, split_number
 from roughtape._core.errors import DataError
 from roughtape._core.table import Column, Table, read_table
 
@@ -17,6 +18,7 @@ _CLOSES = (
     *("close/last", "close price", "closing price", "4. close", "px_last", "last", "last price"),
     *("schlusskurs", "schluss", "zuletzt", "clôture", "dernier", "cierre", "último", "chiusura"),
     *("fechamento", "zamkniecie", "slot", "settle", "nav", "c", "price", "kurs"),
+    *("收盘", "收盘价", "終値", "종가"),
 )
 _TIMES = (
     *("datetime", "date/time", "date", "trade date", "timestamp", "open time", "time", "ts_event"),
@@ -67,8 +69,9 @@ def read_series(path: Path, options: Source) -> Iterator[Series]:
 def _time_columns(table: Table) -> tuple[Column, Column | None]:
     """The dates, and the times of day if those stand apart."""
     dates = table.find(*_TIMES) if table.has_header else None
-    # A date index may be unnamed. Further right, a volume could pass for an epoch time.
-    dates = dates or next((c for c in table.columns[:2] if c.holds_times()), None)
+    # A date index may be unnamed, and T is a company. Further right, a volume passes for a time.
+    if dates is None or (dates.name in ("T", "DAY") and not dates.holds_times()):
+        dates = next((column for column in table.columns[:2] if column.holds_times()), None)
     if dates is None:
         raise DataError(f'{table.source}: no column holds dates. Add one, named "Date".')
     index = next(i for i, column in enumerate(table.columns) if column is dates)
@@ -100,10 +103,11 @@ def _close_columns(table: Table, rest: list[Column]) -> dict[str, Column]:
         return {"": _best_close(table)}
     if joined := _joined_names(rest):
         return joined
-    named = [column for column in rest if column.name and name_key(column.name) != "index"]
+    named = [column for column in rest if name_key(column.name) not in ("", "index", "unnamed0")]
+    named = [column for column in named if any(map(split_number, column.texts()))]
     words = {name_key(word) for column in named for word in _SEPARATORS.split(column.name)}
     fields = words.intersection(_OTHER_FIELDS) - {name_key(c.name) for c in named if _upper(c)}
-    if fields or not named or table.find(*_SYMBOLS) or _has_ohl(table):
+    if fields or not named or table.find(*_SYMBOLS) or _has_ohl(table) or _is_one_bar(named):
         table.column("Close", "Adj Close", "Price")
     return {column.name: table.column(column.name) for column in named}
 
@@ -122,10 +126,24 @@ def _has_ohl(table: Table) -> bool:
     return any(all(map(table.find, names)) for names in (("high", "low"), ("o", "h", "l")))
 
 
+def _is_one_bar(columns: list[Column]) -> bool:
+    """Whether these are one symbol's open, high, low and close, in a language not listed here."""
+    if len(columns) < 4 or any(c.name.isascii() and c.name.isupper() for c in columns):
+        return False
+    found = zip(*(column.floats(allow_missing=True) for column in columns[:4]), strict=True)
+    rows = [[price or 0.0 for price in row] for row in found if all(row)]
+    for high, low in permutations(range(4), 2):
+        fitting = sum(max(r) == r[high] and min(r) == r[low] > 0.8 * r[high] for r in rows)
+        if fitting > 0.9 * len(rows):
+            return True
+    return False
+
+
 def _is_ticker(close: Column, table: Table, rest: list[Column]) -> bool:
     """C and NAV are companies too, in a table with a column for each."""
-    others = len(rest) > 1 and not _has_ohl(table) and not table.find(*_SYMBOLS)
-    return close.name in ("C", "NAV") and others and all(c.name.isupper() for c in rest if c.name)
+    if close.name not in ("C", "NAV") or _has_ohl(table) or table.find(*_SYMBOLS):
+        return False
+    return any(column.name.isupper() and column is not close for column in rest)
 
 
 def _joined_names(rest: list[Column]) -> dict[str, Column]:
