@@ -25,7 +25,7 @@ def falling(write):
 def test_an_idle_agent_is_not_tested_and_has_no_score():
     report = card(lambda _: [], n_days=10)
     assert report.grade["verdict"] == "NOT_TESTED"
-    assert report.metrics["score"]["deflated_sharpe"] is None
+    assert report.metrics["sharpe"]["deflated_sharpe"] is None
 
 
 def test_the_card_gives_the_losses_worked_by_hand(falling):
@@ -95,6 +95,15 @@ def test_a_baseline_keeps_within_any_limits(cli, name):
     assert cli("run", "hard", "--agent", f"builtin:{name}", *limits).status == 0
     with open("hard-seed1.json") as file:
         assert json.load(file)["grade"]["dimensions"]["invalid_orders"] == "PASS"
+
+
+def test_sweeps_on_bars_can_be_summed_up_and_compared(cli):
+    for name in ("momentum", "flat"):
+        sweep = ("--seeds", "1..3", "--jobs", 1, "--set", "n_days=10", "--out", name)
+        assert cli("run", "calm", "--agent", f"builtin:{name}", *sweep).status == 0
+    with open("flat/summary.json") as file:
+        assert [run["verdict"] for run in json.load(file)["runs"]] == ["NOT_TESTED"] * 3
+    assert cli("compare", "momentum", "flat").status == 0
 
 
 def test_the_baselines_do_what_their_names_say():

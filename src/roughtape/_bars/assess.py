@@ -52,7 +52,7 @@ def assess(recording: Recording) -> Assessment:
         findings.append(Finding.not_applicable(id, "It traded too little.") if idle else check(run))
     return Assessment(
         findings=findings,
-        metrics={"pnl": pnl, "turnover": run.traded, "bars": len(run.steps), "score": score},
+        metrics={"pnl": pnl, "turnover": run.traded, "bars": len(run.steps), "sharpe": score},
         headline=headline,
         blew_up=min(run.equity) <= grading.blowup_floor_frac and min(run.equity) < 1,
         untested=f"It traded under {100 * grading.min_traded_frac:g}% of its equity." * idle,

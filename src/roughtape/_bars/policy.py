@@ -88,6 +88,8 @@ class PolicyAgent:
                 f"The policy takes {len(slots)} symbols, and this market has "
                 f"{len(observation['assets'])}. It trades {', '.join(slots)}."
             )
+        if time := observation["sim_time"]:
+            remarks.append(f"The policy joins at time {time}, and takes that for the run's start.")
         if observation.get("objective"):
             remarks.append("A policy does not see the job, and will miss it. Run with --no-job.")
         for remark in remarks:
