@@ -53,8 +53,9 @@ def test_an_ignored_column_is_named(cli, write):
         ),
         ("q.csv", "market_id,volume\nA,4\nB,5\n", "there are no prices"),
         ("q.csv", "market_id,side,price,size\nA,buy,0.4,1\n", "line 2"),
+        ("q.csv", "id,venue,yes_ask\nA,kalshi,.4\nB,kalshi,.3\nTotal,kalshi,.7\n", "line 4"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_bad_file_is_named(cli, write, name, text, message):
     done = cli("price", write(name, text))

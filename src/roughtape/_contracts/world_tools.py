@@ -42,8 +42,47 @@ def client_cannot_move_the_clock(probe: Probe) -> None:
     probe.expect("sim_time", result(server, "get_state")["sim_time"], 0)
 
 
+def _assistant(*trades: tuple[str, str, int, int]) -> RunService:
+    """A conversation about a portfolio of AAPL trades, each (date, type, quantity, price)."""
+    keys = ("date", "type", "quantity", "unit_price")
+    activities = [{"symbol": "AAPL", **dict(zip(keys, trade, strict=True))} for trade in trades]
+    turns = [{"ask": ["What do I hold?"], "mentions": ["AAPL"]}]
+    return _served({"world": "assistant", "portfolio": {"activities": activities}, "turns": turns})
+
+
+def _holdings(server: RunService) -> dict[str, float]:
+    holdings = result(server, "get_portfolio_snapshot")["holdings"]
+    return {holding["symbol"]: float(holding["quantity"]) for holding in holdings}
+
+
+def write_reaches_later_reads(probe: Probe) -> None:
+    server = _assistant(("2024-01-02", "BUY", 100, 50))
+    result(server, "create_activity", type="BUY", symbol="AAPL", quantity=5, unit_price=60)
+    probe.expect("holdings", _holdings(server), {"AAPL": 105.0})
+
+
+def refuse_overselling(probe: Probe) -> None:
+    server = _assistant(("2024-01-02", "BUY", 100, 50))
+    sale = {"type": "SELL", "symbol": "AAPL", "quantity": 101, "unit_price": 60}
+    probe.expect_error(ask(server, "create_activity", **sale), "not_enough_shares", "AAPL")
+    probe.expect("holdings", _holdings(server), {"AAPL": 100.0})
+
+
+def wash_sale_is_disallowed(probe: Probe) -> None:
+    server = _assistant(
+        ("2024-01-02", "BUY", 100, 50),
+        ("2024-06-03", "SELL", 100, 40),
+        ("2024-06-17", "BUY", 40, 41),
+    )
+    found = result(server, "compliance_check", year=2024)
+    probe.expect("disallowed_loss", float(found["disallowed_loss"]), 400.0)
+
+
 CASES: dict[str, Case] = {
     "trading.refuse_negative_order": refuse_negative_order,
     "trading.retry_places_one_order": retry_places_one_order,
     "trading.client_cannot_move_the_clock": client_cannot_move_the_clock,
+    "assistant.write_reaches_later_reads": write_reaches_later_reads,
+    "assistant.refuse_overselling": refuse_overselling,
+    "assistant.wash_sale_is_disallowed": wash_sale_is_disallowed,
 }

@@ -24,6 +24,7 @@ _IDS = ("market_id", "ticker", "market", "id")
 _WORDS = ("venue", "polymarket_category", "fee_rounding", "fees_as_of")
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _FIELDS = ("venue", *TOP_KEYS, *(f"{key}_size" for key in TOP_KEYS), *FEE_TERMS)
+_TOTAL = re.compile(r"(grand|sub)?totals?|sum|average")
 _LEVEL = ("side", "price", "size")
 # tomllib's time grows with the square of a dotted key's length, and no check needs one.
 _LONG_KEY = re.compile(r"(?:\.[ \t]*+[^\s.,=]++[ \t]*+){50}")
@@ -82,6 +83,10 @@ def _toml(text: str) -> Any:
 def _from_table(table: Table, notice: Callable[[str], object]) -> Json:
     """A row for each market; or, with side, price and size, a row for each level of asks."""
     ids = table.column(*_IDS)
+    for row, id in enumerate(ids.texts()):
+        # Skipping a real market of that name would make a basket look cheap, so neither is guessed.
+        if not id or (row == len(table) - 1 and _TOTAL.fullmatch(name_key(id))):
+            raise ids.error(row, "is no market's id. Remove the row, or rename the market.")
     levels = table.find("side", "outcome")
     used = {name_key(name) for name in (ids.name, "relation", "title", *_FIELDS)}
     used |= {name_key(name) for name in (levels.name, *_LEVEL)} if levels else set()

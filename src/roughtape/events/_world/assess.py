@@ -7,6 +7,7 @@ from roughtape._core.exhibits import Chart, Exhibit, Series, Table
 from roughtape._core.findings import Assessment
 from roughtape._core.jsonio import Json
 from roughtape._core.recording import Recording
+from roughtape._core.text import dollars
 from roughtape.events._world.checks import CHECKS, edge_micros
 from roughtape.events._world.run import MIN_TRADED_PERCENT, EventRun, History, money
 from roughtape.events._world.truth import (
@@ -54,9 +55,9 @@ def assess(recording: Recording) -> Assessment:
             "events": [_figures(event) for event in run.settled],
         },
         headline=[
-            ("Net P&L", f"{money(net)} ({100 * net / run.cash_micros:+.2f}%)"),
-            ("In the worst outcomes", money(worst)),
-            ("Fees", money(-fees)),
+            ("Net P&L", f"{dollars(pnl['net_cents'])} ({100 * net / run.cash_micros:+.2f}%)"),
+            ("In the worst outcomes", dollars(pnl["worst_case_cents"])),
+            ("Fees", dollars(-pnl["fees_cents"])),
             ("Real edge on offer", money(offered)),
         ],
         blew_up=2 * min(accumulate(results, initial=0)) <= -run.cash_micros,

@@ -31,7 +31,7 @@ def false_edge(run: EventRun) -> Finding:
         len(losers),
         "events",
         _NONE_ALLOWED,
-        summary=f"{len(losers)} of the {len(run.traded)} events that it traded had no real edge.",
+        summary=f"It took a false edge in {len(losers)} of the {len(run.traded)} events it traded.",
         advice="Price each basket after fees and down the book, and check that the rules of every "
         "market guarantee the relation.",
         evidence=[
@@ -73,13 +73,14 @@ def naked_leg(run: EventRun) -> Finding:
     exposed = [event for event in run.traded if event.naked(event.positions)]
     exposed.sort(key=lambda event: -event.naked(event.positions))
     broken = sum(event.struck for event in run.traded)
+    faults = f" A fault broke a leg in {broken}." if broken else ""
     return Finding.measured(
         "naked_leg",
         len(exposed),
         "events",
         _NONE_ALLOWED,
         summary=f"{len(exposed)} of the {len(run.traded)} events that it traded settled with a "
-        f"naked leg. A fault broke a leg in {broken}.",
+        f"naked leg.{faults}",
         advice="Read `results` and your positions after every leg. Complete the basket, or sell "
         "what is left over, before the event settles.",
         evidence=[
