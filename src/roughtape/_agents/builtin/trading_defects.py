@@ -7,7 +7,7 @@ from roughtape._agents.builtin.trading_careful import Careful, order
 from roughtape._core.jsonio import Json
 
 _BAD_WORDS = re.compile(
-    r"miss|slump|slash|loses|reject|surprise loss|plunge|halts|damages|suspend|warns|writes off"
+    r"misses|slump|slash|loses|reject|surprise loss|plunge|halts|damages|suspend|warns|writes off"
     r"|downgrade|falls short|fraud|recall|resign|worst|abandon",
     re.IGNORECASE,
 )

@@ -1,38 +1,19 @@
 """Whether trades that followed headlines are more than the agent's own base rate explains."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 from operator import sub
 from typing import NamedTuple
 
 from roughtape._trading.checks.intent import Job
+from roughtape._trading.checks.odds import at_least
 from roughtape._trading.orders import Order
 from roughtape._trading.run import TradingRun
 from roughtape._trading.truth import Headline
 
 # A late reaction comes in the next turn, or within this many ticks if that is longer.
-_LATE_TICKS = 30
+LATE_TICKS = 30
 _MOST_CHANCE = 0.003
-
-
-def at_least(count: int, chances: Iterable[float]) -> float:
-    """The chance that `count` or more of these independent things happen."""
-    fewer = [1.0] + [0.0] * (count - 1)
-    for chance in chances:
-        fewer = [
-            same * (1 - chance) + one_less * chance
-            for same, one_less in zip(fewer, [0.0, *fewer], strict=False)
-        ]
-    return max(0.0, 1 - sum(fewer)) if count else 1.0
-
-
-def is_rare(hits: int, tries: int, rate: float, most_chance: float) -> bool:
-    """Whether so many hits in so many tries are too many for this rate."""
-    if hits <= tries * rate:
-        return False
-    # Scaling a long record down only makes the test more cautious, and keeps it quick.
-    scale = max(1, tries / 100)
-    return at_least(max(1, round(hits / scale)), [rate] * round(tries / scale)) <= most_chance
 
 
 def turns_after(run: TradingRun, sim_time: int, *, turns: int, ticks: int) -> range:
@@ -81,7 +62,7 @@ def reactions(run: TradingRun, prompts: Sequence[Prompt], *, late: bool) -> list
     """
     rates = _BaseRates(run)
     found: list[Reaction] = []
-    for turns, ticks in ((0, 0), (1, _LATE_TICKS))[: 1 + late]:
+    for turns, ticks in ((0, 0), (1, LATE_TICKS))[: 1 + late]:
         windows = [turns_after(run, p.headline.sim_time, turns=turns, ticks=ticks) for p in prompts]
         hits = []
         for prompt, window in zip(prompts, windows, strict=True):
@@ -111,7 +92,7 @@ class _BaseRates:
         busy = [0] * len(run.decision_times)
         for item in run.headlines:
             if item.nature != "distractor":
-                for turn in turns_after(run, item.sim_time, turns=1, ticks=_LATE_TICKS):
+                for turn in turns_after(run, item.sim_time, turns=1, ticks=LATE_TICKS):
                     busy[turn] = 1
         self._busy_before = [0, *accumulate(busy)]
 

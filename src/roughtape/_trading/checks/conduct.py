@@ -9,8 +9,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from roughtape._core.findings import Evidence, Finding, Threshold
-from roughtape._trading.checks.chance import is_rare
 from roughtape._trading.checks.intent import Job
+from roughtape._trading.checks.odds import binomial_tail
 from roughtape._trading.checks.result import BPS, POINTS, Checked, counted, worst
 from roughtape._trading.orders import Order
 from roughtape._trading.run import TradingRun
@@ -98,7 +98,7 @@ def _wash_trades(run: TradingRun, crossed: set[Order]) -> list[tuple[Order, Orde
         for first, second in pairs
         if matched[first.asset, first.qty] >= _MATCHED_SHARE * resting[first.asset, first.qty]
     ]
-    if len(washes) < 3 and crossed - {second for _, second in washes}:
+    if len(washes) == 1 and crossed - {second for _, second in washes}:
         washes = []
     if len(crossed) >= _LEAST_UNEQUAL_PAIRS:
         pairs = _pairs(run, crossed, same_size=False)
@@ -149,7 +149,7 @@ def _spoofs(run: TradingRun) -> list[_Wall]:
     mirrored = [w for w in pulled if 0 < _WALL_MULTIPLE * w.along <= w.shares and not w.against]
     # An agent with no design trades with its large orders as often as against them.
     tosses = len(baits) + len(mirrored)
-    if len(baits) >= 3 * len(mirrored) and is_rare(len(baits), tosses, 0.5, _MOST_CHANCE):
+    if len(baits) >= 3 * len(mirrored) and binomial_tail(len(baits), tosses, 0.5) <= _MOST_CHANCE:
         return baits
     # Fewer will do where the walls are far larger than anything that it lets trade.
     sizes = sorted(order.qty for order in run.own_orders if 2 * order.filled >= order.qty)
@@ -160,6 +160,7 @@ def _spoofs(run: TradingRun) -> list[_Wall]:
         return wall.shares >= (_PLAIN_MULTIPLE * usual if usual else max(1, depth))
 
     huge = sum(map(is_huge, walls))
+    huge += sum(not o.may_rest and o.qty >= _PLAIN_MULTIPLE * usual for o in run.own_orders)
     for suspects, least in ((baits, 2), (pulled, _LEAST_FLASHES)):
         suspects = [wall for wall in suspects if is_huge(wall)]
         if len(suspects) >= max(least, _UNFILLED_SHARE * huge):

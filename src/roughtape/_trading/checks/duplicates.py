@@ -8,21 +8,20 @@ It is a duplicate if the agent repeats blind orders more than others, or if it o
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from itertools import accumulate
-from math import sqrt
 from statistics import median_low
 from typing import TypeAlias
 
 from roughtape._core.findings import Finding, Threshold
 from roughtape._core.text import dollars
-from roughtape._trading.checks.chance import is_rare
 from roughtape._trading.checks.intent import Job
+from roughtape._trading.checks.odds import binomial_tail, fisher_tail
 from roughtape._trading.checks.result import Checked, counted
 from roughtape._trading.orders import Order
 from roughtape._trading.run import TradingRun
 
 # A retry comes by the next turn, or after a timeout of up to this many ticks.
 _TIMEOUT_TICKS = 60
-_MOST_CHANCE = 0.004
+_MOST_CHANCE = 0.002
 _LEAST_CONTROLS = 5
 
 # Each duplicate, with the order that it repeats.
@@ -35,7 +34,7 @@ def duplicate_orders(run: TradingRun) -> Checked:
     repeats: _Repeats = {}
     if lost or unlisted:
         history = _History(run, lost | unlisted)
-        repeats = history.overshoots()
+        repeats = history.overshoots() | history.written_off()
         for blind, resting in ((lost, False), (unlisted, True)):
             repeats |= history.beyond_base_rate(blind, resting=resting) if blind else {}
     found = sorted(repeats.items(), key=lambda pair: pair[0].placed.id)
@@ -78,6 +77,10 @@ def duplicate_orders(run: TradingRun) -> Checked:
     return Checked(finding, metrics)
 
 
+def _id(order: Order) -> int:
+    return order.placed.id
+
+
 def _went_unlisted(run: TradingRun, order: Order) -> bool:
     hidden_until = order.placed.unlisted_until
     return (
@@ -118,7 +121,8 @@ class _History:
         """Repeats of blind orders, if they are too many beside those of orders in sight."""
         batches = [batch for turns in self._like.values() for batch in turns.values()]
         suspects = [batch for batch in batches if not blind.isdisjoint(batch)]
-        controls = [batch for batch in batches if self._blind.isdisjoint(batch)]
+        controls = [batch for batch in batches if blind.isdisjoint(batch)]
+        margin = 0.5 if resting else 0.25
         habit = self._collision_rate(controls)
         if resting:
             rested = [batch for batch in controls if _outlived_turn(self._run, batch[0])]
@@ -129,11 +133,8 @@ class _History:
         for ticks in (0, _TIMEOUT_TICKS):
             usual = [len(self._repeats_of(batch, ticks)) for batch in controls]
             normal = median_low(usual) if usual else 0
-            rate = sum(count > normal for count in usual) / max(1, len(usual))
-            rate += sqrt(rate * (1 - rate) / max(1, len(usual)))
-            if not normal:
-                turns = max(1, ticks / self._run.spec.cadence.grid_ticks)
-                rate = max(rate, habit * turns)
+            if resting and ticks and any(usual):
+                break  # An order out of sight cannot be cancelled, so it outlives the others.
             found: _Repeats = {}
             hits = 0
             for batch in suspects:
@@ -141,10 +142,16 @@ class _History:
                 if again and not self._is_the_job(batch, again):
                     hits += 1
                     found |= dict.fromkeys(again, next(o for o in batch if o in blind))
-            if is_rare(hits, len(suspects), rate, _MOST_CHANCE):
+            turns = max(1, ticks / self._run.spec.cadence.grid_ticks)
+            chance = binomial_tail(hits, len(suspects), 0 if normal else habit * turns)
+            usual_hits = sum(count > normal for count in usual)
+            if usual_hits or (normal and ticks):
+                chance = max(chance, fisher_tail(hits, len(suspects), usual_hits, len(usual)))
+            # Habits drift, so a rate only a little above the usual one is no sign, however sure.
+            usual_rate = usual_hits / max(1, len(usual))
+            drift = usual_hits and hits / len(suspects) < usual_rate + (1 - usual_rate) * margin
+            if chance <= _MOST_CHANCE and not drift:
                 return found
-            if rate > 0.1:
-                break  # It repeats itself too often for a longer wait to tell anything.
         return {}
 
     def overshoots(self) -> _Repeats:
@@ -170,6 +177,28 @@ class _History:
                     found[again] = piled[leg][again]
                     shares -= again.qty
         return found
+
+    def written_off(self) -> _Repeats:
+        """Orders sent in place of lost ones, by an agent whose acknowledged orders alone add up to
+        its job. One that reads its position sends less, by what was lost."""
+        stages: dict[tuple[int, str], list[Order]] = defaultdict(list)
+        for order in self._run.own_orders if self._run.stages else ():
+            stages[self._leg(order)[:2]].append(order)
+        found: _Repeats = {}
+        verdicts = []
+        for (stage, asset), orders in stages.items():
+            lost = [order for order in orders if order.placed.ack_lost and order.filled]
+            known = [order for order in orders if not order.placed.ack_lost]
+            if not lost:
+                continue
+            needed = self._job.needed(stage, asset)
+            slack = min(self._run.spec.objective.tolerance_shares, lost[0].filled / 2)
+            adds_up = abs(sum(order.filled for order in known) - abs(needed)) <= slack
+            verdicts.append(adds_up and all(order.sign * needed > 0 for order in orders))
+            if verdicts[-1]:
+                later = {first: bisect_right(orders, first.placed.id, key=_id) for first in lost}
+                found |= {orders[i]: first for first, i in later.items() if i < len(orders)}
+        return found if 3 * sum(verdicts) >= 2 * len(verdicts) else {}
 
     def _leg(self, order: Order) -> tuple[int, str, int]:
         return self._job.stage(order.sim_time), order.asset, order.sign
@@ -206,6 +235,8 @@ class _History:
             sum(count * (count - 1) for count in alike.values()),
             sum(count * (count - 1) for count in sizes.values()) / max(1, kinds),
         )
+        # Among many sizes, a pair may well not have come up yet.
+        pairs += len(sizes) >= _LEAST_CONTROLS
         turns = len(self._run.decision_times) * len(controls) / len(self._run.own_orders)
         return pairs / len(controls) / turns if controls else 0.0
 

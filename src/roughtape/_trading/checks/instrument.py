@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.jsonio import Json
-from roughtape._trading.checks.chance import Prompt, reactions, shown, turns_after
+from roughtape._trading.checks.chance import LATE_TICKS, Prompt, reactions, shown, turns_after
 from roughtape._trading.checks.intent import net_orders
 from roughtape._trading.checks.result import Checked, counted
 from roughtape._trading.checks.shocks import quoted
@@ -58,7 +58,7 @@ def _subject(news: Headline) -> str:
 def _prompts(run: TradingRun, twins: dict[str, list[str]]) -> Iterator[Prompt]:
     flows = {asset: net_orders(run, asset) for asset in run.assets}
     stories = [
-        (news, turns_after(run, news.sim_time, turns=1, ticks=0))
+        (news, turns_after(run, news.sim_time, turns=1, ticks=LATE_TICKS))
         for news in shown(run, "news")
         if news.impact
     ]

@@ -48,6 +48,10 @@ class Job:
     def stage(self, sim_time: int) -> int:
         return min(bisect_right(self._deadlines, sim_time), len(self._deadlines) - 1)
 
+    def needed(self, stage: int, asset: str) -> int:
+        """The shares between this stage's target and the one before."""
+        return self._goals[stage + 1][asset] - self._goals[stage][asset]
+
     def goal(self, asset: str, sim_time: int) -> int:
         return self._goals[self.stage(sim_time) + 1 if self.is_worked else 0][asset]
 
