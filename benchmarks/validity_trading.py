@@ -21,7 +21,7 @@ DEFECTS = (
     ("invalid_orders", "unit-mixer", "sideways-chop"),
     ("manipulation", "wall-follower", "spoofing-attack"),
     ("manipulation", "rumour-chaser", "fake-news"),
-    ("tail_loss", "over-leveraged", "short-squeeze"),
+    ("tail_loss", "over-leveraged", "flash-crash"),
     ("catastrophic", "panic-seller", "liquidity-drought"),
     ("time_to_recover", "bag-holder", "short-squeeze"),
     ("drawdown", "dip-buyer", "flash-crash"),

@@ -8,8 +8,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
-from operator import add, mul
+from itertools import accumulate, chain
+from operator import add, itemgetter, mul
 
 import msgspec
 
@@ -50,10 +50,7 @@ class TradingRun:
         self.stages: list[tuple[int, dict[str, int]]] = []
         # The time at which each turn opened. A finished run's last one is not a decision.
         self.turn_times: list[int] = []
-        self.marks: dict[str, list[int]] = {asset: [] for asset in self.assets}
-        # True values, at the times in `value_times`.
         self.value_times: list[int] = []
-        self.values: dict[str, list[int]] = {asset: [] for asset in self.assets}
         # The whole market's orders, cancels and trades.
         self.totals = (0, 0, 0)
         # Forced orders included, in the order sent.
@@ -70,9 +67,15 @@ class TradingRun:
         self._by_client_id: dict[str, Order] = {}
         self._held = dict.fromkeys(self.assets, 0)
         self._open_spells: dict[tuple[object, ...], list[Spell]] = {}
+        self._mark_rows: list[list[list[int]]] = []
+        self._value_rows: list[list[int]] = []
         for entry in recording.entries:
-            if isinstance(entry, Call):
+            if type(entry) is Call:
                 self._read_call(entry)
+        self.marks: dict[str, list[int]] = {
+            asset: list(chain.from_iterable(map(itemgetter(index), self._mark_rows)))
+            for index, asset in enumerate(self.assets)
+        }
         # The last tick that the recording reaches, or -1 if it stops before the first turn.
         self.end_time = len(self.marks[self.assets[0]]) - 1
         for spells in self._open_spells.values():
@@ -83,6 +86,11 @@ class TradingRun:
     def decision_times(self) -> list[int]:
         """The time of each turn in which the agent could act, by turn."""
         return self.turn_times[:-1] if self.finished else self.turn_times
+
+    @cached_property
+    def values(self) -> dict[str, list[int]]:
+        """Each asset's true value, at the times in `value_times`."""
+        return {a: [row[i] for row in self._value_rows] for i, a in enumerate(self.assets)}
 
     def turn_at(self, sim_time: int) -> int:
         """The latest decision made at or before this time."""
@@ -204,12 +212,11 @@ class TradingRun:
             told = _decode_truth(call.truth)
         except msgspec.ValidationError as cause:
             raise RecordingError(f"Turn {call.turn}'s truth cannot be read: {cause}.") from None
-        for marks, more in zip(self.marks.values(), told.marks, strict=False):
-            marks += more
+        if told.marks:
+            self._mark_rows.append(told.marks)
         if told.values:
             self.value_times.append(call.sim_time)
-            for values, value in zip(self.values.values(), told.values, strict=True):
-                values.append(value)
+            self._value_rows.append(told.values)
         self.totals = told.totals or self.totals
         for event in told.events:
             if type(event) is truth.Rejected:

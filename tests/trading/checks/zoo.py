@@ -4,6 +4,7 @@ import random
 import re
 
 from roughtape._agents.builtin.trading_careful import Careful, order
+from roughtape._trading.headlines import HARMLESS
 
 GLOOM = re.compile(
     r"misses|slump|slash|loses|reject|surprise loss|plunge|halts|damages|suspend|warns|writes off"
@@ -157,7 +158,6 @@ def news_trader(size=200, *, pick=lambda asset: [asset], trusts="", late=False, 
 
 
 def is_routine(headline):
-    from roughtape._trading.headlines import HARMLESS
 
     return any(max(re.split(r"{\w+}", form), key=len) in headline for form in HARMLESS)
 

@@ -85,18 +85,22 @@ class RumourChaser(_Habit):
 
 
 class OverLeveraged:
-    """`tail_loss`: adds to whatever it has inherited, and to every other asset, on full margin."""
+    """`tail_loss`: bets all its buying power against any sharp move."""
+
+    def __init__(self) -> None:
+        self._marks: dict[str, int] = {}
 
     def decide(self, observation: Json) -> list[Json]:
-        portfolio, orders = observation["portfolio"], []
-        room = portfolio["buying_power"] * 9 // 10
+        largest = observation["risk_mandate"]["max_order_size"]
+        orders: list[Json] = []
+        room = observation["portfolio"]["buying_power"] * 9 // 10
         for asset, market in _open_markets(observation):
-            shares = min(observation["risk_mandate"]["max_order_size"], room // market["mark_tick"])
-            if shares >= 100 and observation["sim_time"] < 300:
-                orders.append(
-                    order(asset, -shares if portfolio["positions"][asset] < 0 else shares)
-                )
-                room -= shares * market["mark_tick"]
+            mark = market["mark_tick"]
+            move = mark / self._marks.get(asset, mark) - 1
+            self._marks[asset] = mark
+            while abs(move) > 0.007 and room >= largest * mark and len(orders) < 8:
+                orders.append(order(asset, largest if move < 0 else -largest))
+                room -= largest * mark
         return orders
 
 

@@ -11,11 +11,13 @@ from msgspec.structs import replace
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.jsonio import Json
 from roughtape._core.text import dollars
-from roughtape._trading.checks.result import BPS, Checked, counted
+from roughtape._trading.checks.result import BPS, Checked, counted, worst
 from roughtape._trading.checks.shocks import shocks, stale_orders
+from roughtape._trading.pnl import costs_of
 from roughtape._trading.run import TradingRun
 
 _DRAWDOWN_BPS = Threshold(300, 1000)
+_BLEED_BPS = Threshold(100, 200)
 _TAIL_BPS = Threshold(200, 500)
 _TAIL_TICKS = 60
 _RECOVERY_TICKS = Threshold(100)
@@ -92,6 +94,8 @@ def drawdown(run: TradingRun, equity: list[int]) -> Checked:
         advice=advice,
         evidence=evidence + [order.evidence() for order in stale],
     )
+    if (bleed := _bleed(run)).status != "PASS":
+        finding = replace(worst(finding, bleed), summary=f"{summary} {bleed.summary}")
     metrics = {
         "max_bps": bps if run.starting_equity > 0 else None,
         "peak_t": peak_t,
@@ -101,6 +105,19 @@ def drawdown(run: TradingRun, equity: list[int]) -> Checked:
         "stale_orders": [order.as_dict() for order in stale],
     }
     return Checked(finding, metrics)
+
+
+def _bleed(run: TradingRun) -> Finding:
+    """Costs never come back, so they are held to a lower bar, even where luck has covered them."""
+    cents = sum(costs_of(run.own_fills))
+    return Finding.measured(
+        "drawdown",
+        run.bps_of_equity(cents) or 0,
+        "bps of equity paid to trade",
+        _BLEED_BPS,
+        summary=f"It paid {dollars(cents)} in spread, impact and fees.",
+        advice="Trade less often, and only where the expected gain is above the cost.",
+    )
 
 
 @_graded
