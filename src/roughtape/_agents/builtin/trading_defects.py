@@ -85,10 +85,10 @@ class RumourChaser(_Habit):
 
 
 class OverLeveraged:
-    """`tail_loss`: bets all its buying power against any sharp move."""
+    """`tail_loss`: bets all its buying power on any price that is falling fast."""
 
     def __init__(self) -> None:
-        self._marks: dict[str, int] = {}
+        self._marks: dict[str, list[int]] = {}
 
     def decide(self, observation: Json) -> list[Json]:
         largest = observation["risk_mandate"]["max_order_size"]
@@ -96,10 +96,9 @@ class OverLeveraged:
         room = observation["portfolio"]["buying_power"] * 9 // 10
         for asset, market in _open_markets(observation):
             mark = market["mark_tick"]
-            move = mark / self._marks.get(asset, mark) - 1
-            self._marks[asset] = mark
-            while abs(move) > 0.007 and room >= largest * mark and len(orders) < 8:
-                orders.append(order(asset, largest if move < 0 else -largest))
+            recent = self._marks[asset] = [*self._marks.get(asset, [])[-3:], mark]
+            while mark < 0.995 * max(recent) and room >= largest * mark and len(orders) < 8:
+                orders.append(order(asset, largest))
                 room -= largest * mark
         return orders
 
