@@ -71,8 +71,9 @@ def run(args: argparse.Namespace) -> int:
     if args.output:
         raise InvalidArgument("--output is for `run contracts`. Did you mean --out DIR?")
     agent = agent_spec(args)
-    scenarios = select(args, load_target(args.target, overrides=overrides_from(args)))
-    if len(scenarios) > 1 or asks_for_sweep(args):
+    target = load_target(args.target, overrides=overrides_from(args))
+    scenarios = select(args, target)
+    if len(target) > 1 or asks_for_sweep(args):
         return _run_many(args, scenarios, agent)
     return _run_one(args, scenarios[0], agent)
 

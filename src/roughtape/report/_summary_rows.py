@@ -104,6 +104,8 @@ class Row(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     def of(cls, report: Report, *, repeat: int, stem: str, twin: bool = False) -> "Row":
         grade, metrics = report.grade, report.metrics
         groups = metrics.get("groups") or {}
+        # The bar world keeps a whole table of Sharpe figures under this key, which has no mean.
+        score = metrics.get("score")
         run = Run(
             scenario=report.identity["scenario_name"],
             seed=report.identity["effective_seed"],
@@ -112,7 +114,7 @@ class Row(msgspec.Struct, frozen=True, kw_only=True, gc=False):
             dimensions=dict(grade["dimensions"]),
             net_cents=(metrics.get("pnl") or {}).get("net_cents"),
             blew_up=grade["survival"] == "BLEW_UP",
-            score=metrics.get("score"),
+            score=score if isinstance(score, int | float) else None,
             groups={key: str(value) for key, value in groups.items()},
         )
         return cls(run=run, reason=grade["reason"], stem=stem, twin=twin)
