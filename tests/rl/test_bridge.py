@@ -138,9 +138,10 @@ class Model:
         return np.float32([0.1, 0.1]), (state or 0) + 1
 
 
-def test_a_model_tells_its_own_shape_and_starts_afresh_in_each_run():
+@pytest.mark.parametrize("by_method", [False, True])
+def test_a_model_tells_its_own_shape_and_starts_afresh_in_each_run(by_method):
     model = Model()
-    agent = rl.as_agent(model)
+    agent = rl.as_agent(model.predict if by_method else model)
     for _ in range(2):
         run_episode(Env("calm", overrides={"n_days": 3}), agent)
     assert model.states == [None, 1, 2] * 2

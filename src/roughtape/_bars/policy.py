@@ -25,6 +25,9 @@ class Policy:
                 "A policy is a function from an observation to weights, or a model with a "
                 f"predict method, not {policy!r:.60}."
             )
+        owner = getattr(policy, "__self__", None)
+        if hasattr(owner, "observation_space") and policy.__name__ == "predict":
+            policy = owner  # Called by itself, `model.predict` would sample its actions.
         space = getattr(policy, "observation_space", None)
         spaces = getattr(space, "spaces", {})
         if space is not None and hasattr(policy, "predict") and "closes" not in spaces:
@@ -54,7 +57,7 @@ class Policy:
             action, self._state = policy.predict(observation, self._state, deterministic=True)
             return action
         action = getattr(policy, "predict", policy)(observation)
-        # `model.predict` itself may be the function. It gives (action, state).
+        # A function may hand on what `predict` gave, which is (action, state).
         is_pair = isinstance(action, tuple) and len(action) == 2 and hasattr(action[0], "__len__")
         return action[0] if is_pair else action
 
