@@ -64,6 +64,13 @@ class FromPeak(FromOpen):
         return market["bids"][0][0] < 0.94 * peak
 
 
+class WarmsUp(FromOpen):
+    def trigger(self, asset, market, seen):
+        marks = self.level.setdefault(asset, [])
+        marks.append(market["mark_tick"])
+        return len(marks) >= 20 and marks[-1] < 0.96 * max(marks[-20:])
+
+
 class Raises(FromOpen):
     def decide(self, seen):
         seen["assets"]["ACME"]
@@ -179,7 +186,7 @@ def rerun(cli, agent, *more):
 
 @pytest.mark.parametrize(
     ("agent", "threshold"),
-    [("FromOpen", 0.04), ("FromPeak", 0.06), ("Deep", 0.15), ("Jumpy", 0.015)],
+    [("FromOpen", 0.04), ("FromPeak", 0.06), ("Deep", 0.15), ("Jumpy", 0.015), ("WarmsUp", 0.04)],
 )
 def test_finds_a_planted_fall_to_within_a_quarter(hunt, cli, runs, agent, threshold):
     result = hunt("flash-crash", agent)
@@ -258,6 +265,15 @@ def test_a_failure_that_needs_no_stress_is_called_so(hunt):
     assert not minimal().shocks
 
 
+def test_another_world_is_searched_by_seed(hunt, cli):
+    result = hunt("thin-edge", "builtin:fee-blind", "--seed", 5, check="false_edge")
+    assert "only seeds are searched" in result.out
+    assert minimal().seed >= 5
+    assert (
+        cli("run", "minimal.toml", "--agent", "builtin:fee-blind", "--fail-on", "fail").status == 1
+    )
+
+
 def test_says_how_often_a_stochastic_agent_fails_again(hunt):
     result = hunt("flash-crash", "Moody")
     failures = int(re.search(r"repeated in (\d+) of 20 fresh runs", result.out)[1])
@@ -270,6 +286,7 @@ def test_says_how_often_a_stochastic_agent_fails_again(hunt):
 def test_the_budget_covers_every_run(hunt, cli, runs, budget):
     result = hunt("flash-crash", "Jumpy", "--budget", budget)
     assert len(runs) <= budget
+    assert "It takes no more than" in result.out
     assert "Shrinking stopped early" in result.out
     assert rerun(cli, "Jumpy").status == 1
 

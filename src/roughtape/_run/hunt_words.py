@@ -5,6 +5,7 @@ import textwrap
 from roughtape._core.text import printable
 from roughtape._run.hunt import Hunt
 from roughtape._run.hunt_file import short_toml
+from roughtape.stats._rates import rate_interval
 
 _RESULTS = {
     "PASS": "passed",
@@ -25,6 +26,8 @@ def sentence(hunt: Hunt) -> str:
     market = f"seed {scenario.seed} of {hunt.scenario.name}"
     if hunt.terrain:
         market = hunt.terrain.describe(scenario.as_dict(), hunt.seed_of(scenario))
+        if not hunt.shrunk:
+            market = f"no more than {market.removeprefix('only ')}"
     return f"It takes {market} to make the agent fail {hunt.check}."
 
 
@@ -56,6 +59,8 @@ def found(hunt: Hunt, command: str) -> str:
         lines.append(f"In the {hunt.scenario.world} world only seeds are searched, and not shrunk.")
     elif not hunt.shrunk:
         lines.append("Shrinking stopped early. To go on, hunt in the file, with more runs.")
+        if hunt.check in hunt.calm_problems:
+            lines.append("The check fails here with no stress, too.")
     if hunt.best.verdict == "INCOMPLETE":
         lines.append("The agent does not finish this run, so the command below exits with 3.")
     if hunt.first_fails_when_calm and hunt.check not in hunt.calm_problems:
@@ -101,10 +106,11 @@ def _why_untested(hunt: Hunt) -> str:
 def _repeats(hunt: Hunt) -> str:
     failures, runs = sum(hunt.repeats), len(hunt.repeats)
     if not runs:
-        return "No run was left to see whether the failure repeats."
-    said = f"The failure repeated in {failures} of {runs} fresh runs ({failures / runs:.0%})"
+        return "Whether the failure repeats was not measured."
+    said = f"The failure repeated in {failures} of {runs} fresh runs"
     if hunt.deterministic:
         return f"{said}, all identical."
-    return f"{said}. The agent differs from run to run" + (
-        "." if failures == runs else ", so one run of the file may pass: use --repeats."
-    )
+    low, high = rate_interval(failures / runs, [1] * runs)
+    said += f" ({failures / runs:.0%}; 95% interval {low:.0%} to {high:.0%})."
+    caution = ", so one run of the file may pass: use --repeats" * (failures < runs)
+    return f"{said} The agent differs from run to run{caution}."
