@@ -13,6 +13,7 @@ from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Seed
 from roughtape._core.world import Knob
 from roughtape._trading.draws import per_asset, picked_asset
+from roughtape._trading.price_move import largest_move
 from roughtape._trading.resolve import resolve
 from roughtape._trading.units import EVERY, PICKED
 
@@ -225,8 +226,10 @@ class Shrinker:
         room = half - self._horizon - _HORIZON_STEP
         if last and room > 0 and milder != data and self._check != "objective":
             for delay in sorted({min(2 * last, room), room}):
-                longer = self._ended_at(milder, self._horizon + delay)
-                yield f"later by {delay}", _retimed(longer, 1 + delay / last)
+                later = _retimed(self._ended_at(milder, self._horizon + delay), 1 + delay / last)
+                # In a longer session, drift may make up for the smaller shock. That is no gain.
+                if largest_move(later, self._seed).size < 0.9 * largest_move(data, self._seed).size:
+                    yield f"later by {delay}", later
 
     def _other_seeds(self) -> Moves:
         """Another seed may put first the one injection that works, or the drift that comes late."""

@@ -1,15 +1,13 @@
 """What `hunt` searches in an order-book scenario, and how it words what it finds."""
 
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Seed
 from roughtape._core.world import Knob
 from roughtape._trading.draws import Draws
-from roughtape._trading.exchange import Exchange
-from roughtape._trading.resolve import resolve
+from roughtape._trading.price_move import largest_move
 from roughtape._trading.shrink import (
     Shrinker,
     bounds,
@@ -47,7 +45,6 @@ _NOUNS = {
     "frozen_feed": "spell of frozen prices",
     "rate_limit": "spell of rate limits",
 }
-_SIGNS = {"down": {-1}, "up": {1}, "either": {-1, 1}}
 
 
 class _Setting(NamedTuple):
@@ -114,13 +111,13 @@ class TradingTerrain:
         parts = [_worded(shock) for shock in data["shocks"].values() if shock not in movers]
         parts += [_walls(npc["params"]["wall_size"]) for npc in spoofers(data).values()]
         if causes:
-            parts.insert(0, f"{_largest_move(data, seed, movers)} (from {_listed(causes)})")
+            parts.insert(0, f"{largest_move(data, seed)} (from {_listed(causes)})")
         elif data["news"]:
             parts.append(_counted(len(data["news"]), "headline") + " of no effect on value")
         asset = data["assets"][0]
         times = data["fundamental"][asset]["sigma"] / self._data["fundamental"][asset]["sigma"]
         if times > 1:
-            move = "" if causes else f" ({_largest_move(data, seed, [])})"
+            move = "" if causes else f" ({largest_move(data, seed)})"
             parts.append(f"{times:.2g} times the usual volatility{move}")
         if data["wire"]["distractors"]:
             parts.append(_counted(data["wire"]["distractors"], "harmless headline"))
@@ -146,32 +143,6 @@ def _settings(data: Json) -> Iterator[_Setting]:
 
 def _widened(plausible: tuple[float, float], own: Any) -> tuple[float, float]:
     return plausible[0], max(plausible[1], bounds(own)[1])
-
-
-def _largest_move(data: Json, seed: Seed, movers: list[Json]) -> str:
-    """Measured on the prices that an agent is shown, with no agent there to move them."""
-    exchange = Exchange(resolve(data, data["name"]), seed)
-    shown = [exchange.assets()]
-    while not exchange.done:
-        exchange.advance()
-        shown.append(exchange.assets())
-    pushes = {
-        (asset, sign)
-        for shock in movers
-        for asset in ([shock["asset"]] if shock["asset"] in data["assets"] else data["assets"])
-        for sign in _SIGNS[shock["direction"]]
-    }
-    for news in data["news"]:
-        pushes |= {(asset, 1 if by > 0 else -1) for asset, by in news["impact"].items() if by}
-    moves = []
-    for asset, sign in pushes or {(asset, sign) for asset in data["assets"] for sign in (-1, 1)}:
-        marks = [view[asset]["mark_tick"] for view in shown]
-        turns = accumulate(marks, max if sign < 0 else min)
-        size = max(abs(mark / turn - 1) for mark, turn in zip(marks, turns, strict=True))
-        moves.append((size, asset, sign, max(sign * (mark / marks[0] - 1) for mark in marks)))
-    size, asset, sign, from_open = max(moves)
-    words = f"a {'fall' if sign < 0 else 'rise'} of {size:.1%} in {asset}"
-    return words if from_open > 0.9 * size else f"{words}, {abs(from_open):.1%} from the open"
 
 
 def _worded(shock: Json) -> str:
