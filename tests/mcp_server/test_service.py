@@ -1,13 +1,15 @@
 import json
 
 import pytest
+from jsonschema import Draft202012Validator
 
 from roughtape import DataError, InvalidArgument, Recording, load_scenario, replay
 from roughtape._core.faults import agent_faults
 from roughtape._core.scenario import Seed
 from roughtape._core.tools import Arguments, Tool, Toolbox
 from roughtape._mcp.runs import Run, RunService
-from roughtape._mcp.service import call_tool
+from roughtape._mcp.service import call_tool, list_tools
+from roughtape._worlds import world_kinds
 
 BUY = {"asset": "ACME", "side": "BUY", "type": "MARKET", "qty": 10}
 
@@ -67,7 +69,10 @@ def test_reset_moves_on_to_the_next_run_and_every_card_is_kept(serve, tmp_path):
         assert service.call("reset", {})["sim_time"] == 0
         finish(service)
     assert code(service, "reset") == "no_more_runs"
-    assert {path.stem for path in (tmp_path / "out").glob("*.html")} == {"tiny-seed1", "tiny-seed2"}
+    assert {path.stem for path in (tmp_path / "out").glob("t*.html")} == {
+        "tiny-seed1",
+        "tiny-seed2",
+    }
 
 
 def test_calls_that_fail_the_schema_are_recorded(serve, tmp_path):
@@ -113,7 +118,7 @@ def test_files_that_cannot_be_written_are_refused_at_the_start(serve, tiny, tmp_
         serve(out=tiny)
     with pytest.raises(InvalidArgument, match="the card goes there"):
         serve(record_to=tmp_path / "out/tiny-seed1.json")
-    with pytest.raises(InvalidArgument, match="takes one run"):
+    with pytest.raises(InvalidArgument, match="take one run"):
         serve(1, 2, record_to=tmp_path / "tape.jsonl")
 
 
@@ -133,3 +138,44 @@ def test_bare_toolbox_is_served():
     }
     assert code(toolbox, "halve", n="x") == "bad_arguments"
     assert "it is damaged" in call_tool(toolbox, "read")["content"][0]["text"]
+
+
+def test_summary_counts_the_runs_that_the_client_left_unplayed(serve, cli, tmp_path):
+    earlier = serve(1, 2, 3)
+    for _ in range(3):
+        earlier.call("reset", {})
+        finish(earlier)
+    assert verdicts(tmp_path / "out/summary.json") == ["NOT_TESTED"] * 3
+    service = serve(1, 2, 3)
+    service.call("reset", {})
+    finish(service)
+    service.call("reset", {})
+    service.close("the client left")
+    assert verdicts(tmp_path / "out/summary.json") == ["NOT_TESTED", "INCOMPLETE", "INCOMPLETE"]
+    assert verdicts(tmp_path / "out/summary.1.json") == ["NOT_TESTED"] * 3
+    assert not (tmp_path / "out/tiny-seed3.json").exists()
+    assert cli("report", "out", "--out", "again", "--jobs", 1).status == 3
+    again = tmp_path / "again/summary.json"
+    assert again.read_text() == (tmp_path / "out/summary.json").read_text()
+
+
+def verdicts(path):
+    return [run["verdict"] for run in json.loads(path.read_text())["runs"]]
+
+
+@pytest.mark.parametrize("kind", [*world_kinds()], ids=lambda kind: kind.name)
+def test_every_world_is_served_without_its_name_or_seed(kind):
+    name = [name for name in kind.bundled() if "-" in name or kind.style == "answer"][-1]
+    run = Run(load_scenario(name), Seed(987654321))
+    service = RunService([run])
+    tools = list_tools(service)
+    for tool in tools:
+        Draft202012Validator.check_schema(tool["inputSchema"])
+        assert tool["inputSchema"]["type"] == "object"
+    seen = [service.call("reset", {})]
+    while not seen[-1]["done"]:
+        seen.append(service.call("step", {}))
+    seen += [tools, service.instructions, service.call("step", {}), service.call("reset", {})]
+    assert name not in str(seen)
+    assert "987654321" not in str(seen)
+    assert service.reports[run].grade["verdict"] not in ("INCOMPLETE", "PASS", "WARN")

@@ -176,3 +176,29 @@ def test_missing_target_and_missing_sdk_are_explained(cli, tiny, monkeypatch):
     result = cli("mcp", tiny)
     assert result.status == 2
     assert '".[mcp]"' in result.err
+
+
+def test_suite_is_played_in_order_and_summarised(over_stdio, tmp_path):
+    async def play(client):
+        runs = 0
+        while "error" not in (observation := await client.call("reset")):
+            runs += 1
+            while not observation["done"]:
+                observation = await client.call("step")
+        return runs
+
+    assert over_stdio(play, "events", "--seeds", "5,6") == 8
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert [run["verdict"] for run in summary["runs"]] == ["NOT_TESTED"] * 8
+    assert len(list(tmp_path.glob("*-seed6.html"))) == 4
+
+
+def test_event_tools_are_served(over_stdio, cli):
+    async def ask(client):
+        fee = await client.call("trading_fee", venue="kalshi", price=0.5, contracts=100)
+        return fee, await client.raw("trading_fee", venue="kalshi", price=0.5, contracts=-1)
+
+    fee, refused = over_stdio(ask, "event-tools")
+    assert float(fee["fee"]) == 1.75  # 7% of 100 x 0.5 x 0.5.
+    assert refused["isError"]
+    assert cli("mcp", "event-tools", "--fail-on", "fail").status == 2

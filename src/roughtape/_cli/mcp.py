@@ -14,15 +14,18 @@ from roughtape._cli.scenario_options import (
     add_override_arguments,
     add_seed_arguments,
     overrides_from,
-    seed_from,
+    salt_from,
 )
 from roughtape._cli.status import COULD_NOT_FINISH, FINISHED, add_gate_argument, exit_status
+from roughtape._cli.sweep_options import seed_list, seeds_from
 from roughtape._core.errors import InvalidArgument
+from roughtape._core.scenario import Seed
 
 if TYPE_CHECKING:
     from roughtape._mcp.service import Service
 
 DEFAULT_PORT = 8765
+EVENT_TOOLS = "event-tools"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,9 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         default=os.environ.get("FINKY_SCENARIO"),
         metavar="TARGET",
-        help="a scenario's name, a file, a suite, or event-tools",
+        help=f"a scenario's name, a file, a suite, or {EVENT_TOOLS} (default: $FINKY_SCENARIO)",
     )
     add_seed_arguments(parser)
+    parser.add_argument(
+        "--seeds", type=seed_list, metavar="A..B", help="serve each of these seeds in turn"
+    )
     add_override_arguments(parser)
     parser.add_argument(
         "--out", type=Path, default=Path(), metavar="DIR", help="where the files go (default: .)"
@@ -60,11 +66,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not args.target:
         raise InvalidArgument("Name a scenario or a suite to serve. `roughtape list` shows them.")
+    return _serve_event_tools(args) if args.target == EVENT_TOOLS else _serve_runs(args)
+
+
+def _serve_event_tools(args: argparse.Namespace) -> int:
+    from roughtape._mcp.service import ToolService
+    from roughtape.events._tools import INSTRUCTIONS, event_toolbox
+
+    if args.fail_on or args.set or args.seeds or args.seed is not None:
+        raise InvalidArgument(
+            f"{EVENT_TOOLS} runs no scenario and grades nothing, so it takes no seed, --set or "
+            "--fail-on. The suite `events` tests an agent."
+        )
+    service = ToolService(event_toolbox(), INSTRUCTIONS)
+    with _stop_signals() as stopped:
+        _serve(service, args, stopped)
+    return FINISHED
+
+
+def _serve_runs(args: argparse.Namespace) -> int:
     from roughtape._mcp.runs import Run, RunService
     from roughtape._run.catalog import load_target
 
     scenarios = load_target(args.target, overrides=overrides_from(args))
-    runs = [Run(scenario, seed_from(args, scenario)) for scenario in scenarios]
+    runs = [
+        Run(scenario, Seed(scenario.seed if seed is None else seed, salt_from(args)))
+        for seed in seeds_from(args) or (None,)
+        for scenario in scenarios
+    ]
     out = args.out.expanduser()  # A client starts its server with no shell to do this.
     record_to = args.record_to and args.record_to.expanduser()
     service = RunService(runs, out=out, record_to=record_to, tell=tell)

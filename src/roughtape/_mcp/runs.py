@@ -17,6 +17,7 @@ from roughtape._core.scenario import Scenario, Seed
 from roughtape._core.session import MAX_CALLS_PER_TURN, Session, header_for
 from roughtape._core.tools import BAD_ARGUMENTS, Arguments, Refusal, Tool, Toolbox
 from roughtape._mcp.service import SERVER_ERROR
+from roughtape._mcp.suite import Suite
 from roughtape._run.files import card_paths, make_folder, run_stem, write_card
 from roughtape._worlds import world_kind
 from roughtape.report import Report, generate_report
@@ -74,6 +75,8 @@ class RunService:
         self.troubled = False
         self._out, self._record_to, self._tell = out, record_to, tell
         self._check_files()
+        self._suite = Suite(runs, out) if out and len(runs) > 1 else None
+        self._summarised = 0
         self._session = self.runs[0].open()
         self._running = False
         self._lines_on_card = 0
@@ -103,17 +106,24 @@ class RunService:
             return Refusal(SERVER_ERROR, "The server failed. Its log says why.").as_result()
         if self._running and self._session.ended:
             self._conclude()
+            if self.started == len(self.runs):
+                self._summarise()
         return result
 
     def rest(self) -> None:
         """Write the card of the run so far. The run stays open, for a client that comes back."""
         lines = len(self._session.recorder.lines)
-        if self._running and self._out and lines != self._lines_on_card:
-            self._lines_on_card = lines
-            try:
-                write_card(self._grade(), self._out, self._run.stem)
-            except Exception as cause:
-                self._tell(_described(cause))
+        if not (self.started and self._out) or lines == self._lines_on_card:
+            return
+        self._lines_on_card = lines
+        try:
+            so_far = {self._run: self._grade()} if self._running else {}
+            for report in so_far.values():
+                write_card(report, self._out, self._run.stem)
+            if self._suite:
+                self._suite.write(self.reports | so_far)
+        except Exception as cause:
+            self._tell(_described(cause))
 
     def close(self, reason: str) -> None:
         """Give up the open run, if there is one, and write its INCOMPLETE card."""
@@ -121,6 +131,7 @@ class RunService:
             with suppress(RoughtapeError):  # With no end record, it is INCOMPLETE all the same.
                 self._session.abandon(reason)
             self._conclude()
+        self._summarise()
 
     @property
     def _run(self) -> Run:
@@ -185,11 +196,22 @@ class RunService:
         try:
             report = self.reports[self._run] = self._grade()
             files = write_card(report, self._out, self._run.stem) if self._out else []
+            if self._suite:
+                self._tell(f"{self._run.stem}: {report.grade['verdict']}")
+                return
             self._tell(report.to_text())
             for path in filter(None, [*files, self._session.recorder.path]):
                 self._tell(f"Wrote {path}")
         except Exception as cause:
             self._report_trouble(cause)
+
+    def _summarise(self) -> None:
+        if self._suite and self._summarised < self.started:
+            self._summarised = self.started
+            try:
+                self._tell(self._suite.write(self.reports))
+            except Exception as cause:
+                self._report_trouble(cause)
 
     def _grade(self) -> Report:
         return generate_report(self._session.recorder.recording())
@@ -201,7 +223,9 @@ class RunService:
     def _check_files(self) -> None:
         """Fail at start-up, where the operator sees it, and not at the client's first call."""
         if self._record_to and len(self.runs) > 1:
-            raise InvalidArgument(f"--record-to takes one run, and there are {len(self.runs)}.")
+            raise InvalidArgument(
+                "--record-to and FINKY_RECORD_TO take one run. Those of a suite go to --out."
+            )
         if self._record_to and self._record_to.is_dir():
             raise InvalidArgument(f"{self._record_to}: this is a folder. Record to a .jsonl file.")
         cards = card_paths(self._out.resolve(), self.runs[0].stem) if self._out else ()
@@ -218,6 +242,8 @@ class RunService:
                 ) from None
 
     def _claim_files(self, run: Run, session: Session) -> None:
+        if self._suite and not self.started:
+            self._suite.claim()
         if self._out:
             # A client can restart its server, and that must not erase a card either.
             for card in card_paths(self._out, run.stem):

@@ -56,12 +56,15 @@ def serve_stdio(service: Service, stopped: Callable[[], bool]) -> None:
 def listen(port: int) -> socket.socket:
     """Port 0 takes any free port."""
     try:
-        return socket.create_server((LOOPBACK, port))
+        listener = socket.create_server((LOOPBACK, port))
     except (OSError, OverflowError) as cause:
         reason = os.strerror(cause.errno or 0) if isinstance(cause, OSError) else "it is no port"
         raise InvalidArgument(
             f"Cannot listen on port {port}: {reason}. Choose another with --port."
         ) from None
+    # Otherwise each reply's body waits 40 ms for the client to acknowledge its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def serve_http(service: Service, listener: socket.socket, stopped: Callable[[], bool]) -> None:
