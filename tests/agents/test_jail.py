@@ -52,6 +52,7 @@ def test_agent_reads_code_and_nothing_else(drive, write, monkeypatch):
     Path("notes.py").symlink_to("mine.toml")
     allowed = {
         "sibling": "import sibling, lib.deep.module",
+        "fees": "import roughtape.events as events; events.trading_fee('kalshi', 0.5, 1)",
         "packages": "import numpy; from roughtape import Agent, BUY",
     }
     denied = {name: f"open({name!r}).read()" for name in (".env", "mine.toml", "run.sh")} | {
@@ -157,6 +158,17 @@ def test_named_files_can_be_read(drive, write):
     )
     run = drive(source, turns=1, jail=True, jail_paths=("model", "table.csv"))
     assert run.replies == [["folder", "file"]]
+
+
+@bwrap
+def test_named_folder_may_hold_the_agent_and_links_lead_nowhere_else(drive, write):
+    write("entry/src/data.csv", "1")
+    write("entry/src/bot.py", attempts(data="open('entry/src/data.csv')", keys="import keys"))
+    Path("entry/src/keys.py").symlink_to(write("private/keys.py", "KEY = 1"))
+    options = {"ref": "entry/src/bot.py", "turns": 1}
+    assert drive(**options).replies == [["data", "keys"]]
+    assert drive(**options, jail=True).replies == [[]]
+    assert drive(**options, jail=True, jail_paths=("entry",)).replies == [["data"]]
 
 
 @bwrap

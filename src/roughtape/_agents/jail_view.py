@@ -114,6 +114,7 @@ class View:
                     "name only the files that the agent needs."
                 )
         self._mount(path)
+        self._masked = {p for p in self._masked if not p.resolve().is_relative_to(path.resolve())}
 
     def shows(self, path: Path) -> bool:
         """Whether a file that is written from now on can be read in the jail."""
@@ -168,6 +169,7 @@ class View:
         for name in {_absolute(folder), folder.resolve()}:
             self._masked.add(name)
             self.add_code(name, ".py")
+            self._copy(name / "events" / "fees.toml")  # For `roughtape.events.trading_fee`.
 
     def _is_live(self, path: Path) -> bool:
         """Whether the nearest mount at or above `path` is the real thing."""
@@ -190,10 +192,7 @@ class View:
                 if entry.is_dir(follow_symlinks=False):
                     if self._may_hold_code(path, suffix):
                         queue.append(path)
-                # A link must lead to code too, or `notes.py` could lead to the scenario.
-                elif (
-                    _named(path, patterns) and entry.is_file() and _named(path.resolve(), patterns)
-                ):
+                elif _named(path, patterns) and entry.is_file() and _is_own(path, top, patterns):
                     self._copy(path)
 
     def _may_hold_code(self, folder: Path, suffix: str) -> bool:
@@ -240,7 +239,7 @@ class View:
             if start.startswith(b'{"agent":') and b'"determinism_version"' in start:
                 return "a recording"
             keys = set(tomllib.loads(decode_text(start))) if name.endswith(".toml") else set()
-            if "extends" in keys or (keys and keys <= set(self._scenario_keys)):
+            if keys & {"extends", "world"} or (keys and keys <= set(self._scenario_keys)):
                 return "a scenario"
         return ""
 
@@ -252,6 +251,13 @@ def _absolute(path: str | Path) -> Path:
 def _named(path: Path, patterns: tuple[str, ...]) -> bool:
     name = path.name.lower()
     return not name.startswith(".") and any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _is_own(path: Path, top: Path, patterns: tuple[str, ...]) -> bool:
+    """A link must lead to code in the same folder, or `notes.py` could lead to the scenario."""
+    if not path.is_symlink():
+        return True
+    return _named(path.resolve(), patterns) and path.resolve().is_relative_to(top.resolve())
 
 
 def _files_under(path: Path) -> Iterator[Path]:
