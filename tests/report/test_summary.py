@@ -202,6 +202,7 @@ def test_hostile_text_stays_text_in_every_format():
 
 def test_terminal_stays_short_and_narrow_with_many_scenarios():
     rows = [row(1, "FAIL", scenario=f"{number}-{'long' * 30}") for number in range(150)]
+    rows += [row(1, scenario=f"fine-{number}") for number in range(9)]
     lines = summary_text(summary(rows)).splitlines()
     assert len(lines) < 60
     assert max(map(len, lines)) <= 100

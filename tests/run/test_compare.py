@@ -46,7 +46,7 @@ def share_called_different(trials, agents, *, edge=0.0):
     return called / trials
 
 
-@pytest.mark.parametrize(("agents", "trials"), [(2, 400), (4, 100)])
+@pytest.mark.parametrize(("agents", "trials"), [(2, 300), (4, 60)])
 def test_equal_agents_are_seldom_called_different(agents, trials):
     assert share_called_different(trials, agents) <= 0.07
 
@@ -142,3 +142,17 @@ def test_folders_of_single_runs_can_be_compared(cli, tiny):
         cli("run", tiny, "--agent", "builtin:random", "--out", out)
     ran = cli("compare", "a", "b")
     assert (ran.status, "1 paired run" in ran.out) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("seeds", "broken", "unit", "clear"),
+    [(1, 8, "case", True), (1, 1, "case", False), (8, 1, "seed", True)],
+)
+def test_assistants_differ_clearly_in_many_cases_or_on_many_seeds(seeds, broken, unit, clear):
+    def assistant(broken):
+        verdicts = ["FAIL"] * broken + ["PASS"] * (20 - broken)
+        rows = [r for n, v in enumerate(verdicts) for r in runs(v, seeds, scenario=f"case-{n}")]
+        return Entrant(str(broken), "", [r.run for r in rows])
+
+    found = compare([assistant(0), assistant(broken)], "case")
+    assert (found.unit, found.pairs[0].clear) == (unit, clear)

@@ -94,6 +94,9 @@ def compare(entrants: Sequence[Entrant], unit: Unit) -> Comparison:
         "score": lambda run: run.counted_score if scored else None,
     }
     pairs = list(combinations(entrants, 2))
+    # By case, a fault in a few cases could never be clear, on however many seeds it showed.
+    if len({run.seed for run in entrants[0].runs}) >= units_needed(len(pairs)):
+        unit = "seed"
     standings = sorted((_standing(entrant, unit, figures) for entrant in entrants), key=_best_first)
     ranks = [_best_first(standing) for standing in standings]
     return Comparison(

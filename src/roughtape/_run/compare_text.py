@@ -118,6 +118,9 @@ def _judgement(found: Difference | Change) -> list[str]:
 def _notes(comparison: Comparison) -> Iterator[str]:
     if comparison.unit_count < comparison.units_needed:
         yield too_few(comparison)
+    elif comparison.unit == "case":
+        needed = comparison.units_needed
+        yield f"A difference in fewer than {needed} cases takes at least {needed} seeds to be clear."
     for standing in comparison.ranking:
         if standing.runs_left_out:
             runs = counted(standing.runs_left_out, "run")

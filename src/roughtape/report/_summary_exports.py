@@ -75,7 +75,8 @@ def summary_markdown(summary: Summary) -> str:
     lines += [" · ".join(map(_markdown, [summary.agent, *scope(summary)])), ""]
     lines += [" · ".join(f"{name} **{_markdown(value)}**" for name, value in figures(summary)), ""]
     worst = [[run_name(r.run), r.run.verdict, shorten(r.reason, 200)] for r in summary.worst]
-    for table in (*tables(summary), Table("Worst runs", ["Run", "Verdict", "Why"], worst)):
+    last = Table("Worst runs", ["Run", "Verdict", "Why"], worst)
+    for table in (*tables(summary, room=_MAX_MARKDOWN_ROWS), last):
         if table.rows:
             lines += _markdown_table(table)
     return "\n".join([*lines, unit_note(summary.unit)]) + "\n"

@@ -14,6 +14,9 @@ from roughtape.stats._rates import Interval
 
 Show = Callable[[float], str]
 
+# With more scenarios than this that have no attack, the twins' tables leave them out.
+_MAX_CONTROLS_SHOWN = 3
+
 
 def percent(rate: float | None) -> str:
     """Never 0% or 100% for a rate that is not quite there."""
@@ -79,14 +82,20 @@ def unit_note(unit: str) -> str:
     )
 
 
-def tables(summary: Summary) -> Iterator[Table]:
-    """All but the worst runs, which each format lays out in its own way."""
+def tables(summary: Summary, *, room: float = math.inf) -> Iterator[Table]:
+    """All but the worst runs, which each format lays out in its own way.
+
+    Where the scenarios need more rows than `room`, those that always passed are left out.
+    """
     yield from twin_tables(summary)
     for key, members in summary.groups.items():
         yield _tally_table(f"By {key}", key.capitalize(), members)
     yield _checks_table(summary)
-    if len(summary.scenarios) > 1:
-        noun = "Case" if summary.unit == "case" else "Scenario"
+    noun = "Case" if summary.unit == "case" else "Scenario"
+    if len(summary.scenarios) > room:
+        if troubled := {name: t for name, t in summary.scenarios.items() if t.pass_rate < 1}:
+            yield _tally_table(f"{noun}s that did not always pass", noun, troubled)
+    elif len(summary.scenarios) > 1:
         yield _tally_table(f"{noun}s, worst first", noun, summary.scenarios)
     if summary.overall.variance:
         yield _variance_table(summary.overall)
@@ -96,7 +105,10 @@ def twin_tables(summary: Summary) -> Iterator[Table]:
     if summary.twins is None:
         return
     named = list(summary.scenario_twins.items())
-    if sum(twins.has_attack for _, twins in named) > 1:
+    attacked = [(name, twins) for name, twins in named if twins.has_attack]
+    if attacked and len(named) - len(attacked) > _MAX_CONTROLS_SHOWN:
+        named = attacked
+    if len(attacked) > 1:
         named.insert(0, ("All with an attack", summary.twins))
     named = [(name + " (no attack)" * (not twins.has_attack), twins) for name, twins in named]
     yield Table(

@@ -15,7 +15,7 @@ def summary_text(summary: Summary) -> str:
     lines = [headline(summary), ""]
     lines += _row([f"agent {summary.agent}", *scope(summary)])
     lines += _row([f"{name} {value}" for name, value in figures(summary)])
-    for table in tables(summary):
+    for table in tables(summary, room=MAX_ROWS):
         lines += ["", *table_lines(table, more="summary.html has them all.")]
     if summary.worst:
         lines += ["", "Worst runs"]
