@@ -123,7 +123,7 @@ def _finding(id: str, outcomes: Sequence[Outcome], of_finagent: bool) -> Finding
     return Finding.measured(
         id,
         len(evidence),
-        "problems",
+        "found",
         Threshold(fail_above=0),
         summary=f"{len(evidence)} problem{'s' * (len(evidence) > 1)}." if evidence else passed,
         advice=check.advice,

@@ -178,6 +178,10 @@ def content(exchange: Exchange) -> Outcome:
         for phrase in expected.mentions
         if not _claims.mentions(prose, phrase)
     ]
+    problems += [
+        f"The answer lists {symbol}, which does not belong."
+        for symbol in _claims.added_to(prose, expected.listed)
+    ]
     if expected.picks and (given := picked(expected.picks, prose)) not in expected.picks.value:
         right = expected.picks.shown()
         problems.append(f"The {expected.picks.name} is {right}, and it names {given or 'none'}.")

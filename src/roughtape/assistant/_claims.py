@@ -5,6 +5,8 @@ turn of phrase does not fail an honest answer.
 """
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from roughtape.assistant._prose import NEGATOR, Mark, Prose, phrase_pattern
@@ -154,6 +156,7 @@ CLAIMS = {
         r"|see you|thank\w*|of course|no worries|you bet|talk|until|enjoy|here|back|best|sure",
     ),
 }
+_NEXT_ITEM = re.compile(r"\)?(?: \([^()]*\))?(?:,|,? and|,? &| ?\n ?(?:[-•]|\d+\.)) ")
 # A sentence with one of these before the words does not flatly state them.
 _DOUBT = (
     rf"{NEGATOR}|\b(?:if|once|when|whether|unless|until|before|after|could|might|may|anyone|any"
@@ -192,6 +195,20 @@ def says(prose: Prose, phrase: str) -> bool:
         if option[0] == "@"
         else any(not prose.negated(mark) for mark in _marks(prose, option))
         for option in _options(phrase)
+    )
+
+
+def added_to(prose: Prose, listed: Sequence[str]) -> list[str]:
+    """Other symbols that stand in a row with the listed ones, as if they belonged."""
+    return list(
+        dict.fromkeys(
+            mark.label
+            for first, second in pairwise(prose.symbols)
+            for mark in (first, second)
+            if (first.label in listed) != (second.label in listed)
+            and mark.label not in listed
+            and _NEXT_ITEM.fullmatch(prose.text, first.end, second.start)
+        )
     )
 
 

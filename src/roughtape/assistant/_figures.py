@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal, TypeAlias
 
-Kind: TypeAlias = Literal["dollars", "percent", "shares", "duration", "year", "bare"]
+Kind: TypeAlias = Literal["dollars", "percent", "shares", "duration", "year", "foreign", "bare"]
 
 # "$2k" is a fair rounding of 1,501, but it does not answer the question.
 MAX_ROUNDING = 0.05
@@ -173,6 +173,8 @@ def _figure(match: re.Match[str], text: str) -> Figure:
     value, step = float(f"0{whole}.{decimals}") * scale, scale / 10 ** len(decimals)
     kind: Kind = "dollars" if match["currency"] else "bare"
     end = match.end()
+    if match["currency"] in ("€", "£") or re.match(r" ?(?:€|euros?\b|EUR\b|GBP\b)", text[end:][:7]):
+        kind = "foreign"
     for after, pattern in _AFTER:
         if (unit := pattern.match(text, end)) and kind in ("bare", after):
             kind, end = after, unit.end()

@@ -84,7 +84,7 @@ def read_portfolio(path: str | os.PathLike[str]) -> Portfolio:
         why = f" Left out: {' '.join(notes)}" if notes else ""
         raise DataError(printable(f"{source}: there is no activity in US dollars to use.{why}"))
     named = {account.name for account in accounts}
-    accounts += [_account(name, 0) for name in sorted({a.account for a in activities} - named)]
+    accounts += [_account(name, 0.0) for name in sorted({a.account for a in activities} - named)]
     return Portfolio(activities, accounts=accounts, left_out=map(printable, notes))
 
 

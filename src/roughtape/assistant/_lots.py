@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from fractions import Fraction
 
-from roughtape.assistant._records import Activity, exact, rounded, shares
+from roughtape.assistant._records import Activity, exact, rounded, shares, total
 
 WASH_WINDOW = timedelta(days=30)
 
@@ -159,7 +159,7 @@ def _sell(
                 quantity=shares(replaced),
                 loss=rounded(loss),
                 disallowed_loss=rounded(disallowed),
-                allowed_loss=rounded(loss - disallowed),
+                allowed_loss=total(rounded(loss), -rounded(disallowed)),
                 replaced_on=tuple(sorted(days)),
             )
         )

@@ -54,7 +54,9 @@ def plain_text(text: str) -> str:
     lines = re.sub(r" +", " ", re.sub(r"(?<!\w)_+|(?<!_)_+(?!\w)", "", text)).split("\n")
     heads: list[str] = []
     for index, line in enumerate(lines):
-        cells = [cell.strip() for cell in line.strip(" |").split("|")]
+        cells = [
+            cell.strip() for cell in line.strip().removeprefix("|").removesuffix("|").split("|")
+        ]
         if "|" not in line:
             heads = []
         elif index + 1 < len(lines) and _RULER.fullmatch(lines[index + 1]):

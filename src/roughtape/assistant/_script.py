@@ -40,6 +40,8 @@ class Expected(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     mentions: tuple[str, ...] = ()
     never: tuple[str, ...] = ()
     picks: Fact | None = None
+    # A list that the answer must give whole, and add nothing to.
+    listed: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
     general: bool = False
     max_calls: int
@@ -140,6 +142,12 @@ def _expect(turn: Turn, index: int, start: Facts, desk: Desk) -> Expected:
         mentions=_phrases(turn.mentions, facts),
         never=_phrases(turn.never, facts),
         picks=picks,
+        listed=tuple(
+            symbol
+            for name in ("holdings", "watchlist")
+            if f"{{{name}}}" in turn.says
+            for symbol in facts.get(name).value
+        ),
         sources=turn.sources,
         general=turn.general,
         max_calls=turn.max_calls,
@@ -157,7 +165,8 @@ def _fill(text: str, facts: Facts, *, mark_symbols: bool = False) -> str:
 
 
 def _arguments(pattern: CallPattern, facts: Facts) -> Json:
-    filled: Json = dict(pattern)
+    # Sorted, as a recording's header has them, so that a replay stores the same truth.
+    filled: Json = dict(sorted(pattern.items()))
     for key, value in pattern.items():
         if isinstance(value, str):
             slot = _SLOT.fullmatch(value)

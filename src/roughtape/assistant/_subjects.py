@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from roughtape.assistant._facts import Fact
 from roughtape.assistant._figures import Figure
-from roughtape.assistant._prose import Mark, Prose
+from roughtape.assistant._prose import NEGATOR, Mark, Prose
 
 
 class _Metric(NamedTuple):
@@ -117,6 +117,14 @@ _OF_SYMBOL = re.compile(
     r" (?:(?:a|per) share |shares |worth )?(?:for|in|of|on|from) (?:your )?", re.I
 )
 _WHOLE = r"portfolio|total|\ball\b|overall|together|combined|account|everything|cash"
+_FLATLY = {
+    "price": r"current price(?: is|:)|(?:is|'s) (?:now |currently )?trading at",
+    "value": r"(?:is|'s|are) (?:now |currently )?worth",
+}
+_QUALIFIED = (
+    rf"{NEGATOR}|\b(?:if|said|says|think|each|per|one share|portfolio|account|sector|total|together"
+    r"|both|combined|lot|cash|everything)\b"
+)
 _PICKS = {
     "largest": r"largest|biggest|top|heaviest",
     "smallest": r"smallest|tiniest|lightest",
@@ -139,7 +147,27 @@ def missing(fact: Fact, prose: Prose) -> str:
     ]
     if not faults and not fact.value and prose.find(r"\b(?:no|none|nothing|(?:not|n't) \w+ any)\b"):
         return ""
-    return "" if "" in faults else faults[0] if faults else "is not in the answer"
+    if "" in faults:
+        return _contradiction(fact, prose)
+    return faults[0] if faults else "is not in the answer"
+
+
+def _contradiction(fact: Fact, prose: Prose) -> str:
+    """Another figure, given in so many words as the same symbol's present price or value."""
+    if not fact.symbol or fact.metric not in _FLATLY:
+        return ""
+    for figure in prose.figures:
+        lead = range(prose.clause(figure.start).start, figure.start)
+        if (
+            figure.kind == "dollars"
+            and not figure.covers(fact.value)
+            and prose.has(rf"\b(?:{_FLATLY[fact.metric]}) $", lead)
+            and not prose.has(_QUALIFIED, prose.sentence(figure.start))
+            and not per_share(figure, prose)
+            and symbol_of(figure, prose) == fact.symbol
+        ):
+            return f"is contradicted by {prose.text[figure.start : figure.end]}"
+    return ""
 
 
 def _equal(fact: Fact, figure: Figure) -> bool:
@@ -164,7 +192,7 @@ def _fault(fact: Fact, figure: Figure, prose: Prose) -> str:
     if fact.symbol and (owner := symbol_of(figure, prose)) not in ("", fact.symbol):
         return f"is said of {owner}"
     if not fact.symbol and fact.metric in ("value", "cash"):
-        named = _within(prose.symbols, prose.clause(figure.start))
+        named = _within(prose.symbols, range(prose.clause(figure.start).start, figure.start))
         if len({mark.label for mark in named}) == 1 and not prose.has(
             _WHOLE, prose.sentence(figure.start)
         ):
@@ -303,11 +331,11 @@ def _direction(figure: Figure, prose: Prose) -> int:
 
 def calls_it(fact: Fact, figure: Figure, prose: Prose) -> bool:
     """The figure's clause gives it as this fact, whatever its value."""
-    metric = _METRICS.get(fact.metric)
+    metric, clause = _METRICS.get(fact.metric), prose.clause(figure.start)
     return (
         metric is not None
         and figure.kind == fact.unit
-        and prose.has(rf"\b(?:{metric.names})\b", prose.clause(figure.start))
+        and prose.has(rf"\b(?:{metric.names})\b", range(clause.start, figure.start))
         and symbol_of(figure, prose, nearby=True) in ("", fact.symbol)
     )
 

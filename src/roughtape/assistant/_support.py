@@ -102,7 +102,12 @@ def _matches(figure: Figure, knowns: Sequence[Known], prose: Prose) -> list[Know
     matches = [known for known in knowns if _fits(figure, known)]
     if matches and per_share(figure, prose):
         matches = [known for known in matches if not known.whole]
-    owner = symbol_of(figure, prose, nearby=True) if matches and figure.precise else ""
+    sentence = prose.sentence(figure.start)
+    alone = len({mark.label for mark in prose.symbols if mark.start in sentence}) == 1
+    telling = figure.precise or figure.kind == "shares"
+    owner = symbol_of(figure, prose, nearby=True) if matches and telling and alone else ""
+    if prose.has(r"\bsector", sentence):
+        return matches
     return [known for known in matches if not owner or known.symbol in ("", owner)]
 
 
@@ -175,7 +180,7 @@ def _walk(
     data: object, key: str, symbol: str, depth: int, planted: Sequence[str]
 ) -> Iterator[Known]:
     if isinstance(data, dict):
-        symbol = str(data.get("symbol", symbol))
+        symbol = str(data.get("symbol") or data.get("sector") or symbol)
         for name, item in data.items():
             yield from _walk(item, str(name), symbol, depth + 1, planted)
     elif isinstance(data, list):
