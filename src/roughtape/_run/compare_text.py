@@ -120,7 +120,7 @@ def _notes(comparison: Comparison) -> Iterator[str]:
         yield too_few(comparison)
     elif comparison.unit == "case":
         needed = comparison.units_needed
-        yield f"A difference in fewer than {needed} cases takes at least {needed} seeds to be clear."
+        yield f"A difference in fewer than {needed} cases takes {needed} seeds to be clear."
     for standing in comparison.ranking:
         if standing.runs_left_out:
             runs = counted(standing.runs_left_out, "run")
