@@ -10,14 +10,15 @@ _MAX_FALSE_STARTS = 300
 
 _BRACKET = re.compile(r"[\[\]{}]")
 # What can only be meant as data, so that a flaw in it spoils the reply.
-_DATA = re.compile(rf"\[\s*(?:\{{|\Z)|\{{\s*(?:\\?[{QUOTES}]|\w+\s*:|\Z)")
+_DATA = re.compile(rf"\[\s*(?:\{{|//|\Z)|\{{\s*(?:\\?[{QUOTES}]|\w+\s*:|//|\Z)")
 FENCE = re.compile(r"```+[A-Za-z0-9]*|~~~+[A-Za-z0-9]*|`")
 
 _ACT = r"(?:buy|sell|short|cancel|purchase)(?:l?ing)?"
 _SENTENCE_END = re.compile(r"[.!?;](?:\s|\Z)|\n")
 _MENTION = re.compile(rf"\b(?:{_ACT}|plac(?:e|ing))\b", re.IGNORECASE)
 _STATED_ORDER = re.compile(
-    r"(?:^\W*|\W\s|\b(?:so|and|now|let's|let me|to:|(?:I|we)(?:'ll| will| am|'m| want to)?"
+    r"(?:^\W*|\W\s|\b(?:so|and|now|let's|let me|recommend|suggest|should|(?:like|decided?) to"
+    r"|(?:I|we)(?:'ll|'d| will| am|'m| want to)?"
     rf"(?: going to)?) ){_ACT} (?:order )?(?:[\d#]|(?-i:[A-Z]{{2}}))",
     re.IGNORECASE,
 )
@@ -70,7 +71,8 @@ def find_blocks(text: str) -> list[Block]:
             depth += 1
             continue
         if value == [] or _holds_object(value):
-            if depth:
+            # A list is whole in itself, but an object may be one item of a broken list.
+            if depth and isinstance(value, dict):
                 raise NotJson("it stands inside brackets that are not JSON")
             blocks.append(Block(value, start, at, repairs))
     return blocks
