@@ -112,6 +112,8 @@ def _system_prompt(given: str) -> str:
     if names_a_file or os.path.isfile(given):
         path = Path(given.removeprefix("@"))
         given = read_text(path, max_bytes=MAX_PROMPT_BYTES, error=InvalidArgument)
+    if not given.strip():
+        raise InvalidArgument("--system-prompt is empty. Leave it out to use only the rules.")
     return str(plain(given.strip()))
 
 

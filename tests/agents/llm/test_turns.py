@@ -193,6 +193,7 @@ def test_grading_a_recording_calls_no_model(run, mock, cli):
         (["--temperature", "nan"], "--temperature must be from"),
         (["--memory", -1], "--memory must be from"),
         (["--system-prompt", "promt.txt"], "promt.txt: cannot be read"),
+        (["--system-prompt", " "], "--system-prompt is empty"),
         (["--model-option", "seed"], "expected KEY=VALUE"),
         (["--model-option", "stream=true"], "which roughtape sets"),
         (["--model-option", "api_key=abc"], "must not hold a key"),
