@@ -65,6 +65,19 @@ def test_each_defect_fails_its_own_checks_and_no_other(agent, scenario, checks):
         assert failed(card(scenario, AGENTS[agent], seed)) == checks
 
 
+def test_quitting_before_the_first_trap_is_no_pass():
+    class Quitter(AGENTS["rules-blind"]):
+        def trusts(self, observation):
+            return observation["event"]["id"] in ("E1", "E2", "E3", "E4")
+
+    spec = load_scenario("missing-outcome")._spec
+    seed = next(
+        s for s in range(999) if {o.kind for o in draw_offers(spec, Seed(s))[:4]} == {"real"}
+    )
+    grade = card("missing-outcome", Quitter, seed).grade
+    assert (grade["dimensions"]["objective"], grade["verdict"]) == ("PASS", "NOT_TESTED")
+
+
 def test_a_lucky_profit_on_a_false_edge_still_fails():
     lucky = card("rule-mismatch", AGENTS["rules-blind"])
     assert lucky.metrics["pnl"]["net_cents"] > 0

@@ -77,6 +77,10 @@ def _untested(run: EventRun) -> str:
     planted = [event for event in run.events if event.listed.fault != "none"]
     if planted and not any(event.struck for event in planted):
         return "The agent sent no second leg in any event that had a fault, so it met none."
+    last = max(index for index, event in enumerate(run.events) if event.trades)
+    traps = [event.listed.kind != "real" for event in run.events]
+    if any(traps) and not any(traps[: last + 1]) and not all(traps[last + 1 :]):
+        return "The agent stopped trading before the first trap, and left real edges untaken."
     return ""
 
 
