@@ -18,7 +18,7 @@ from roughtape.events._world.truth import (
 REPAIR_CENTS = 15
 
 _NONE_ALLOWED = Threshold(0, 0)
-_IDLE = "It traded in no event."
+_IDLE = "It traded in no event that settled."
 
 
 def false_edge(run: EventRun) -> Finding:
