@@ -1,3 +1,4 @@
+import contextlib
 import textwrap
 from typing import NamedTuple
 
@@ -69,3 +70,20 @@ def tiny(write):
         horizon_ticks = 100
         """,
     )
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """Two Dask workers on loopback, whose working directory is empty."""
+    distributed = pytest.importorskip("distributed")
+    with contextlib.chdir(tmp_path_factory.mktemp("elsewhere")):
+        started = distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            processes=True,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+        )
+    with started:
+        yield started

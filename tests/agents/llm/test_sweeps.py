@@ -25,3 +25,11 @@ def test_dry_run_counts_repeats_and_twins_and_writes_nothing(run, mock):
     ran = run(*SWEEP, "--repeats", 2, "--twin", "--dry-run")
     assert "12 runs, 120 decisions" in ran.out
     assert (mock.requests, Path("out").exists()) == ([], False)
+
+
+def test_calls_paid_for_on_a_cluster_come_back_and_are_resumed(run, mock, cluster):
+    far = ("--scheduler", cluster.scheduler_address, "--retries", 0)
+    mock.script = [mock.Say("[]")] * 4 + [mock.Http(503)]
+    stopped = run(*far)
+    assert (stopped.status, "run.jsonl" in stopped.err) == (3, False)
+    assert (run(*far, "--resume").status, len(mock.requests)) == (0, 11)

@@ -1,4 +1,3 @@
-import contextlib
 import shlex
 import sys
 from pathlib import Path
@@ -6,23 +5,6 @@ from pathlib import Path
 import pytest
 
 from roughtape._run.sweep.bundle import pack
-
-
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    """Two workers on loopback, whose working directory is empty."""
-    distributed = pytest.importorskip("distributed")
-    with contextlib.chdir(tmp_path_factory.mktemp("elsewhere")):
-        started = distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            processes=True,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-        )
-    with started:
-        yield started
 
 
 def files(folder):
