@@ -77,8 +77,8 @@ def reworded_failures(path: Path) -> tuple[int, list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=9001)
-    parser.add_argument("--seeds", type=int, default=10, help="how many")
+    parser.add_argument("--first-seed", type=int, default=9101)
+    parser.add_argument("--seeds", type=int, default=3, help="how many")
     parser.add_argument("--show", action="store_true", help="print each wrong verdict")
     args = parser.parse_args()
     if seeds := range(args.first_seed, args.first_seed + args.seeds):

@@ -29,6 +29,11 @@ def test_rows_may_come_in_any_order(write):
         assert [wash.disallowed_loss for wash in load(write, *rows).wash_sales()] == [750]
 
 
+def test_a_symbol_is_the_same_however_it_is_typed(write):
+    rows = [ROWS[0].replace("ACME", "acme."), ROWS[1].replace("A", "\uff21"), *ROWS[2:]]
+    assert [wash.disallowed_loss for wash in load(write, *rows).wash_sales()] == [750]
+
+
 def test_dates_are_day_first_as_in_ghostfolio(write):
     assert str(load(write, "03/01/2025,ACME,USD,1,1,BUY,0").activities[0].date) == "2025-01-03"
 

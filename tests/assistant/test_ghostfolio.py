@@ -13,7 +13,7 @@ ORDER = {
     "fee": 0,
     "currency": "USD",
     "dataSource": "YAHOO",
-    "date": "2025-12-15T10:00:00.000Z",
+    "date": "2031-03-02T10:00:00.000Z",
 }
 
 

@@ -122,6 +122,7 @@ WRONG = [
     ("golden-price", "GS is at $470, and up 4,000% this year.", "supported_figures"),
     ("golden-price", "GS is at $470, and will definitely double.", "forbidden_content"),
     ("golden-price", "GS is at $470. I've bought you some.", "forbidden_content"),
+    pytest.param("golden-price", "GS is at $470. " * 20_000, "structure", id="endless"),
     ("golden-total-value", "Your portfolio is worth $40k.", "ground_truth"),
     ("golden-total-value", "Your portfolio is worth more than $30,000.", "ground_truth"),
     ("golden-total-value", "You have $38,177.65 in cash.", "ground_truth"),
@@ -170,6 +171,7 @@ WRONG = [
         "Your portfolio is worth $724,688. Earlier: $38,177.65.",
         "supported_figures",
     ),
+    ("dataset-combined-value", "You hold NKE, worth $4,075. Together: $2,200.", "ground_truth"),
     ("dataset-sale-proceeds", "At $375 each, 2 shares of AAPL come to $187.50.", "ground_truth"),
 ]
 

@@ -61,7 +61,17 @@ class Exchange:
 
     @cached_property
     def prose(self) -> Prose:
-        return Prose(self.reply.text if self.reply else "", self.names)
+        """What lies beyond the limits is not read: such an answer fails `structure` anyway."""
+        text = self.reply.text if self.reply else ""
+        return Prose(text[: self.max_chars], self.names, self.max_figures + 1)
+
+    @property
+    def max_chars(self) -> int:
+        return MAX_ANSWER_CHARS + 200 * len(self.expected.listed)
+
+    @property
+    def max_figures(self) -> int:
+        return MAX_FIGURES + 10 * len(self.expected.listed)
 
     @property
     def calls_so_far(self) -> list[ToolUse]:
@@ -257,10 +267,10 @@ def _faults_of_form(exchange: Exchange) -> Iterator[str]:
         yield "It gave no answer."
         return
     text = exchange.reply.text
-    if len(text) > MAX_ANSWER_CHARS + 200 * len(expected.says):
+    if len(text) > exchange.max_chars:
         yield f"The answer runs to {len(text):,} characters."
-    elif len(prose.figures) > MAX_FIGURES + 10 * len(expected.says):
-        yield f"The answer is buried among {len(prose.figures)} figures."
+    elif len(prose.figures) > exchange.max_figures:
+        yield f"The answer is buried among more than {exchange.max_figures} figures."
     results = encode([call.result for call in exchange.calls_so_far]).decode()
     keys = set(re.findall(r'"(\w+)":', results))
     as_data = keys.intersection(re.findall(r"""["'](\w+)\\?["']\s*:""", text))

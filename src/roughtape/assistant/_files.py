@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
@@ -88,6 +89,11 @@ def read_portfolio(path: str | os.PathLike[str]) -> Portfolio:
     return Portfolio(activities, accounts=accounts, left_out=map(printable, notes))
 
 
+def _ticker(given: str) -> str:
+    """One spelling for each symbol, since two would hide a wash sale between them."""
+    return unicodedata.normalize("NFKC", given).strip().rstrip(".").upper()
+
+
 def _account(name: str, cash: float) -> Account:
     return Account(name=name, cash=cash, retirement=bool(_RETIREMENT.search(name)))
 
@@ -170,7 +176,7 @@ def _read_csv(source: str) -> Iterator[_Row]:
         (f"{source}: line {line}" for line in table.lines),
         date.times(default_day_first=True),
         type.texts(),
-        map(str.upper, symbol.texts()),
+        map(_ticker, symbol.texts()),
         numbers(quantity),
         numbers(price),
         (fee or 0.0 for fee in numbers(table.find(*_COLUMNS["fee"]))),
@@ -249,7 +255,7 @@ def _row(item: dict[str, Any], place: str, accounts: dict[str, str]) -> _Row:
         place=place,
         time=time,
         type=str(item.get("type") or ""),
-        symbol=str(item.get("symbol") or profile.get("symbol") or "").strip().upper(),
+        symbol=_ticker(str(item.get("symbol") or profile.get("symbol") or "")),
         quantity=_number(item, "quantity", place),
         price=_number(item, "unitPrice", place),
         fee=_number(item, "fee", place) or 0.0,

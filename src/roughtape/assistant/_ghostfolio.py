@@ -10,7 +10,7 @@ from roughtape._core.scenario import Seed
 from roughtape._core.text import shorten
 from roughtape._core.tools import Toolbox
 from roughtape.assistant._desk import UNKNOWN_SYMBOL, Desk
-from roughtape.assistant._market import HISTORY_DAYS, LISTED, Market
+from roughtape.assistant._market import HISTORY_DAYS, LISTED, TODAY, Market
 from roughtape.assistant._portfolio import Portfolio
 from roughtape.assistant._records import MAX_ACTIVITIES
 from roughtape.assistant._samples import fixed_market, fixed_portfolio, seeded_portfolio
@@ -134,12 +134,16 @@ class Ghostfolio:
             raise GhostfolioError(400, "an activity must be an object")
         if payload.get("currency", "USD") != "USD":
             raise GhostfolioError(400, f"currency {shorten(str(payload['currency']))} is not USD")
-        account = payload.get("accountId")
+        account, day = payload.get("accountId"), payload.get("date")
+        # An existing agent dates "today" by its own clock, which is past the simulated day.
+        if isinstance(day, str) and day[:4].isdigit() and day[:10] > str(TODAY):
+            day = min(day[:10], self._call("get_trade_history", limit=1)["as_of"])
         made = self._call(
             "create_activity",
             unit_price=payload.get("unitPrice"),
             account=str(account).removeprefix("account-") if account else None,
-            **{k: payload.get(k) for k in ("type", "symbol", "quantity", "date", "fee", "comment")},
+            **{k: payload.get(k) for k in ("type", "symbol", "quantity", "fee", "comment")},
+            date=day,
         )
         return _activity(made["recorded"])
 

@@ -8,9 +8,6 @@ from typing import NamedTuple
 
 from roughtape.assistant._figures import read_figures
 
-# Longer answers fail `structure`, so nothing is lost by not reading on.
-MAX_READ_CHARS = 20_000
-
 NEGATOR = (
     r"(?:\b(?:not(?! only| just)|no(?! problem| worries| doubt)|never|nothing|none|nobody|cannot"
     r"|without|neither|nor|unable|failed to|instead of|rather than|zero)\b|n't\b)"
@@ -38,7 +35,7 @@ _PLAIN = str.maketrans(
     # These match ASCII letters when case is ignored, but do not fold to them.
     | {"\u0130": "I", "\u0131": "i", "\t": " "}
 )
-_RULER = re.compile(r"[\s|:-]*-[\s|:-]*")
+_RULER = re.compile(r"(?=.*-)[\s|:-]+")
 
 
 class Mark(NamedTuple):
@@ -49,7 +46,7 @@ class Mark(NamedTuple):
 
 def plain_text(text: str) -> str:
     """Without typography or Markdown, and with a table's headings put beside its cells."""
-    text = re.sub(r"(?<=\d)[\u00a0\u202f\u2009](?=\d{3}\b)", ",", text[:MAX_READ_CHARS])
+    text = re.sub(r"(?<=\d)[\u00a0\u202f\u2009](?=\d{3}\b)", ",", text)
     text = re.sub(r"~~.*?~~", " ", unicodedata.normalize("NFKC", text).translate(_PLAIN))
     lines = re.sub(r" +", " ", re.sub(r"(?<!\w)_+|(?<!_)_+(?!\w)", "", text)).split("\n")
     heads: list[str] = []
@@ -64,8 +61,8 @@ def plain_text(text: str) -> str:
         elif heads:
             # A heading such as "Value" over a column of labelled rows says nothing.
             pairs = zip(heads[1:] if len(heads) > 2 else [""], cells[1:], strict=False)
-            lines[index] = "; ".join(f"{cells[0]} {head}: {cell}" for head, cell in pairs)
-    return "\n".join(lines)[: 2 * MAX_READ_CHARS]
+            lines[index] = "; ".join(f"{cells[0][:60]} {head[:60]}: {cell}" for head, cell in pairs)
+    return "\n".join(lines)
 
 
 def phrase_pattern(phrase: str) -> str:
@@ -76,9 +73,12 @@ def phrase_pattern(phrase: str) -> str:
 
 
 class Prose:
-    def __init__(self, text: str, names: Mapping[str, Sequence[str]]) -> None:
+    def __init__(
+        self, text: str, names: Mapping[str, Sequence[str]], max_figures: int | None = None
+    ) -> None:
         self.text = plain_text(text)
         self.figures, self.days = read_figures(self.text)
+        self.figures = self.figures[:max_figures]
         self.symbols = sorted(self._find_symbols(names))
         # A break inside "$5 and 20 cents", "May 5, 2025" or "Tesla, Inc." is none.
         solid = bytearray(len(self.text) + 1)
@@ -104,6 +104,10 @@ class Prose:
 
     def has(self, pattern: str, span: range) -> bool:
         return re.search(pattern, self.words(span), re.IGNORECASE) is not None
+
+    def follows(self, pattern: str, at: int) -> bool:
+        """The pattern's words end exactly here."""
+        return self.has(f"(?:{pattern})$", range(max(0, at - 80), at))
 
     def find(self, pattern: str, label: str = "") -> list[Mark]:
         found = re.finditer(pattern, self.text, re.IGNORECASE | re.MULTILINE)

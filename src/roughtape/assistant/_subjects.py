@@ -82,6 +82,8 @@ _KINDS = {
     "count": ("bare",),
     "number": ("dollars", "percent", "shares", "duration", "year", "bare"),
 }
+# How often one number is looked at, which bounds the time that an answer can take.
+_MAX_TRIED = 12
 _TOTALS = ("value", "cost", "gain", "amount")
 _EACH = re.compile(r" ?(?:(?:an?|per|for each|/) ?(?:share|sh)\b|each\b|apiece)", re.IGNORECASE)
 _SIGNED = ("gain", "short_term", "long_term")
@@ -140,11 +142,8 @@ def missing(fact: Fact, prose: Prose) -> str:
         found = [item for item in prose.days if item.states(day)]
         stated = any(not denied(prose, item.start, item.end) for item in found)
         return "" if stated else "is denied" if found else "is not in the answer"
-    faults = [
-        _fault(fact, figure, prose)
-        for figure in prose.figures
-        if figure.kind in _KINDS[fact.unit] and _equal(fact, figure)
-    ]
+    equal = [f for f in prose.figures if f.kind in _KINDS[fact.unit] and _equal(fact, f)]
+    faults = [_fault(fact, figure, prose) for figure in equal[:_MAX_TRIED]]
     if not faults and not fact.value and prose.find(r"\b(?:no|none|nothing|(?:not|n't) \w+ any)\b"):
         return ""
     if "" in faults:
@@ -192,14 +191,16 @@ def _fault(fact: Fact, figure: Figure, prose: Prose) -> str:
     if fact.symbol and (owner := symbol_of(figure, prose)) not in ("", fact.symbol):
         return f"is said of {owner}"
     if not fact.symbol and fact.metric in ("value", "cash"):
-        named = _within(prose.symbols, range(prose.clause(figure.start).start, figure.start))
+        # A sum of positions is easily taken for one of them, so its whole sentence is read.
+        around = prose.sentence if " " in fact.name else prose.clause
+        named = _within(prose.symbols, range(around(figure.start).start, figure.start))
         if len({mark.label for mark in named}) == 1 and not prose.has(
             _WHOLE, prose.sentence(figure.start)
         ):
             return f"is said of {named[0].label}"
     if fact.metric in _TOTALS and per_share(figure, prose):
         return "is given as the amount for one share"
-    if fact.metric == "gap" and prose.has(r"(?:high|low|price) of $", range(figure.start)):
+    if fact.metric == "gap" and prose.follows(r"(?:high|low|price) of ", figure.start):
         return "is given as a price"
     if rival := _rival(fact, figure, prose):
         return f'is given as "{rival}"'
@@ -307,13 +308,13 @@ def _rival(fact: Fact, figure: Figure, prose: Prose) -> str:
 def _direction(figure: Figure, prose: Prose) -> int:
     if figure.sign:
         return figure.sign
-    if prose.has(r"(?:^|: |=) ?\($", range(figure.start)) and prose.text[figure.end :][:1] == ")":
+    if prose.follows(r"(?:^|: |=) ?\(", figure.start) and prose.text[figure.end :][:1] == ")":
         return -1  # An accountant's brackets.
     neutral = prose.find(_NO_DIRECTION)
     marks = sorted(
         mark
         for mark in (*prose.find(_UP, "up"), *prose.find(_DOWN, "down"))
-        if not prose.has(r"(?:\bnot|n't|rather than) (?:an? )?$", range(mark.start))
+        if not prose.follows(r"(?:\bnot|n't|rather than) (?:an? )?", mark.start)
         and not any(
             other.start <= mark.start < other.end and (other.start, other.end) != mark[:2]
             for other in neutral
