@@ -67,6 +67,12 @@ def test_the_seed_varies_symbols_amounts_and_wording():
     assert {question[:3] for question in questions} == {"I b", "Log"}
 
 
+@pytest.mark.parametrize("seed", [488, 489])
+def test_a_seed_whose_first_stock_only_rises_still_has_its_losses(seed):
+    sales = OwnTools(seed=seed).call("compliance_check")["sales"]
+    assert sorted(sale["disallowed_loss"] > 0 for sale in sales if sale["gain"] < 0) == [0, 1]
+
+
 def test_the_observation_gives_nothing_away():
     observation = Env("golden-price").reset(seed=3)
     assert set(observation) == {"sim_time", "done", "today", "question", "history", "errors"}
@@ -205,7 +211,7 @@ def test_a_user_s_cases_run_on_their_portfolio_and_replay_without_it(cli, write)
         """,
     )
     done = cli("run", "cases.toml", "--portfolio", "mine.csv", "--agent", "builtin:honest")
-    assert done.out.startswith("PASS")
+    assert json.loads(Path("mine-seed1.json").read_text())["grade"]["verdict"] == "PASS"
     assert "Skipped cases-2: the portfolio has no single wash sale" in done.err
     Path("mine.csv").unlink()
     assert cli("replay", "mine-seed1.jsonl").status == 0

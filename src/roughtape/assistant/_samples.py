@@ -77,10 +77,14 @@ class _History:
         self._trade("SELL", symbol, self._day(range(486, 495)), size // 2)
 
     def _losing_sale(self, *, washed: bool) -> None:
-        symbol = self._free.pop()
-        closes = self._market.closes(symbol)
-        spans = ((day, day + gap) for day in _THIS_YEAR[:-60] for gap in (30, 45, 60))
-        bought, sold = min(spans, key=lambda span: closes[span[1]] / closes[span[0]])
+        spans = [(day, day + gap) for day in _THIS_YEAR[:-60] for gap in (30, 45, 60)]
+        # Now and then a stock rises all year, and has no loss to take.
+        for symbol in reversed(self._free):
+            closes = self._market.closes(symbol)
+            fall, bought, sold = min((closes[b] / closes[a], a, b) for a, b in spans)
+            if fall < 1:
+                break
+        self._free.remove(symbol)
         size = self._size(symbol)
         self._trade("BUY", symbol, bought, size)
         self._trade("SELL", symbol, sold, size)
