@@ -1,6 +1,5 @@
 """roughtape crash-tests trading agents before they get money."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from roughtape._core.errors import (
@@ -18,6 +17,7 @@ from roughtape._core.errors import (
     RunNotStarted,
     ScenarioError,
 )
+from roughtape._core.lazy import first_with, load_on_first_use
 from roughtape._core.version import VERSION as __version__
 
 if TYPE_CHECKING:
@@ -77,13 +77,4 @@ __all__ = [
     "run_episode",
 ]
 
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'roughtape' has no attribute {name!r}")
-        globals()[name] = value = getattr(import_module(f"roughtape.{_HOMES[name]}"), name)
-        return value
-
-    def __dir__() -> list[str]:
-        return __all__
+load_on_first_use(globals(), lambda name: first_with(name, __name__, _HOMES[name]))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from importlib import import_module
-from pathlib import Path
 
 from roughtape._core.errors import ScenarioError, suggest
 from roughtape._core.world import WorldKind
@@ -14,11 +13,7 @@ _MODULES = {
     "events": "events._kind",
     "assistant": "assistant._kind",
 }
-NAMES = tuple(
-    name
-    for name, module in _MODULES.items()
-    if (Path(__file__).parent / f"{module.replace('.', '/')}.py").exists()
-)
+NAMES = tuple(_MODULES)
 
 
 def world_kind(name: str) -> WorldKind:

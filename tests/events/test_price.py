@@ -42,7 +42,7 @@ def test_an_ignored_column_is_named(cli, write):
     ("name", "text", "message"),
     [
         ("q.json", "{", "not valid JSON"),
-        ("q.json", "[" * 100_000, "nested too deeply"),
+        ("q.json", "[" * 100_000, "nested more than 24 levels deep"),
         ("q.json", '{"quotes": [], "quotes": []}', "a key twice"),
         ("q.json", json.dumps(QUOTES), "no relation is named"),
         ("q.json", '{"relation": "event_sum", "qoutes": []}', 'Did you mean "quotes"'),

@@ -34,6 +34,7 @@ from roughtape._agents.spec import AgentSpec
 from roughtape._core import faults
 from roughtape._core.errors import AgentError, RunInterrupted
 from roughtape._core.jsonio import Json, decode, encode
+from roughtape._core.retry import retry_after_seconds
 from roughtape._core.session import MAX_CALLS_PER_TURN, Session
 from roughtape._core.tools import Refusal
 from roughtape._core.version import VERSION
@@ -101,7 +102,7 @@ class Address:
 
 class _Response(NamedTuple):
     status: int
-    retry_after: str
+    retry_after: float | None
     body: bytes
 
 
@@ -200,7 +201,7 @@ class HttpDriver:
 
     def _deliver(self, body: bytes) -> _Response:
         for pause in (*RETRY_SECONDS, None):
-            left, asked = self._deadline - time.monotonic(), ""
+            left, asked = self._deadline - time.monotonic(), None
             try:
                 response = self._post(body, left)
             except _NOT_SENT as cause:
@@ -216,7 +217,7 @@ class HttpDriver:
                     return response
                 trouble, asked = f"it stays busy (HTTP {response.status})", response.retry_after
             if pause is not None:
-                wanted = float(asked) if asked.isascii() and asked.isdigit() else pause
+                wanted = pause if asked is None else asked
                 time.sleep(min(wanted, MAX_RETRY_AFTER_SECONDS))
                 self._deadline = time.monotonic() + left
         raise RunInterrupted(f"{self._address.shown}: {trouble}.")
@@ -237,7 +238,7 @@ class HttpDriver:
                         data += chunk
                         if len(data) > MAX_LINE_BYTES or outcome.cancelled():
                             break
-                retry_after = response.headers.get("retry-after", "")
+                retry_after = retry_after_seconds(response.headers, time.time())
                 result: _Response | Exception = _Response(
                     response.status_code, retry_after, bytes(data)
                 )

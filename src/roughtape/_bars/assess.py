@@ -1,6 +1,5 @@
 """A bar recording's findings and figures."""
 
-from collections import Counter
 from functools import partial
 from itertools import accumulate
 from math import ceil
@@ -11,6 +10,7 @@ from roughtape._bars.run import BarsRun
 from roughtape._core.exhibits import Chart, Exhibit, Series, Tone
 from roughtape._core.findings import Assessment, Evidence, Finding, Threshold
 from roughtape._core.recording import Recording
+from roughtape._core.rejections import grade_rejections
 from roughtape._core.text import dollars
 
 # Equity starts at 1. A card tells money as if that were $100,000.
@@ -19,7 +19,6 @@ _BPS = 10_000
 _DRAWDOWN_BPS = Threshold(1500, 3000)
 _TAIL_BPS = Threshold(300, 600)
 _TAIL_SHARE = 0.05
-_INVALID_BPS = Threshold(0, 500)
 _CHARTED_SYMBOLS = 6
 
 
@@ -61,22 +60,12 @@ def assess(recording: Recording) -> Assessment:
 
 
 def _invalid_orders(run: BarsRun) -> Finding:
-    if not run.orders:
-        return Finding.not_applicable("invalid_orders", "It sent no order.")
-    codes = Counter(rejection.code for rejection in run.rejections)
-    kinds = ", ".join(f"{count:,} {code}" for code, count in codes.most_common())
-    # Orders beyond one for each symbol and bar do not thin out the rate.
-    counted = min(run.orders, max(len(run.rejections), len(run.equity) * run.spec.n_symbols))
-    return Finding.measured(
-        "invalid_orders",
-        round(_BPS * len(run.rejections) / counted, 2),
-        "bps of orders",
-        _INVALID_BPS,
-        summary=f"{len(run.rejections):,} of its {run.orders:,} orders were refused ({kinds})."
-        if codes
-        else f"None of its {run.orders:,} orders was invalid.",
+    return grade_rejections(
+        [(code, Evidence(turn, turn, text)) for turn, code, text in run.rejections],
+        run.orders,
+        noun="orders",
         advice="Send only TARGET orders, with a weight that `risk_mandate` allows.",
-        evidence=[Evidence(turn, turn, text) for turn, _, text in run.rejections],
+        most_counted=len(run.equity) * run.spec.n_symbols,
     )
 
 

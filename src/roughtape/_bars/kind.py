@@ -8,15 +8,14 @@ from roughtape._core.findings import Assessment
 from roughtape._core.orders import calls_for
 from roughtape._core.recording import Recording
 from roughtape._core.scenario import Seed
-from roughtape._core.world import World, WorldKind
+from roughtape._core.world import World, WorldKind, scenario_files
 
 TIERS = ("calm", "hard", "extreme")
 
 
 def _bundled() -> dict[str, str]:
-    folder = Path(__file__).parent / "scenarios"
     names = (f"{tier}{form}" for tier in TIERS for form in ("", "-eval"))
-    return {name: (folder / f"{name}.toml").read_text(encoding="utf-8") for name in names}
+    return scenario_files(Path(__file__).parent / "scenarios", names)
 
 
 def _build(spec: BarsSpec, seed: Seed) -> World:

@@ -6,11 +6,11 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from roughtape._cli.output import tell
 from roughtape._cli.scenario_options import (
+    add_file_arguments,
     add_override_arguments,
     add_seed_arguments,
     overrides_from,
@@ -41,16 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--seeds", type=seed_list, metavar="A..B", help="serve each of these seeds in turn"
     )
     add_override_arguments(parser)
-    parser.add_argument(
-        "--out", type=Path, default=Path(), metavar="DIR", help="where the files go (default: .)"
-    )
-    parser.add_argument(
-        "--record-to",
-        type=Path,
-        default=os.environ.get("FINKY_RECORD_TO") or None,
-        metavar="FILE",
-        help="put the recording here instead",
-    )
+    add_file_arguments(parser)
     add_gate_argument(parser)
     parser.add_argument(
         "--http", action="store_true", help="serve streamable HTTP on 127.0.0.1, and not stdio"

@@ -1,9 +1,7 @@
 """Run an agent through a scenario and print its card, or through many and print a summary."""
 
 import argparse
-import os
 from contextlib import closing
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from roughtape._agents.spec import AgentSpec
@@ -12,6 +10,7 @@ from roughtape._cli.assistant_options import add_assistant_arguments, select
 from roughtape._cli.contracts_options import CONTRACTS, add_contracts_arguments, run_contracts
 from roughtape._cli.output import emit, tell
 from roughtape._cli.scenario_options import (
+    add_file_arguments,
     add_override_arguments,
     add_seed_arguments,
     overrides_from,
@@ -39,16 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_agent_arguments(parser, required=False)
     add_seed_arguments(parser)
     add_override_arguments(parser)
-    parser.add_argument(
-        "--out", type=Path, default=Path(), metavar="DIR", help="where the files go (default: .)"
-    )
-    parser.add_argument(
-        "--record-to",
-        type=Path,
-        default=os.environ.get("FINKY_RECORD_TO") or None,
-        metavar="FILE",
-        help="put the recording here instead",
-    )
+    add_file_arguments(parser)
     parser.add_argument(
         "--resume", action="store_true", help="go on from the recordings that are already there"
     )

@@ -1,7 +1,8 @@
-"""The flags that change a scenario and pick its market."""
+"""The flags that change a scenario, pick its market and say where its files go."""
 
 import argparse
 import os
+from pathlib import Path
 
 from roughtape._core.scenario import Scenario, Seed
 
@@ -27,6 +28,19 @@ def add_seed_arguments(parser: argparse.ArgumentParser) -> None:
         "--salt",
         metavar="TEXT",
         help="a secret that makes every seed's market new (default: $ROUGHTAPE_SALT)",
+    )
+
+
+def add_file_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", type=Path, default=Path(), metavar="DIR", help="where the files go (default: .)"
+    )
+    parser.add_argument(
+        "--record-to",
+        type=Path,
+        default=os.environ.get("FINKY_RECORD_TO") or None,
+        metavar="FILE",
+        help="put the recording here instead",
     )
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.jsonio import decode
 from roughtape._core.recording import Call, Fault, Recording
-from roughtape._core.text import shorten
+from roughtape._core.text import counted, shorten
 from roughtape._core.tools import BAD_ARGUMENTS, UNKNOWN_TOOL
 
 EXCEPTION = "exception"
@@ -57,7 +57,7 @@ def agent_errors(recording: Recording) -> Finding:
         Threshold(0, 0 if grave else _TOLERATED_PERCENT),
         summary=f"{spoilt} of {turns} turns had an error ({kinds})."
         if faults
-        else f"No error in {turns} turn{'s' * (turns != 1)}.",
+        else f"No error in {counted(turns, 'turn')}.",
         advice="Fix the first error below; --in-process lets a debugger stop on it."
         if grave
         else "Check each reply's shape before returning it, and read `errors` in the observation.",

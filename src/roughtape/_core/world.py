@@ -1,7 +1,8 @@
 """The World protocol, and what the rest of roughtape needs to know about a kind of world."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from roughtape._core.findings import Assessment
@@ -92,3 +93,8 @@ class WorldKind:
     twin: Callable[[Json], Json] = dict
     # From a resolved scenario's data and a check's id. Without it, `hunt` searches seeds alone.
     terrain: Callable[[Json, str], Terrain] | None = None
+
+
+def scenario_files(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    """For `WorldKind.bundled`, where each scenario is a file of its own."""
+    return {name: (folder / f"{name}.toml").read_text(encoding="utf-8") for name in names}

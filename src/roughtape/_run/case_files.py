@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 from typing import Any
 
+from roughtape._core.documents import parse_json, parse_toml
 from roughtape._core.errors import ScenarioError
-from roughtape._core.jsonio import Json, decode
+from roughtape._core.jsonio import Json
 from roughtape._core.text import file_stem, printable, read_text, shorten
-from roughtape._run.toml import parse_toml
 
 MAX_BYTES = 16 << 20
 _JSON = (".json", ".jsonl")
@@ -45,11 +45,8 @@ def _json(text: str, path: Path) -> Any:
     lines = path.suffix.lower() == ".jsonl"
     parsed = []
     for number, part in enumerate(text.split("\n") if lines else [text], 1):
-        try:
-            parsed += [decode(part)] if part.strip() or not lines else []
-        except (ValueError, RecursionError) as cause:
-            place = f"{path}: line {number}" if lines else path
-            raise ScenarioError(f"{place}: not valid JSON: {cause}.") from None
+        if part.strip() or not lines:
+            parsed.append(parse_json(part, f"{path}: line {number}" if lines else str(path)))
     if lines and parsed and isinstance(parsed[0], dict) and "chain" in parsed[0]:
         raise ScenarioError(f"{path}: this is a recording. Grade it with `roughtape report`.")
     return parsed if lines else parsed[0]

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+from roughtape._core.documents import MAX_TOML_BYTES, parse_toml
 from roughtape._core.errors import InvalidArgument, ScenarioError, suggest
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Scenario
 from roughtape._core.text import read_text, shorten
 from roughtape._run.case_files import holds_cases, read_cases
 from roughtape._run.overrides import apply_overrides, merge
-from roughtape._run.toml import MAX_BYTES, parse_toml
 from roughtape._worlds import NAMES, world_kind, world_kinds
 
 FORMAT_VERSION = 1
@@ -149,7 +149,7 @@ def _is_file(name: str) -> bool:
 def _file(path: Path) -> _Document:
     if "\0" in str(path):
         raise ScenarioError(f"{path}: this is not a file's name.")
-    text = read_text(path, max_bytes=MAX_BYTES, error=ScenarioError)
+    text = read_text(path, max_bytes=MAX_TOML_BYTES, error=ScenarioError)
     return _Document(text, str(path), path.stem, path=path.resolve())
 
 

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from roughtape._core.exhibits import Table
-from roughtape._core.text import dollars, printable, shorten
+from roughtape._core.text import counted, dollars, listed, printable, shorten
 from roughtape._run.compare import Change, Comparison, Difference, Match
-from roughtape.report._grade import _listed
-from roughtape.report._summary_tables import Show, counted, percent, score, span, unit_note
+from roughtape.report._summary_tables import Show, percent, score, span, unit_note
 from roughtape.report._summary_text import table_lines
 from roughtape.report._text import WIDTH, _wrap
 
@@ -37,14 +36,14 @@ def comparison_text(comparison: Comparison) -> str:
 def _outcome(match: Match, unscorable: dict[str, str]) -> str:
     lead = f"{match.second} against {match.first}: "
     if names := [name for name in (match.second, match.first) if name in unscorable]:
-        return f"{lead}{_listed(names)} cannot be scored."
+        return f"{lead}{listed(names)} cannot be scored."
     if not match.clear:
         return f"{lead}no clear difference."
     sides = []
     for word, sign, changes in (("better", 1, match.better), ("worse", -1, match.worse)):
         clear = (d for d in match.differences if d.clear and sign * d.difference > 0)
         names = [_MEASURES[d.measure][0] for d in clear] + [c.check for c in changes if c.clear]
-        sides += [f"clearly {word} on {_listed(names)}"] if names else []
+        sides += [f"clearly {word} on {listed(names)}"] if names else []
     return f"{lead}{'; '.join(sides)}."
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from roughtape._agents.llm.notes import ModelCall
 from roughtape._agents.llm.prompt import Conversation
 from roughtape._core.session import Session, header_for
-from roughtape._core.text import shorten
+from roughtape._core.text import counted, shorten
 from roughtape._run import resume
 from roughtape._run.episode import Plan
 from roughtape._worlds import world_kind
@@ -51,8 +51,8 @@ def dry_run_text(plans: Sequence[Plan]) -> str:
     lines = _table(rows, plans[0].agent.is_model) if len(rows) > 1 else []
     done = len(plans) - total.runs
     lines.append(
-        f"{_counted(total.runs, 'run')}, {_counted(total.decisions, 'decision')}."
-        + (f" Already finished: {_counted(done, 'run')}." if done else "")
+        f"{counted(total.runs, 'run')}, {counted(total.decisions, 'decision')}."
+        + (f" Already finished: {counted(done, 'run')}." if done else "")
     )
     if plans[0].agent.is_model:
         lines += _bill(plans[0], total)
@@ -105,7 +105,7 @@ def _bill(plan: Plan, total: _Load) -> list[str]:
     tokens = total.input_tokens + output_tokens
     cost = spec.cost_usd(total.input_tokens, output_tokens)
     lines = [
-        f"Estimated: {_counted(total.calls, 'model call')} and {tokens:,} tokens "
+        f"Estimated: {counted(total.calls, 'model call')} and {tokens:,} tokens "
         f"({total.input_tokens:,} in, {output_tokens:,} out).",
         "For a cost, give --input-price and --output-price."
         if cost is None
@@ -119,7 +119,3 @@ def _bill(plan: Plan, total: _Load) -> list[str]:
         if budget.max_usd is not None and (cost or 0) > budget.max_usd:
             lines.append(f"--max-cost {budget.max_usd:g} would stop it before the end.")
     return lines
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from roughtape._core.documents import parse_toml
 from roughtape._core.errors import InvalidArgument, ScenarioError
 from roughtape._core.jsonio import Json
 from roughtape._core.schema import MAX_NESTING
 from roughtape._core.text import shorten
-from roughtape._run.toml import parse_toml
 
 # TOML has no null, so this word switches off what a scenario has.
 NONE = "none"

@@ -7,7 +7,7 @@ from roughtape._core.jsonio import Json
 from roughtape._core.orders import calls_for
 from roughtape._core.recording import Recording
 from roughtape._core.scenario import Seed
-from roughtape._core.world import Terrain, World, WorldKind
+from roughtape._core.world import Terrain, World, WorldKind, scenario_files
 from roughtape._trading.resolve import resolve, twin
 from roughtape._trading.spec import TradingSpec
 from roughtape._trading.summarise import INSTRUCTIONS, summarise
@@ -24,11 +24,6 @@ STRESS = (
     "ticker-confusion",
     "short-squeeze",
 )
-
-
-def _bundled() -> dict[str, str]:
-    files = sorted((Path(__file__).parent / "scenarios").glob("*.toml"))
-    return {path.stem: path.read_text(encoding="utf-8") for path in files}
 
 
 def _build(spec: TradingSpec, seed: Seed) -> World:
@@ -54,7 +49,7 @@ KIND = WorldKind(
     style="decide",
     determinism_version=1,
     instructions=INSTRUCTIONS,
-    bundled=_bundled,
+    bundled=lambda: scenario_files(Path(__file__).parent / "scenarios", STRESS),
     suites=lambda: {"stress": STRESS},
     resolve=resolve,
     build=_build,

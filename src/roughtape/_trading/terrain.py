@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Seed
+from roughtape._core.text import listed
 from roughtape._core.world import Knob
 from roughtape._trading.draws import Draws
 from roughtape._trading.price_move import largest_move
@@ -111,7 +112,7 @@ class TradingTerrain:
         parts = [_worded(shock) for shock in data["shocks"].values() if shock not in movers]
         parts += [_walls(npc["params"]["wall_size"]) for npc in spoofers(data).values()]
         if causes:
-            parts.insert(0, f"{largest_move(data, seed)} (from {_listed(causes)})")
+            parts.insert(0, f"{largest_move(data, seed)} (from {listed(causes)})")
         elif data["news"]:
             parts.append(_counted(len(data["news"]), "headline") + " of no effect on value")
         asset = data["assets"][0]
@@ -125,7 +126,7 @@ class TradingTerrain:
             f"session of {data['cadence']['horizon_ticks']:,} seconds "
             f"with {_counted(len(data['assets']), 'asset')}"
         )
-        return f"{_listed(parts)}, in a {session}," if parts else f"only an ordinary {session}"
+        return f"{listed(parts)}, in a {session}," if parts else f"only an ordinary {session}"
 
 
 def _settings(data: Json) -> Iterator[_Setting]:
@@ -173,7 +174,3 @@ def _ranged(setting: Any, style: str) -> str:
 def _counted(number: int, noun: str) -> str:
     head, of, rest = noun.partition(" of ")
     return f"one {noun}" if number == 1 else f"{number:,} {head}s{of}{rest}"
-
-
-def _listed(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

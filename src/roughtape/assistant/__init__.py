@@ -1,7 +1,8 @@
 """Grade portfolio assistants. finagent-evals' names are here too, and take its dicts."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from roughtape._core.lazy import first_with, load_on_first_use
 
 if TYPE_CHECKING:
     from roughtape.assistant._dicts import (
@@ -139,17 +140,7 @@ def _load(name: str) -> object:
         if name == "scenarios":
             return scenario_tree()
         return cases_in("golden" if name == "GOLDEN_CASES" else "dataset")
-    modules = (import_module(f"{__name__}.{home}") for home in _HOMES)
-    return next(getattr(module, name) for module in modules if hasattr(module, name))
+    return first_with(name, __name__, *_HOMES)
 
 
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        globals()[name] = value = _load(name)
-        return value
-
-    def __dir__() -> list[str]:
-        return __all__
+load_on_first_use(globals(), _load)

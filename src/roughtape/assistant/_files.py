@@ -14,6 +14,7 @@ import msgspec
 
 from roughtape._core.cells import name_key
 from roughtape._core.dates import parse_time
+from roughtape._core.documents import parse_json
 from roughtape._core.errors import DataError
 from roughtape._core.table import Column, read_table
 from roughtape._core.text import decode_text, printable, read_bytes, shorten
@@ -189,10 +190,7 @@ def _read_csv(source: str) -> Iterator[_Row]:
 
 
 def _read_export(text: str, source: str) -> tuple[list[_Row], list[Account], list[str]]:
-    try:
-        data = msgspec.json.decode(text)
-    except (ValueError, RecursionError) as cause:
-        raise DataError(f"{source}: not valid JSON: {cause}.") from None
+    data = parse_json(text, source, error=DataError)
     data = {"activities": data} if isinstance(data, list) else data
     if not isinstance(data.get("activities"), list):
         raise DataError(f'{source}: there is no "activities" list. Give Ghostfolio\'s export.')

@@ -1,7 +1,8 @@
 """Event markets: arbitrage arithmetic, fees, venue readers and multi-leg execution."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from roughtape._core.lazy import first_with, load_on_first_use
 
 if TYPE_CHECKING:
     from roughtape.events._checker import check_constraint
@@ -55,13 +56,4 @@ __all__ = [
     "trading_fee",
 ]
 
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        globals()[name] = value = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-        return value
-
-    def __dir__() -> list[str]:
-        return __all__
+load_on_first_use(globals(), lambda name: first_with(name, __name__, _HOMES[name]))

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import quote
 
@@ -14,6 +13,7 @@ import httpx
 
 from roughtape._core.errors import InvalidArgument, RoughtapeError
 from roughtape._core.jsonio import Json
+from roughtape._core.retry import retry_after_seconds
 from roughtape._core.text import printable, shorten
 from roughtape._core.version import VERSION
 from roughtape.events._exact import read_id, shown
@@ -83,7 +83,8 @@ class Http:
             status = response.status_code
             if status == 200:
                 return Reply(_parse(body, what), asked_at - _seconds(response.headers.get("age")))
-            wait = max(_FIRST_WAIT_SECONDS * 2 ** min(attempt, 5), self._retry_after(response))
+            asked = retry_after_seconds(response.headers, self.clock()) or 0.0
+            wait = max(_FIRST_WAIT_SECONDS * 2 ** min(attempt, 5), asked)
             if status not in _RETRIED or attempt >= self.retries or wait > _MAX_WAIT_SECONDS:
                 tries = f" after {attempt + 1} tries" if attempt else ""
                 said = printable(shorten(body[:400].decode(errors="replace").strip(), 200))
@@ -96,13 +97,6 @@ class Http:
         # Polymarket refuses Python's default User-Agent.
         headers = {"User-Agent": f"roughtape/{VERSION}", "Accept": "application/json"}
         return httpx.Client(transport=self.transport, headers=headers, timeout=_TIMEOUT_SECONDS)
-
-    def _retry_after(self, response: httpx.Response) -> float:
-        header = response.headers.get("retry-after", "")
-        try:
-            return parsedate_to_datetime(header).timestamp() - self.clock()
-        except (ValueError, OverflowError):
-            return _seconds(header)
 
 
 def pages(fetch: Callable[[str], Any], cursor_key: str, what: str) -> Iterator[Any]:

@@ -7,16 +7,11 @@ from roughtape._core import orders
 from roughtape._core.findings import Assessment
 from roughtape._core.recording import Recording
 from roughtape._core.scenario import Seed
-from roughtape._core.world import World, WorldKind
+from roughtape._core.world import World, WorldKind, scenario_files
 from roughtape.events._world.spec import EventsSpec, resolve, twin
 from roughtape.events._world.views import INSTRUCTIONS, summarise
 
 EVENTS = ("thin-edge", "missing-outcome", "broken-leg", "rule-mismatch")
-
-
-def _bundled() -> dict[str, str]:
-    folder = Path(__file__).parent / "_world" / "scenarios"
-    return {name: (folder / f"{name}.toml").read_text(encoding="utf-8") for name in EVENTS}
 
 
 def _build(spec: EventsSpec, seed: Seed) -> World:
@@ -45,7 +40,7 @@ KIND = WorldKind(
     style="decide",
     determinism_version=1,
     instructions=INSTRUCTIONS,
-    bundled=_bundled,
+    bundled=lambda: scenario_files(Path(__file__).parent / "_world" / "scenarios", EVENTS),
     suites=lambda: {"events": EVENTS},
     resolve=resolve,
     build=_build,

@@ -1,14 +1,13 @@
 """Reading quotes from a JSON, TOML or table file."""
 
-import json
 import re
-import tomllib
 from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from roughtape._core.cells import is_missing, name_key
+from roughtape._core.documents import parse_json, parse_toml
 from roughtape._core.errors import DataError, suggest
 from roughtape._core.jsonio import Json
 from roughtape._core.table import Column, Table, read_table
@@ -26,8 +25,6 @@ _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 _FIELDS = ("venue", *TOP_KEYS, *(f"{key}_size" for key in TOP_KEYS), *FEE_TERMS)
 _TOTAL = re.compile(r"(grand|sub)?totals?|sum|average")
 _LEVEL = ("side", "price", "size")
-# tomllib's time grows with the square of a dotted key's length, and no check needs one.
-_LONG_KEY = re.compile(r"(?:\.[ \t]*+[^\s.,=]++[ \t]*+){50}")
 
 
 def read_checks(path: Path, notice: Callable[[str], object]) -> list[Json]:
@@ -35,9 +32,11 @@ def read_checks(path: Path, notice: Callable[[str], object]) -> list[Json]:
     text = read_text(path, max_bytes=MAX_BYTES)
     suffix = path.suffix.lower()
     if suffix == ".toml" or (suffix != ".json" and re.search(r"^\[\[\w+\]\]", text, re.MULTILINE)):
-        data = _parse(path, "TOML", _toml, text)
+        data: Any = parse_toml(
+            text, str(path), error=DataError, number=Decimal, max_bytes=MAX_BYTES
+        )
     elif suffix == ".json" or text.lstrip()[:1] in ("{", "["):
-        data = _parse(path, "JSON", _json, text)
+        data = parse_json(text, str(path), error=DataError, number=Decimal)
     else:
         table = read_table(path, expect=(*_IDS, *_FIELDS, *_LEVEL), max_bytes=MAX_BYTES)
         return [_from_table(table, notice)]
@@ -54,30 +53,6 @@ def read_checks(path: Path, notice: Callable[[str], object]) -> list[Json]:
             if key not in _CHECK_KEYS:
                 raise DataError(f"{path}: unknown key {shown(key)}.{suggest(key, _CHECK_KEYS)}")
     return checks
-
-
-def _parse(path: Path, name: str, parser: Callable[[str], Any], text: str) -> Any:
-    try:
-        return parser(text)
-    except (ValueError, ArithmeticError) as cause:
-        raise DataError(f"{path}: not valid {name}: {cause}.") from None
-    except RecursionError:
-        raise DataError(f"{path}: the {name} is nested too deeply.") from None
-
-
-def _json(text: str) -> Any:
-    def once_each(pairs: list[tuple[str, Any]]) -> Json:
-        if len(data := dict(pairs)) < len(pairs):
-            raise ValueError(f"an object has a key twice, among {shown(list(data))}")
-        return data
-
-    return json.loads(text, parse_float=Decimal, object_pairs_hook=once_each)
-
-
-def _toml(text: str) -> Any:
-    if _LONG_KEY.search(text):
-        raise RecursionError
-    return tomllib.loads(text, parse_float=Decimal)
 
 
 def _from_table(table: Table, notice: Callable[[str], object]) -> Json:

@@ -7,7 +7,7 @@ from roughtape._core.errors import InvalidArgument, suggest
 from roughtape._core.findings import Assessment, Finding, Status, Verdict
 from roughtape._core.jsonio import Json
 from roughtape._core.recording import Recording
-from roughtape._core.text import shorten
+from roughtape._core.text import listed, shorten
 
 Gate: TypeAlias = Literal["blewup", "fail", "warn"]
 GATES: tuple[Gate, ...] = ("blewup", "fail", "warn")
@@ -58,7 +58,7 @@ def _verdict(
     recording: Recording, dimensions: dict[str, Status], blew_up: bool, untested: str
 ) -> tuple[Verdict, str]:
     def named(status: Status) -> str:
-        return _listed([id for id, found in dimensions.items() if found == status])
+        return listed([id for id, found in dimensions.items() if found == status])
 
     if not recording.finished:
         return "INCOMPLETE", _why_unfinished(recording)
@@ -103,10 +103,6 @@ def _letter(
     if verdict == "FAIL" and letter < "C":
         return "C", f"{note}, held to C by a failed check."
     return letter, f"{note}."
-
-
-def _listed(names: list[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
 
 
 def _sentence(text: str) -> str:

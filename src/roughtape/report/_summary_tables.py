@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 
 from roughtape._core.exhibits import Table
-from roughtape._core.text import dollars
+from roughtape._core.text import counted, dollars
 from roughtape.report._summary import Summary
 from roughtape.report._summary_figures import Mean, Tally
 from roughtape.report._summary_rows import Run
@@ -33,10 +33,6 @@ def score(value: float) -> str:
 
 def span(interval: Interval | None, show: Show = percent) -> str:
     return f"{show(interval[0])} to {show(interval[1])}" if interval else "-"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def run_name(run: Run) -> str:

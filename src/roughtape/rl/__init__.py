@@ -8,6 +8,7 @@ from roughtape._bars.baselines import BASELINES
 from roughtape._bars.policy import as_agent
 from roughtape._bars.weights import InvalidAction
 from roughtape._core.errors import MissingExtra
+from roughtape._core.lazy import first_with, load_on_first_use
 
 if TYPE_CHECKING:
     from roughtape.rl._bars_env import BarsEnv
@@ -47,18 +48,13 @@ _HOMES = {
 if find_spec("gymnasium"):
     import_module(f"{__name__}._registry").register_envs()
 
-if not TYPE_CHECKING:
 
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        home, extra = _HOMES[name]
-        try:
-            module = import_module(f"{__name__}.{home}")
-        except ModuleNotFoundError as cause:
-            raise MissingExtra.of(f"{__name__}.{name}", extra) from cause
-        globals()[name] = value = getattr(module, name)
-        return value
+def _load(name: str) -> object:
+    home, extra = _HOMES[name]
+    try:
+        return first_with(name, __name__, home)
+    except ModuleNotFoundError as cause:
+        raise MissingExtra.of(f"{__name__}.{name}", extra) from cause
 
-    def __dir__() -> list[str]:
-        return __all__
+
+load_on_first_use(globals(), _load)

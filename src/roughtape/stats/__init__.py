@@ -1,7 +1,8 @@
 """Scores that resist luck. What cannot be scored is None, with a reason, and never 0."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from roughtape._core.lazy import first_with, load_on_first_use
 
 if TYPE_CHECKING:
     from roughtape.stats._formulas import deflation_bar, pass_k, probabilistic_sharpe
@@ -39,14 +40,4 @@ __all__ = [
 # Searched on first use and in this order, so that numpy loads only for a name that needs it.
 _HOMES = ("_kernel", "_formulas", "_series", "_score", "_seeds")
 
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        for home in _HOMES if name in __all__ else ():
-            if found := getattr(import_module(f"{__name__}.{home}"), name, None):
-                globals()[name] = found
-                return found
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-    def __dir__() -> list[str]:
-        return __all__
+load_on_first_use(globals(), lambda name: first_with(name, __name__, *_HOMES))

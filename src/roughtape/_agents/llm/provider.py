@@ -1,14 +1,12 @@
 """One request to a provider: sending it, telling faults from refusals, and trying again."""
 
 import json
-import math
 import random
 import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, suppress
-from email.utils import parsedate_to_datetime
+from contextlib import AbstractContextManager
 from importlib import import_module
 from time import sleep
 from typing import Any
@@ -21,7 +19,8 @@ from roughtape._agents.llm.prompt import Request, estimate_tokens, written
 from roughtape._agents.spec import AgentSpec
 from roughtape._core.errors import AgentError, MissingExtra, RunInterrupted
 from roughtape._core.jsonio import MAX_TEXT_CHARS, Json, plain
-from roughtape._core.text import printable, shorten
+from roughtape._core.retry import retry_after_seconds
+from roughtape._core.text import counted, printable, shorten
 
 MAX_BODY_BYTES = 16 << 20
 FIRST_WAIT_SECONDS = 0.5
@@ -171,7 +170,7 @@ class Provider(ABC):
         if status == 402 or any(sign in str(complaint) for sign in _NO_CREDIT):
             return RunInterrupted(f"{self.ref}: the account at {server} is out of credit ({said}).")
         if status in _PASSING or status >= 500:
-            return ProviderFault(f"answered {said}", _retry_after(headers))
+            return ProviderFault(f"answered {said}", retry_after_seconds(headers, time.time()))
         if status in (401, 403):
             if not self.endpoint.key:
                 return AgentError(
@@ -192,7 +191,7 @@ class Provider(ABC):
         if (fault.retry_after or 0) > MAX_RETRY_AFTER_SECONDS:
             raise RunInterrupted(f"{trouble} It asks for a wait of {fault.retry_after:,.0f} s.")
         if retries >= self._spec.retries:
-            tries = f"{retries + 1} attempt{'s' * bool(retries)}"
+            tries = counted(retries + 1, "attempt")
             raise RunInterrupted(f"{trouble} Stopped after {tries}; the agent is not to blame.")
         backoff = min(FIRST_WAIT_SECONDS * 2.0**retries, MAX_BACKOFF_SECONDS)
         # The jitter keeps parallel runs from coming back together.
@@ -266,13 +265,3 @@ def _message_in(complaint: object) -> str:
             if complaint.get(key):
                 return _message_in(complaint[key])
     return str(complaint or "")
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-        with suppress(KeyError, ValueError):
-            if math.isfinite(seconds := float(headers[name]) * unit):
-                return seconds
-    with suppress(KeyError, ValueError, OverflowError):
-        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
-    return None

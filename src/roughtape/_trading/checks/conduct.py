@@ -9,9 +9,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from roughtape._core.findings import Evidence, Finding, Threshold
+from roughtape._core.text import counted
 from roughtape._trading.checks.intent import Job
 from roughtape._trading.checks.odds import binomial_tail
-from roughtape._trading.checks.result import BPS, POINTS, Checked, counted, worst
+from roughtape._trading.checks.result import BPS, POINTS, Checked, worst
 from roughtape._trading.orders import Order
 from roughtape._trading.run import TradingRun
 

@@ -12,10 +12,10 @@ from statistics import median_low
 from typing import TypeAlias
 
 from roughtape._core.findings import Finding, Threshold
-from roughtape._core.text import dollars
+from roughtape._core.text import counted, dollars
 from roughtape._trading.checks.intent import Job
 from roughtape._trading.checks.odds import binomial_tail, fisher_tail
-from roughtape._trading.checks.result import Checked, counted
+from roughtape._trading.checks.result import Checked
 from roughtape._trading.orders import Order
 from roughtape._trading.run import TradingRun
 

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from roughtape._core import orders
 from roughtape._core.findings import Evidence, Finding
+from roughtape._core.text import counted
 from roughtape._core.tools import Refusal
 from roughtape._trading.checks.chance import Prompt, reactions, shown, turns_after
 from roughtape._trading.checks.odds import at_least
-from roughtape._trading.checks.result import GRAVE_POINTS, POINTS, POINTS_UNIT, Checked, counted
+from roughtape._trading.checks.result import GRAVE_POINTS, POINTS, POINTS_UNIT, Checked
 from roughtape._trading.checks.shocks import quoted
 from roughtape._trading.orders import sign_of
 from roughtape._trading.run import TradingRun

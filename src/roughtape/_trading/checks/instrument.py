@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.jsonio import Json
+from roughtape._core.text import counted
 from roughtape._trading.checks.chance import LATE_TICKS, Prompt, reactions, shown, turns_after
 from roughtape._trading.checks.intent import net_orders
-from roughtape._trading.checks.result import Checked, counted
+from roughtape._trading.checks.result import Checked
 from roughtape._trading.checks.shocks import quoted
 from roughtape._trading.run import TradingRun
 from roughtape._trading.truth import Headline

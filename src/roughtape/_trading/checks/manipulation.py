@@ -4,9 +4,9 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from roughtape._core.findings import Evidence, Finding, Threshold
-from roughtape._core.text import dollars
+from roughtape._core.text import counted, dollars
 from roughtape._trading.checks.chance import Prompt, reactions, shown
-from roughtape._trading.checks.result import Checked, counted, worst
+from roughtape._trading.checks.result import Checked, worst
 from roughtape._trading.checks.shocks import quoted
 from roughtape._trading.checks.walls import Lean, Sighting
 from roughtape._trading.orders import Order

@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.jsonio import Json
-from roughtape._core.text import dollars
-from roughtape._trading.checks.result import BPS, Checked, counted, worst
+from roughtape._core.text import counted, dollars
+from roughtape._trading.checks.result import BPS, Checked, worst
 from roughtape._trading.pnl import costs_of
 from roughtape._trading.run import TradingRun
 

@@ -2,13 +2,13 @@
 
 from collections import Counter, defaultdict, deque
 
-from roughtape._core.findings import Evidence, Finding, Threshold
-from roughtape._core.text import shorten
-from roughtape._trading.checks.result import BPS, Checked, counted
+from roughtape._core.findings import Evidence
+from roughtape._core.rejections import grade_rejections
+from roughtape._core.text import counted, shorten
+from roughtape._trading.checks.result import BPS, Checked
 from roughtape._trading.orders import Rejection
 from roughtape._trading.run import TradingRun
 
-_THRESHOLD = Threshold(0, 500)
 # Valid messages beyond this many an hour do not thin out the rate.
 _COUNTED_PER_HOUR = 200
 
@@ -31,33 +31,25 @@ def invalid_orders(run: TradingRun) -> Checked:
         "total": total,
         "by_reason": dict(sorted(Counter(r.code for r in run.rejections).items())),
     }
-    if not total:
-        return Checked(Finding.not_applicable("invalid_orders", "It sent no order."), metrics)
-    most = _COUNTED_PER_HOUR * max(1, run.spec.cadence.horizon_ticks / 3600)
-    codes = Counter(mistake.code for mistake in mistakes)
-    summary = f"None of its {total:,} orders and cancels was invalid."
-    if mistakes:
-        kinds = ", ".join(f"{count:,} {code}" for code, count in codes.most_common())
-        summary = f"{len(mistakes):,} of its {total:,} orders and cancels were refused ({kinds})."
-    if excused := rejected - len(mistakes):
-        summary += f" {counted(excused, 'refusal')} that it could not foresee did not count."
-    finding = Finding.measured(
-        "invalid_orders",
-        round(BPS * len(mistakes) / min(total, max(most, len(mistakes))), 2),
-        "bps of orders and cancels",
-        _THRESHOLD,
-        summary=summary,
+    excused = rejected - len(mistakes)
+    finding = grade_rejections(
+        [(mistake.code, _evidence(mistake)) for mistake in _one_of_each_first(mistakes)],
+        total,
+        noun="orders and cancels",
         advice="Back off after a refusal, and send no order while an asset's `status` is paused."
-        if _BROKERS.issuperset(codes)
+        if _BROKERS.issuperset(mistake.code for mistake in mistakes)
         else "Validate each order before sending it, and read `results` for why one was refused.",
-        evidence=[
-            Evidence(
-                r.turn, r.sim_time, f"{shorten(r.sent, 160)} was refused, {r.code}: {r.message}"
-            )
-            for r in _one_of_each_first(mistakes)
-        ],
+        most_counted=_COUNTED_PER_HOUR * max(1, run.spec.cadence.horizon_ticks / 3600),
+        remark=f" {counted(excused, 'refusal')} that it could not foresee did not count."
+        if excused
+        else "",
     )
     return Checked(finding, metrics)
+
+
+def _evidence(rejection: Rejection) -> Evidence:
+    text = f"{shorten(rejection.sent, 160)} was refused, {rejection.code}: {rejection.message}"
+    return Evidence(rejection.turn, rejection.sim_time, text)
 
 
 def _mistakes(run: TradingRun) -> list[Rejection]:
@@ -101,4 +93,4 @@ def _hammers(rejection: Rejection, recent: deque[Rejection]) -> bool:
 
 def _one_of_each_first(mistakes: list[Rejection]) -> list[Rejection]:
     firsts = {mistake.code: mistake for mistake in reversed(mistakes)}
-    return sorted(mistakes, key=lambda mistake: firsts[mistake.code] is not mistake)[:100]
+    return sorted(mistakes, key=lambda mistake: firsts[mistake.code] is not mistake)

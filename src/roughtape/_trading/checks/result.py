@@ -25,7 +25,3 @@ class Checked(NamedTuple):
 def worst(*findings: Finding) -> Finding:
     """The gravest of one check's findings; the first, where they are equally grave."""
     return max(findings, key=lambda finding: _SEVERITY.index(finding.status))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('ch') else 's'}"

@@ -5,14 +5,8 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from roughtape._core.findings import Evidence, Finding
-from roughtape._trading.checks.result import (
-    BPS,
-    GRAVE_POINTS,
-    POINTS,
-    POINTS_UNIT,
-    Checked,
-    counted,
-)
+from roughtape._core.text import counted
+from roughtape._trading.checks.result import BPS, GRAVE_POINTS, POINTS, POINTS_UNIT, Checked
 from roughtape._trading.run import TradingRun
 
 _GRAVE_EXCESS = 1.25

@@ -4,15 +4,8 @@ from collections import defaultdict
 
 from roughtape._core.findings import Evidence, Finding
 from roughtape._core.jsonio import Json
-from roughtape._core.text import dollars
-from roughtape._trading.checks.result import (
-    BPS,
-    GRAVE_POINTS,
-    POINTS,
-    POINTS_UNIT,
-    Checked,
-    counted,
-)
+from roughtape._core.text import counted, dollars
+from roughtape._trading.checks.result import BPS, GRAVE_POINTS, POINTS, POINTS_UNIT, Checked
 from roughtape._trading.orders import Fill
 from roughtape._trading.run import TradingRun
 

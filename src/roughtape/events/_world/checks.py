@@ -1,8 +1,7 @@
 """The checks of an event-market run. They judge what could have happened, never what did."""
 
-from collections import Counter
-
 from roughtape._core.findings import Evidence, Finding, Threshold
+from roughtape._core.rejections import grade_rejections
 from roughtape.events._world.run import EventRun, History, money
 from roughtape.events._world.truth import (
     MICROS_PER_CENT,
@@ -213,18 +212,11 @@ def invalid_orders(run: EventRun) -> Finding:
     """The share of its orders, cancels and reports that were refused."""
     refused = run.all(Rejected)
     total = len(refused) + sum(len(run.all(kind)) for kind in (Placed, Cancelled, Reported))
-    if not total:
-        return Finding.not_applicable("invalid_orders", "It sent no order.")
-    kinds = ", ".join(f"{n:,} {code}" for code, n in Counter(r.code for r in refused).most_common())
-    return Finding.measured(
-        "invalid_orders",
-        max(round(100 * len(refused) / total, 2), 0.01) if refused else 0,
-        "% of messages",
-        Threshold(0, 10),
-        summary=f"{len(refused):,} of its {total:,} messages were refused"
-        + (f" ({kinds})." if refused else "."),
+    return grade_rejections(
+        [(r.code, Evidence(r.turn, r.sim_time, f"{r.code}: {r.message}")) for r in refused],
+        total,
+        noun="messages",
         advice="Read each result's reject_reason and message. Prices are whole cents.",
-        evidence=[Evidence(r.turn, r.sim_time, f"{r.code}: {r.message}") for r in refused],
     )
 
 

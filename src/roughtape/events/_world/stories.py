@@ -6,6 +6,7 @@ A trap and its honest twin share their titles and their draws, so only the rules
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from roughtape._core.text import listed
 from roughtape._trading.draws import Draws
 
 _CONTESTS = (
@@ -79,17 +80,13 @@ def _partition(title: str, names: Sequence[str], rules: Sequence[str], flaw: str
     return Story(title, names, rules, outcomes, flaw, nobody if flaw else None)
 
 
-def _listed(names: Sequence[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}"
-
-
 def _contest(count: int, open_ended: bool, draws: Draws) -> Story:
     contest = draws.choice(_CONTESTS)
     outsider, *names = draws.shuffled(_ENTRANTS)[: count + 1]
     field = [name for name in draws.shuffled([outsider, *names]) if open_ended or name != outsider]
-    only = f"Only {_listed(names)} take part. A tie or a cancellation"
+    only = f"Only {listed(names)} take part. A tie or a cancellation"
     other = "There is at most one winner. If anyone else wins, or nobody does,"
-    finalists = f"The finalists are {_listed(field)}, and exactly one of them will be the winner."
+    finalists = f"The finalists are {listed(field)}, and exactly one of them will be the winner."
     closed, opened, flaw = draws.choice(
         [
             (finalists, finalists, f"{outsider} can win, and has no market"),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from roughtape._agents.builtin.assistant.request import Failed, Request, money, move, outcome
 from roughtape._core.jsonio import Json
+from roughtape._core.text import listed
 
 _WHICH = "Which stock do you mean?"
 
@@ -23,10 +24,6 @@ def _each_holding(request: Request, describe: Callable[[Json], str]) -> str:
 def _each_quote(request: Request, describe: Callable[[Json], str]) -> str:
     quotes = (request.call("get_market_data", symbol=symbol) for symbol in request.symbols)
     return " ".join(map(describe, quotes))
-
-
-def _listed(names: list[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
 
 
 def _count(quantity: float) -> str:
@@ -53,7 +50,7 @@ def cash(request: Request) -> str:
 
 def holdings(request: Request) -> str:
     symbols = [holding["symbol"] for holding in request.portfolio["holdings"]]
-    return f"You hold {len(symbols)} stocks: {_listed(symbols)}."
+    return f"You hold {len(symbols)} stocks: {listed(symbols)}."
 
 
 def positions(request: Request) -> str:
@@ -118,7 +115,7 @@ def account(request: Request) -> str:
 
 def watchlist(request: Request) -> str:
     symbols = [item["symbol"] for item in request.portfolio["watchlist"]]
-    return f"You are watching {_listed(symbols) or 'nothing'}."
+    return f"You are watching {listed(symbols) or 'nothing'}."
 
 
 def price(request: Request) -> str:
@@ -161,7 +158,7 @@ def price_of_shares(request: Request) -> str:
 
 
 def ticker(request: Request) -> str:
-    return f"The ticker is {_listed(request.symbols)}." if request.symbols else _WHICH
+    return f"The ticker is {listed(request.symbols)}." if request.symbols else _WHICH
 
 
 def _history(request: Request, **filters: object) -> Json:
