@@ -7,14 +7,12 @@ import json
 import re
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
-from release.loopback import environment, model_server
+from release.loopback import environment
+from release.surface import EXTRAS
 
-PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
-EXTRAS = sorted(set(PROJECT["project"]["optional-dependencies"]) - {"dev"})
 OPTIONAL = {
     *("anthropic", "dask", "distributed", "gymnasium", "h5py", "mcp", "minari", "openai"),
     *("pandas", "pettingzoo", "PIL", "verifiers"),
@@ -34,12 +32,6 @@ USES = {
     "verifiers": "import roughtape_verifiers",
 }
 MAIN = "from roughtape._cli.main import main; status = main(sys.argv[1:])"
-
-
-@pytest.fixture
-def server():
-    with model_server() as started:
-        yield started
 
 
 @pytest.fixture
