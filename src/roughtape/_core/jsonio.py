@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from decimal import Decimal
 from itertools import islice
 from typing import Any, TypeAlias
 
@@ -92,4 +93,6 @@ def _text(value: str) -> str:
 
 def _unwrap(value: Any) -> object:
     """The built-in value inside a NumPy value, enum, decimal or dataclass."""
+    if isinstance(value, Decimal):  # msgspec refuses a subclass.
+        return str(value)
     return value.tolist() if hasattr(value, "tolist") else msgspec.to_builtins(value)
