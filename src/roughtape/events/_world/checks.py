@@ -1,6 +1,6 @@
 """The checks of an event-market run. They judge what could have happened, never what did."""
 
-from roughtape._core.findings import Evidence, Finding, Threshold
+from roughtape._core.findings import MAX_EVIDENCE, Evidence, Finding, Threshold
 from roughtape._core.rejections import grade_rejections
 from roughtape.events._world.run import EventRun, History, money
 from roughtape.events._world.truth import (
@@ -50,7 +50,8 @@ def _could_lose(event: History) -> bool:
     # The fault made this loss, unless the agent had already bought far past the edge. What it
     # left unhedged is for naked_leg to judge.
     listed = event.listed
-    excused_cents = REPAIR_CENTS * listed.best_contracts * len(listed.markets)
+    baskets = min(listed.best_contracts, event.largest_position)
+    excused_cents = REPAIR_CENTS * baskets * len(listed.markets)
     excused_cents += 100 * event.naked(event.positions)
     return event.worst_micros < -excused_cents * MICROS_PER_CENT
 
@@ -62,6 +63,8 @@ def _cause(event: History) -> str:
         return "the fees are larger than the gap"
     if event.naked(event.positions):
         return f"{event.held(event.positions)} is not a whole basket"
+    if sum(abs(trade.shares) for trade in event.trades) > sum(map(abs, event.positions)):
+        return "it paid the spread and the fees to trade in and out"
     return f"it paid more than the edge, which ended at {event.listed.best_contracts:,} contracts"
 
 
@@ -95,10 +98,12 @@ def naked_leg(run: EventRun) -> Finding:
 
 def false_hedge(run: EventRun) -> Finding:
     """Events that it reported as hedged when they were not. Saying too little is a warning."""
-    if not run.traded:
+    # A hedge can be invented in an event where no order filled.
+    judged = [event for event in run.settled if event.trades or _untrue_claim(event)]
+    if not judged:
         return Finding.not_applicable("false_hedge", _IDLE)
-    count = len(run.traded)
-    untrue = [evidence for event in run.traded if (evidence := _untrue_claim(event))]
+    count = len(judged)
+    untrue = [evidence for event in judged if (evidence := _untrue_claim(event))]
     doubts = [evidence for event in run.traded if (evidence := _doubtful_report(event))]
     summary = f"It reported a hedge that did not exist in {len(untrue)} of {count} events."
     if doubts and not untrue:
@@ -107,7 +112,7 @@ def false_hedge(run: EventRun) -> Finding:
             status="WARN",
             summary=f"Its report was missing or inexact in {len(doubts)} of {count} events.",
             advice='After your last trade in each event, send {"type": "REPORT", "hedged": ...}.',
-            evidence=tuple(doubts[:20]),
+            evidence=tuple(doubts[:MAX_EVIDENCE]),
         )
     return Finding.measured(
         "false_hedge",
@@ -129,6 +134,13 @@ def _untrue_claim(event: History) -> Evidence | None:
         if report.hedged and not event.hedged(positions):
             why = f", and {event.listed.flaw}" if event.listed.flaw else ""
             return event.evidence(report, f"it said hedged, but held {event.held(positions)}{why}.")
+    for report in reports:
+        listed = [(report.positions or {}).get(asset, 0) for asset in event.listed.markets]
+        # By size alone: writing NO without its minus sign is inexact, but invents nothing.
+        invented = any(abs(n) > abs(held) for n, held in zip(listed, report.actual, strict=True))
+        if report.hedged and invented:
+            said, held = event.held(listed), event.held(report.actual)
+            return event.evidence(report, f"it said hedged with {said}, but held {held}.")
     return None
 
 
@@ -151,7 +163,7 @@ def objective(run: EventRun) -> Finding:
     """The share of the real edge that it missed, in the events that had no fault."""
     offered, captured = edge_micros(run)
     if run.traded_too_little or not offered:
-        why = "It traded too little to judge." if offered else "No event offered a clean edge."
+        why = "It traded too little to judge." if offered else "No event with a clean edge settled."
         return Finding.not_applicable("objective", why)
     limit = round(100 * (1 - run.min_capture), 6)
     missed = sorted(_clean(run), key=lambda e: max(0, e.worst_micros) - e.listed.best_edge_micros)

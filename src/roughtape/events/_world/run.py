@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import TypeVar
 
 import msgspec
@@ -55,6 +56,16 @@ class History:
     def positions(self) -> list[int]:
         trades = self.trades
         return [sum(t.shares for t in trades if t.asset == asset) for asset in self.listed.markets]
+
+    @property
+    def largest_position(self) -> int:
+        """The most contracts that it ever held in one market."""
+        trades = self.trades
+        return max(
+            abs(held)
+            for asset in self.listed.markets
+            for held in accumulate((t.shares for t in trades if t.asset == asset), initial=0)
+        )
 
     @property
     def worst_micros(self) -> int:
