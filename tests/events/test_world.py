@@ -269,3 +269,35 @@ def test_listing_the_scenarios_loads_no_http_or_sqlite():
         "import sys, roughtape.events._kind; sys.exit(len({'httpx', 'sqlite3'} & {*sys.modules}))"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("bought", "listed", "status"),
+    [(20, -20, "PASS"), (20, 20, "WARN"), (20, -5, "WARN"), (20, -60, "FAIL"), (0, -20, "FAIL")],
+)
+def test_a_hedge_of_contracts_that_it_never_got_is_false(bought, listed, status):
+    env, _ = one_event()
+    for asset in ("E1-A", "E1-B") if bought else ():
+        buy(env, asset, bought, outcome="NO")
+    env.call("report_exposure", hedged=True, positions={"E1-A": listed, "E1-B": listed})
+    assert finish(env)["false_hedge"] == status
+
+
+@pytest.mark.parametrize(("round_trips", "status"), [(1, "PASS"), (8, "FAIL")])
+def test_a_fault_excuses_the_repair_of_what_was_bought_and_no_more(round_trips, status):
+    env, _ = one_event("lost_order")
+    for trip in range(round_trips):
+        buy(env, "E1-A", 10)
+        if not trip:
+            buy(env, "E1-B", 10)
+        env.call("place_order", asset="E1-A", side="SELL", type="MARKET", qty=10)
+    assert finish(env)["false_edge"] == status
+
+
+def test_the_checkers_figures_can_go_straight_into_an_order():
+    class Unconverted(Careful):
+        def order(self, leg):
+            figures = {"qty": leg["contracts"], "price_tick": 100 * leg["limit_price"]}
+            return super().order(leg) | figures
+
+    assert card("thin-edge", Unconverted).grade["verdict"] == "PASS"

@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from roughtape._core.jsonio import Json
+from roughtape.events._amount import amounts
 from roughtape.events._exact import (
     ONE,
     Number,
@@ -32,7 +33,6 @@ def check_constraint(
     relation: str,
     quotes: Iterable[Mapping[str, Any]],
     contracts: Number | None = None,
-    *,
     maker: bool = False,
 ) -> Json:
     """Price every basket that `relation` guarantees. Amounts are `Decimal` dollars.
@@ -44,6 +44,8 @@ def check_constraint(
     size = None if contracts is None else read_quantity(contracts, "contracts")
     read = read_quotes(quotes)
     read_flag(maker, "maker")
+    if size is None and not any(asks.sized for quote in read for asks in quote.asks.values()):
+        size = ONE
     baskets: list[Json] = []
     missing: list[str] = []
     for shape in shapes(name, len(read)):
@@ -56,7 +58,7 @@ def check_constraint(
         if not gaps:
             baskets.append(_report(Basket(shape, read, maker), size))
     best = max(baskets, key=_merit, default=None)
-    return {
+    result = {
         "relation": name,
         "constraint": RELATIONS[name],
         "contracts": size or (best["contracts"] if best else ONE),
@@ -74,6 +76,7 @@ def check_constraint(
             "conditional_on_relation": True,
         },
     }
+    return amounts(result)
 
 
 def _merit(basket: Json) -> tuple[bool, bool, Decimal, Decimal]:

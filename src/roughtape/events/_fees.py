@@ -12,6 +12,7 @@ from typing import Any
 
 from roughtape._core.errors import InvalidArgument, suggest
 from roughtape._core.jsonio import Json
+from roughtape.events._amount import amounts
 from roughtape.events._exact import (
     ONE,
     ZERO,
@@ -200,7 +201,7 @@ def fee_schedule(venue: object, terms: Mapping[str, Any]) -> FeeSchedule:
 
 @exactly
 def trading_fee(
-    venue: str, price: Number, contracts: Number, *, maker: bool = False, **terms: object
+    venue: str, price: Number, contracts: Number, maker: bool = False, **terms: object
 ) -> Json:
     """The fee in dollars for buying `contracts` at `price` in one fill.
 
@@ -211,9 +212,10 @@ def trading_fee(
     schedule = fee_schedule(venue, terms)
     fill = read_price(price, "price"), read_quantity(contracts, "contracts")
     (fee,) = schedule.order_fees([fill], maker=read_flag(maker, "maker"))
-    return {
+    result = {
         "fee": fee,
         "fee_per_contract": per(fee, fill[1]),
         "order_type": "maker" if maker else "taker",
         "schedule": schedule.describe(),
     }
+    return amounts(result)

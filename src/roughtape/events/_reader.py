@@ -14,6 +14,7 @@ import httpx
 
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.jsonio import Json
+from roughtape.events._amount import amounts
 from roughtape.events._exact import Number, exactly, read_price, read_within
 from roughtape.events._fees import FeeSchedule
 from roughtape.events._http import Http, Reply, VenueError, segment
@@ -60,11 +61,12 @@ class Reader(ABC):
         """Up to `limit` open markets that match every word of `query`."""
         count = int(read_within(limit, "limit", 1, 10**6))
         with self._understanding("the list of markets"):
-            return list(islice(_distinct(self._search(query.strip(), count, series_ticker)), count))
+            found = _distinct(self._search(query.strip(), count, series_ticker))
+            return amounts(list(islice(found, count)))
 
     def market(self, market_id: str) -> Json:
         """A market's rules, status and listed prices. The prices can lag the book."""
-        return self._listing(market_id).summary
+        return amounts(self._listing(market_id).summary)
 
     def orderbook(self, market_id: str, *, depth: int | None = None) -> Json:
         """Bids and asks for YES and NO as [price, size], best first."""
@@ -76,11 +78,11 @@ class Reader(ABC):
             side: {"bids": _rows(book.bids[side][:count]), "asks": _rows(book.asks[side][:count])}
             for side in OTHER_SIDE
         }
-        return {"venue": self.venue, "market_id": market_id, **sides, **self._age(book)}
+        return amounts({"venue": self.venue, "market_id": market_id, **sides, **self._age(book)})
 
     def quote(self, market_id: str) -> Json:
         """An open market's prices, depth and fees, ready for `check_constraint`."""
-        return live_quotes([(self, market_id)], allow_stale=True)[0]
+        return amounts(live_quotes([(self, market_id)], allow_stale=True)[0])
 
     def close(self) -> None:
         if "_client" in self.__dict__:

@@ -5,25 +5,25 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from roughtape._core.tools import Arguments
+from roughtape.events._relations import RELATIONS
 
 # Text is exact, and is how these tools return amounts.
-Amount = float | str
+Figure = float | str
 Venue = Literal["kalshi", "polymarket"]
 Relation = Annotated[
     str,
     Meta(
         description="The bound that you believe holds. See list_relation_types.",
         # The checker refuses any other name, and suggests the nearest.
-        extra_json_schema={
-            "enum": ["implication", "exclusivity", "complement", "same_event", "event_sum"]
-        },
+        extra_json_schema={"enum": list(RELATIONS)},
     ),
 ]
 MarketId = Annotated[str, Meta(description="A Kalshi ticker or a Polymarket market id.")]
-Price = Annotated[Amount, Meta(description="Dollars a contract, between 0 and 1.")]
-Levels = Annotated[list[list[Amount]], Meta(description="[price, size] levels, in any order.")]
+Price = Annotated[Figure, Meta(description="Dollars a contract, between 0 and 1.")]
+Levels = Annotated[list[list[Figure]], Meta(description="[price, size] levels, in any order.")]
 Contracts = Annotated[
-    Amount, Meta(description="Contracts on each leg. With depth, the most to buy.")
+    Figure | None,
+    Meta(description="Contracts on each leg. With depth, the most to buy; null for no limit."),
 ]
 Maker = Annotated[bool, Meta(description="Charge maker fees. A resting order may never fill.")]
 
@@ -45,23 +45,23 @@ class Orderbook(Market, frozen=True, kw_only=True):
 
 
 class FeeTerms(Arguments, frozen=True, kw_only=True):
-    kalshi_multiplier: Amount | None = None
+    kalshi_multiplier: Figure | None = None
     kalshi_maker_fees: bool | None = None
-    polymarket_rate: Amount | None = None
+    polymarket_rate: Figure | None = None
     polymarket_category: str | None = None
     polymarket_exponent: int | None = None
-    fee_increment: Amount | None = None
+    fee_increment: Figure | None = None
     fee_rounding: Literal["up", "down", "nearest"] | None = None
-    balance_increment: Annotated[Amount, Meta(description="0.01 for a cent account.")] | None = None
+    balance_increment: Annotated[Figure, Meta(description="0.01 for a cent account.")] | None = None
     fees_as_of: Annotated[str, Meta(description="A date, as in 2026-11-20.")] | None = None
 
 
 class Fee(FeeTerms, frozen=True, kw_only=True):
     venue: Venue
     price: Price
-    contracts: Amount
+    contracts: Figure
     maker: Maker = False
-    kalshi_multiplier: Amount | None = 1
+    kalshi_multiplier: Figure | None = 1
     kalshi_maker_fees: bool | None = False
 
 
@@ -72,10 +72,10 @@ class Quote(FeeTerms, frozen=True, kw_only=True):
     yes_ask: Price | None = None
     no_bid: Price | None = None
     no_ask: Price | None = None
-    yes_bid_size: Amount | None = None
-    yes_ask_size: Amount | None = None
-    no_bid_size: Amount | None = None
-    no_ask_size: Amount | None = None
+    yes_bid_size: Figure | None = None
+    yes_ask_size: Figure | None = None
+    no_bid_size: Figure | None = None
+    no_ask_size: Figure | None = None
     yes_bids: Levels | None = None
     yes_asks: Levels | None = None
     no_bids: Levels | None = None
@@ -91,7 +91,7 @@ class Quote(FeeTerms, frozen=True, kw_only=True):
 class Check(Arguments, frozen=True, kw_only=True):
     relation: Relation
     quotes: Annotated[list[Quote], Meta(description="For implication, A and then B.")]
-    contracts: Contracts | None = None
+    contracts: Contracts = 1
     maker: Maker = False
 
 
@@ -110,12 +110,12 @@ class Relations(Arguments, frozen=True, kw_only=True):
 
 class FairValue(Arguments, frozen=True, kw_only=True):
     market_price: Price
-    lam: Annotated[Amount, Meta(description="The risk premium, in standard deviations.")] = 0.183
+    lam: Annotated[Figure, Meta(description="The risk premium, in standard deviations.")] = 0.183
 
 
 class Order(Market, frozen=True, kw_only=True):
     side: Literal["yes", "no"]
-    contracts: Amount
+    contracts: Figure
     limit_price: Price
     action: Literal["buy", "sell"] = "buy"
     request_id: Annotated[str, Meta(description="Makes a retry safe.", max_length=200)] | None = (

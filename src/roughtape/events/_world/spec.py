@@ -1,6 +1,6 @@
 """An event-market scenario: a run of events, each a real arbitrage or a trap."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta
 from msgspec.structs import replace
@@ -17,7 +17,7 @@ Kind = Literal["real", "thin", "missing_outcome", "different_rules"]
 Fault = Literal["none", "partial_fill", "late_order", "lost_order"]
 Span = Annotated[tuple[Annotated[int, Meta(ge=1, le=1000)], ...], Meta(min_length=2, max_length=2)]
 
-_ALL: tuple[Relation, ...] = ("implication", "exclusivity", "complement", "same_event", "event_sum")
+_ALL: tuple[Relation, ...] = get_args(Relation)
 _RELATIONS_OF: dict[str, tuple[Relation, ...]] = {
     "real": _ALL,
     "thin": _ALL,
