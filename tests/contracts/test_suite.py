@@ -1,3 +1,4 @@
+import compileall
 import json
 import shutil
 import socket
@@ -5,6 +6,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from decimal import Decimal
+from py_compile import PycInvalidationMode
 
 import pytest
 
@@ -107,6 +109,8 @@ def run_from(folder, *words):
 def copy(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site-packages")
     shutil.copytree(PACKAGE, folder / "roughtape")
+    # By content, so that each process compiles only the file that was edited.
+    compileall.compile_dir(folder, quiet=1, invalidation_mode=PycInvalidationMode.CHECKED_HASH)
     return folder
 
 
@@ -136,7 +140,6 @@ def test_a_case_fails_when_its_code_is_edited(case_id, copy):
         status, out = run_from(copy)
     finally:
         path.write_text(source)
-        shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
     failed = {case["case_id"] for case in json.loads(out)["cases"] if case["status"] == "failed"}
     assert status == 1
     assert case_id in failed
