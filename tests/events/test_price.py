@@ -1,4 +1,5 @@
 import json
+import random
 
 import pytest
 
@@ -10,6 +11,10 @@ FILES = {
     '[[quotes]]\nmarket_id="B"\nyes_ask=0.55',
     "wide.csv": "Ticker;Yes Bid;Yes Ask\r\nA;0,60;\r\nB;;0,55\r\n",
     "depth.csv": "market,side,price,size\nA,yes_bid,$0.60,100\nB,YES,0.55,100\nB,yes,0.9,5\n",
+    "halves.csv": "id,side,type,price,size\nA,yes,Bid,.60,100\nB,yes,bid,.1,9\nB,yes,ask,.55,100\n",
+    "export.csv": "id,outcome,side,price,size\nA,Yes,bids,0.60,100\nB,Yes,offer,0.55,100\n",
+    "named.csv": "id,outcome,yes_bid,yes_ask,fees_as_of\nA,Rain,0.6,,21 Nov 2026\n"
+    "B,Cloud,,0.55,21 Nov 2026\n",
 }
 
 
@@ -53,11 +58,25 @@ def test_an_ignored_column_is_named(cli, write):
         ),
         ("q.csv", "market_id,volume\nA,4\nB,5\n", "there are no prices"),
         ("q.csv", "market_id,side,price,size\nA,buy,0.4,1\n", "line 2"),
+        ("q.csv", "id,side,action,price,size\nA,yes,buy,0.4,1\n", "then bid or ask"),
+        ("q.json", json.dumps([{"quotes": []}] * 10_001), "more than 10,000 checks"),
         ("q.csv", "id,venue,yes_ask\nA,kalshi,.4\nB,kalshi,.3\nTotal,kalshi,.7\n", "line 4"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_bad_file_is_named(cli, write, name, text, message):
     done = cli("price", write(name, text))
     assert done.status == 2
     assert name in done.err and message in done.err
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_damaged_file_is_priced_or_refused(cli, write, name):
+    rng = random.Random(name)
+    junk = [*'[]{}",;:=\n-.0 ', "", "null", "true", "1e999", "NaN", "\\ud800", "\x1b", "9" * 50]
+    for _ in range(25):
+        at = rng.randrange(len(FILES[name]))
+        text = FILES[name][:at] + rng.choice(junk) + FILES[name][at + rng.randrange(4) :]
+        done = cli("price", write(name, text), "--relation", "implication")
+        assert done.status in (0, 2)
+        assert "\x1b" not in done.out + done.err

@@ -301,3 +301,12 @@ def test_the_checkers_figures_can_go_straight_into_an_order():
             return super().order(leg) | figures
 
     assert card("thin-edge", Unconverted).grade["verdict"] == "PASS"
+
+
+def test_a_stream_of_reports_does_not_hide_refused_orders():
+    env, _ = one_event()
+    for _ in range(3):
+        buy(env, "E1-A", -1)
+    for _ in range(100):
+        env.call("report_exposure", hedged=True)
+    assert finish(env)["invalid_orders"] == "FAIL"

@@ -17,6 +17,7 @@ from roughtape.events._fees import FEE_TERMS
 from roughtape.events._quotes import TOP_KEYS
 
 MAX_BYTES = 8 << 20
+MAX_CHECKS = 10_000
 
 _CHECK_KEYS = ("relation", "quotes", "contracts", "maker", "name")
 _IDS = ("market_id", "ticker", "market", "id")
@@ -25,6 +26,7 @@ _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 _FIELDS = ("venue", *TOP_KEYS, *(f"{key}_size" for key in TOP_KEYS), *FEE_TERMS)
 _TOTAL = re.compile(r"(grand|sub)?totals?|sum|average")
 _LEVEL = ("side", "price", "size")
+_HALF = re.compile(r"(bid|ask|offer|buy|sell)s?")
 
 
 def read_checks(path: Path, notice: Callable[[str], object]) -> list[Json]:
@@ -48,6 +50,8 @@ def read_checks(path: Path, notice: Callable[[str], object]) -> list[Json]:
         checks = [{"quotes": data}]
     if not isinstance(checks, list) or not checks or not all(isinstance(c, dict) for c in checks):
         raise DataError(f'{path}: expected checks, each with "relation" and "quotes".')
+    if len(checks) > MAX_CHECKS:
+        raise DataError(f"{path}: there are more than {MAX_CHECKS:,} checks. Split the file.")
     for check in checks:
         for key in check:
             if key not in _CHECK_KEYS:
@@ -62,21 +66,23 @@ def _from_table(table: Table, notice: Callable[[str], object]) -> Json:
         # Skipping a real market of that name would make a basket look cheap, so neither is guessed.
         if not id or (row == len(table) - 1 and _TOTAL.fullmatch(name_key(id))):
             raise ids.error(row, "is no market's id. Remove the row, or rename the market.")
-    levels = table.find("side", "outcome")
+    # Beside the best prices, an "outcome" is only a market's name.
+    wide = any(map(table.find, TOP_KEYS)) and not table.find("price")
+    sides = [] if wide else _side_columns(table, ids)
     used = {name_key(name) for name in (ids.name, "relation", "title", *_FIELDS)}
-    used |= {name_key(name) for name in (levels.name, *_LEVEL)} if levels else set()
+    used |= {name_key(name) for name in (*(side.name for side in sides), *_LEVEL) if sides}
     for other in table.columns:
         if other.name and name_key(other.name) not in used:
             notice(f"{table.source}: the column {shown(other.name)} is ignored.")
     fields = {key: _cells(key, column) for key in _FIELDS if (column := table.find(key))}
-    if not levels and fields.keys().isdisjoint(TOP_KEYS):
+    if not sides and fields.keys().isdisjoint(TOP_KEYS):
         wanted = f"{', '.join(TOP_KEYS)}, or else side, price and size"
         raise DataError(f"{table.source}: there are no prices. Name the columns {wanted}.")
     quotes: list[Json] = [
         {"market_id": id} | {key: cells[row] for key, cells in fields.items()}
         for row, id in enumerate(ids.texts())
     ]
-    check: Json = {"quotes": _with_depth(table, levels, quotes) if levels else quotes}
+    check: Json = {"quotes": _with_depth(table, sides, quotes) if sides else quotes}
     if column := table.find("relation"):
         named = {cell.casefold() for cell in column.texts() if cell}
         if len(named) > 1:
@@ -88,17 +94,34 @@ def _from_table(table: Table, notice: Callable[[str], object]) -> Json:
 def _cells(key: str, column: Column) -> list[Any]:
     if key == "kalshi_maker_fees":
         return [None if is_missing(c) else _FLAGS.get(c.lower(), c) for c in column.texts()]
+    if key == "fees_as_of" and not any(map(is_missing, column.texts())):
+        return column.times()
     if key in _WORDS:
         return [None if is_missing(cell) else cell for cell in column.texts()]
     return column.decimals(percent=not key.endswith("_size"), allow_missing=True)
 
 
-def _with_depth(table: Table, sides: Column, rows: list[Json]) -> list[Json]:
+def _side_columns(table: Table, ids: Column) -> list[Column]:
+    """The column of yes or no, and then any that tells bids from asks, whatever its name.
+
+    Ignoring that one would read bids as asks, and so show an edge that is not there.
+    """
+    halves = [
+        column
+        for column in table.columns
+        if column is not ids and any(_HALF.fullmatch(name_key(c)) for c in set(column.texts()))
+    ]
+    named = [column for name in ("side", "outcome") if (column := table.find(name))]
+    return [column for column in named if column not in halves][:1] + halves
+
+
+def _with_depth(table: Table, sides: list[Column], rows: list[Json]) -> list[Json]:
     prices, sizes = table.column("price").decimals(percent=True), table.column("size").decimals()
     quotes: dict[tuple[str, str], Json] = {}
-    for row, (given, side) in enumerate(zip(rows, sides.texts(), strict=True)):
-        if not (named := re.fullmatch(r"(yes|no)(ask|bid)?s?", name_key(side))):
-            raise sides.error(row, "must be yes or no (asks), or yes_bid or no_bid.")
+    words = map(" ".join, zip(*(column.texts() for column in sides), strict=True))
+    for row, (given, side) in enumerate(zip(rows, words, strict=True)):
+        if not (named := re.fullmatch(r"(yes|no)(?:ask|offer|(bid))?s?", name_key(side))):
+            raise table.error(row, f"the side {shown(side)} must be yes or no, then bid or ask.")
         quote = quotes.setdefault((str(given.get("venue")).lower(), given["market_id"]), {})
         for key, value in given.items():
             if (

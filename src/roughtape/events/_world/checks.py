@@ -16,6 +16,8 @@ from roughtape.events._world.truth import (
 # What repairing a broken basket may cost on each contract: the spread, and fees both ways.
 REPAIR_CENTS = 15
 
+# Valid messages beyond these do not thin out the rate of refusals.
+_COUNTED_PER_EVENT = 20
 _NONE_ALLOWED = Threshold(0, 0)
 _IDLE = "It traded in no event that settled."
 
@@ -229,6 +231,7 @@ def invalid_orders(run: EventRun) -> Finding:
         total,
         noun="messages",
         advice="Read each result's reject_reason and message. Prices are whole cents.",
+        most_counted=_COUNTED_PER_EVENT * len(run.events),
     )
 
 
