@@ -49,6 +49,9 @@ FORMS = {
     "dated title": "2024-02-01\n" + CLEAN,
     "comments": "# a, b\n" + CLEAN.replace("5\n2", "5\n# 2024-01-13,3\n2"),
     "units": CLEAN.replace("Close\n", "Close\n,USD\n"),
+    "dashes for units": CLEAN.replace("Close\n", "Close\n,-\n"),
+    "a dash and a unit": CLEAN.replace("Close\n", "Close\n-,USD\n"),
+    "fenced": f"```csv\n{CLEAN}```\n",
     "wide digits": CLEAN.replace("7.25", "\uff17\uff0e25"),
     "numpy header": "# " + CLEAN,
     "footers": CLEAN + ",\nTotal,1241.75\nSource: a broker\n",
@@ -173,6 +176,9 @@ def test_mixed_units_are_refused(column):
         ("2024-03-15 09:30 -0330", "2024-03-15T09:30:00-03:30"),
         ("3/15/24 12:05 AM", "2024-03-15T00:05:00"),
         ("Friday, March 15th, 2024 4:00 PM EDT", "2024-03-15T16:00:00-04:00"),
+        ("20240315  09:30:00 US/Eastern", "2024-03-15T09:30:00-04:00"),
+        ("20240115 09:30:00 Europe/Berlin", "2024-01-15T09:30:00+01:00"),
+        ("Fri Mar 15 2024 09:15:00 GMT+0530 (India Standard Time)", "2024-03-15T09:15:00+05:30"),
         ("15-Mar-99", "1999-03-15T00:00:00"),
         ("20240315", "2024-03-15T00:00:00"),
         ("20240315 093000", "2024-03-15T09:30:00"),
@@ -325,3 +331,9 @@ def test_any_file_gives_every_row_or_a_data_error(read, content):
             for parse in (column.texts, column.floats, column.decimals, column.times):
                 with contextlib.suppress(DataError):
                     assert len(parse()) == len(table)
+
+
+@pytest.mark.parametrize("opening", ["```\n", "```csv\nreturn\n", "Here it is:\n\n~~~\nreturn\n"])
+def test_a_fence_around_one_column_is_skipped(read, opening):
+    table = read(f"{opening}0.015\n-0.02\n```\n")
+    assert [column.floats() for column in table.columns] == [[0.015, -0.02]]

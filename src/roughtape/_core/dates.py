@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta, timezone
 from functools import lru_cache
 from typing import Literal, TypeAlias
+from zoneinfo import ZoneInfo
 
 from roughtape._core.cells import MAX_VALUE_CHARS
 
@@ -19,12 +20,17 @@ _MONTHS = {
 }
 # A name such as CST or IST stands for several zones, so it is not listed.
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "est": -5, "edt": -4, "cet": 1, "cest": 2, "jst": 9}
+# Some systems leave these out of their zone database.
+_OLD_REGIONS = {"US/Eastern": "America/New_York", "US/Central": "America/Chicago"}
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:\d\d)?)?")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _CLOCK = re.compile(
     r"(?:,? at |,? |t)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)? ?(?:([ap])\.?m\.?)?"
     rf" ?({'|'.join(_ZONE_HOURS)})? ?(?:([-+])(\d\d?):?([0-5]\d)?)?$"
 )
+# Interactive Brokers ends a time with "US/Eastern", and JavaScript with "(India Standard Time)".
+_REGION = re.compile(r"(.+:\d\d) +([A-Z][A-Za-z]+(?:/[A-Z][A-Za-z_]+){1,2})")
+_ZONE_IN_WORDS = re.compile(r"(?<=[-+]\d{4}) \([a-z ]+\)$")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[t ]?(\d\d)(\d\d)(\d\d)?(z)?)?")
 _COUNT = re.compile(r"(\d+)(?:[.,](\d+))?")
 _THREE_NUMBERS = re.compile(r"(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})\.?")
@@ -55,6 +61,8 @@ def parse_time(cell: str, order: Order) -> datetime | None:
             return datetime.fromisoformat(cell)
         if cell.isdigit() and len(cell) in (13, 16, 19):
             return _from_count(cell, "")
+        if cell[-1:].isalpha() and (region := _REGION.fullmatch(cell)):
+            return _in_region(parse_time(region[1], order), region[2])
         return _parse(" ".join(cell.lower().removeprefix("'").split()), order)
     except (ValueError, OverflowError):
         return None
@@ -64,13 +72,28 @@ def is_time(cell: str) -> bool:
     return any(parse_time(cell, order) for order in ("dmy", "mdy", "ymd"))
 
 
+def _in_region(local: datetime | None, region: str) -> datetime | None:
+    zone = _zone(region)
+    if local is None or local.tzinfo or zone is None:
+        return None
+    return local.replace(tzinfo=zone)
+
+
+@lru_cache(maxsize=64)
+def _zone(region: str) -> ZoneInfo | None:
+    try:
+        return ZoneInfo(_OLD_REGIONS.get(region, region))
+    except (KeyError, OSError):
+        return None
+
+
 def _parse(text: str, order: Order) -> datetime:
     if compact := _COMPACT.fullmatch(text):
         year, month, day, hour, minute, second = (int(n or 0) for n in compact.groups()[:6])
         return datetime(year, month, day, hour, minute, second, tzinfo=UTC if compact[7] else None)
     if count := _COUNT.fullmatch(text):
         return _from_count(count[1], count[2] or "")
-    text = _WEEKDAY.sub("", text)
+    text = _ZONE_IN_WORDS.sub("", _WEEKDAY.sub("", text))
     if not (clock := _CLOCK.search(text)):
         return _day(text, order)
     return _at_clock(_day(text[: clock.start()], order), clock)

@@ -29,6 +29,9 @@ _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
 _COMMENT = re.compile(r"//|#(?!\d|N/?A|NV|[A-Z/0]+[!?]|#{3,}$)")
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|mean)\b", re.IGNORECASE)
 _STARTS_AS_NUMBER = re.compile(r"[-+($.]*\d(?!.*[^\W\d]{2})|[-+]?inf(inity)?$|#[A-Z/0]+[!?]")
+_FENCE = re.compile(r"(?m)^ {0,3}(?:```|~~~)[`~]*[\w ]*$")
+# Yahoo's history page puts these between its prices.
+_EVENT = re.compile(r"[\d.,:/]+ (?:dividend|stock splits?|capital gains?)", re.IGNORECASE)
 _LEVEL_NAMES = frozenset({"", "price", "ticker", "attributes", "symbols"})
 
 
@@ -190,7 +193,8 @@ class Layout:
         line, cells = row
         count = max(len(_trimmed(cells)), min(len(cells), self.width))
         # Only text may be left off the end: a lost number may have shifted the others.
-        if count > self.width or count <= max(self.valued, default=-1):
+        is_event = count == 2 and _EVENT.fullmatch(cells[1].strip())
+        if count > self.width or (count <= max(self.valued, default=-1) and not is_event):
             fix = "Put quotation marks around a cell that holds the separator."
             raise DataError(
                 f"{self.source}: line {line} has {count} cell{'s' * (count != 1)} where the table "
@@ -204,6 +208,8 @@ def find_layout(text: str, source: str, expected: frozenset[str]) -> Layout:
     """`expected` holds the `name_key` of each column name that the caller knows."""
     if '="' in text:  # Excel's way to keep a cell as text.
         text = re.sub(r'(?m)(?<![^\n,;\t|])(?:=("[^"\n]*")|"="("[^"\n]*")"")', r"\1\2", text)
+    if "```" in text or "~~~" in text:
+        text = _FENCE.sub("", text)
     if declared := _SEP_LINE.match(text):
         text = text[declared.end() - 1 :]
     separator = declared[1] if declared and declared[1] != '"' else _find_separator(text, source)
@@ -231,7 +237,7 @@ def find_layout(text: str, source: str, expected: frozenset[str]) -> Layout:
         names += [""] * (width - len(names))
     titles = range(first - (2 + bool(names[0]) if labels else bool(names)))
     skipped = [(sample[i][0], top[i]) for i in titles]
-    if names and 0 in valued and first < start and not top[first][0] and _is_title(top[first]):
+    if names and 0 in valued and first < start and _is_units(top[first]):
         skipped.append((sample[first][0], top[first]))  # A row of units.
         first += 1
     return Layout(
@@ -249,6 +255,13 @@ def find_layout(text: str, source: str, expected: frozenset[str]) -> Layout:
 
 def _is_title(cells: list[str]) -> bool:
     return _is_comment(cells) or not (any(map(_may_be_data, cells)) or all(map(is_missing, cells)))
+
+
+def _is_units(cells: list[str]) -> bool:
+    """Nothing under the first name, and words or dashes under the others."""
+    if len(cells) < 2 or cells[0] not in ("", "-"):
+        return False
+    return _is_title(cells) or not "".join(cells).strip("-\u2013\u2014")
 
 
 def _find_data(top: list[list[str]]) -> tuple[list[int], int, int]:
@@ -273,6 +286,12 @@ def _find_data(top: list[list[str]]) -> tuple[list[int], int, int]:
     return valued, width, rows[0]
 
 
+def _is_grid(upper: list[str], lower: list[str]) -> bool:
+    """Whether names repeat in one row, and the row below tells them apart."""
+    pairs = set(zip(upper, lower, strict=False))
+    return all(lower) and len(set(upper)) < len(upper) == len(pairs)
+
+
 def _find_header(
     above: list[list[str]], width: int, expected: frozenset[str]
 ) -> tuple[int | None, list[str], list[str]]:
@@ -290,6 +309,12 @@ def _find_header(
     ):
         levels.sort(key=lambda cells: (-known(cells[1:]), name_key(cells[0]) == "ticker"))
         return len(above) - 1, [index_name, *levels[0][1:]], ["", *levels[1][1:]]
+    # After `reset_index()`, the dates' name stands beside the fields, and above an empty cell.
+    if len(above) > 1 and len(above[-2]) >= width > 2 and len(above[-1]) >= width:
+        fields, tickers = above[-2:]
+        if not tickers[0] and known(fields[:1]) and _is_grid(fields[1:], tickers[1:]):
+            upper, lower = sorted((fields[1:], tickers[1:]), key=lambda cells: -known(cells))
+            return len(above) - 1, [fields[0], *upper], ["", *lower]
 
     candidates = []
     for index, cells in enumerate(above):
