@@ -262,3 +262,29 @@ def test_numpy_loads_only_for_what_needs_it():
         "import sys; from roughtape.stats import pass_k, kernel_psr; print('numpy' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+NOISE = normal(0, 252, 0.001)
+EQUITY = np.cumprod(1 + NOISE)
+
+
+@pytest.mark.parametrize("values", [100 * EQUITY, EQUITY, 1 + 2 * NOISE])
+def test_equity_given_as_returns_has_no_score(values):
+    score = stats.score_run(values)
+    assert score["deflated_sharpe"] is None and "give simple returns" in score["deflation_error"]
+
+
+def test_a_running_total_is_not_ranked():
+    score = stats.score_run(np.cumsum(NOISE))
+    assert score["deflated_sharpe"] > 0.95
+    assert (
+        len(score["ineligible_reasons"]) == 1 and "running total" in score["ineligible_reasons"][0]
+    )
+
+
+def test_repeating_a_run_does_not_make_it_eligible():
+    score = stats.score_runs([NOISE] * 100)
+    assert score["deflated_sharpe"] > 0.95
+    assert score["ineligible_reasons"] == [
+        "two runs are the same, and a repeat is no more evidence"
+    ]

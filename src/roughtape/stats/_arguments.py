@@ -1,4 +1,4 @@
-"""Checks on the options of the scoring functions."""
+"""Checks on the numeric options of the scoring functions and the RL envs."""
 
 import math
 from numbers import Integral, Real
@@ -8,7 +8,7 @@ from roughtape._core.errors import InvalidArgument
 
 def whole(name: str, value: object, least: int = 0, most: int = 10**15) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value):
-        raise InvalidArgument(f"{name} must be a whole number, {least} or more, not {value!r}.")
+        raise InvalidArgument(f"{name} must be a whole number, {least} or more, not {value!r:.40}.")
     if int(value) > most:
         raise InvalidArgument(f"{name} must be at most {most:,}.")
     return int(value)

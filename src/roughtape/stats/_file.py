@@ -13,7 +13,7 @@ from roughtape._core.errors import DataError, suggest
 from roughtape._core.layout import quoted
 from roughtape._core.table import Column, Table, read_table
 from roughtape.stats import _calendar as calendar
-from roughtape.stats._series import Floats, is_usable
+from roughtape.stats._series import Floats, is_running_total, is_usable
 
 # Best first. Returns come before equity, which deposits and withdrawals also move.
 _RETURNS = ("return", "returns", "ret", "r", "daily return", "daily returns", "net return")
@@ -195,7 +195,7 @@ def _returns(
     notes.insert(0, f"{read_as}, in {_UNIT_WORDS[unit]}.")
     if kind == "cumulative-returns":
         return _changes(1 + values, column, kept, notes)
-    if _drifts(values):
+    if is_running_total([values]):
         notes.append(
             "Each value is close to the last, as in a running total. If it is one, see --as."
         )
@@ -216,11 +216,6 @@ def _changes(levels: Floats, column: Column, rows: list[int], notes: list[str]) 
         return list((levels[1:] / levels[:-1] - 1).tolist())
 
 
-def _drifts(values: Floats) -> bool:
-    """Whether values follow on from each other, as levels do and returns do not."""
-    return len(values) >= 10 and bool(np.mean(np.diff(values) ** 2) < 0.6 * values.var())
-
-
 def _kind(column: Column, values: Floats, where: str) -> str:
     words = _words(column)
     relative = column.has_percent_signs or _SAYS_RETURNS.search(words)
@@ -235,9 +230,11 @@ def _kind(column: Column, values: Floats, where: str) -> str:
         if _SAYS_EQUITY.search(words) and not relative:
             return "equity"
         positive, typical = values.min() > 0, float(np.median(values))
-        if not relative and (typical > 10 or (positive and typical > 0.3 and _drifts(values))):
+        if not relative and (
+            typical > 10 or (positive and typical > 0.3 and is_running_total([values]))
+        ):
             return "equity"
-        if not _drifts(values) and (relative or not positive or typical < 0.1):
+        if not is_running_total([values]) and (relative or not positive or typical < 0.1):
             return "returns"
     raise DataError(
         f"{where} could hold equity, returns, or a running total of returns. "

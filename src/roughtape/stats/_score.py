@@ -27,6 +27,7 @@ from roughtape.stats._series import (
     as_many,
     as_series,
     flaw,
+    is_running_total,
     is_usable,
     max_drawdown,
     windows,
@@ -124,7 +125,7 @@ def _score(
         score |= _rolling(pooled)
         score |= _bootstrap(pooled, moments, deflation.bar, n_boot, seed)
     errors = kernel_errors(score)
-    score["ineligible_reasons"] = list(dict.fromkeys(errors.values())) or _shortfalls(score)
+    score["ineligible_reasons"] = list(dict.fromkeys(errors.values())) or _shortfalls(score, runs)
     score["rank_eligible"] = not score["ineligible_reasons"]
     if not errors:
         score["composite"] = score["deflated_sharpe"] if score["rank_eligible"] else 0.0
@@ -202,13 +203,19 @@ def _selection(candidates: Any, deflation: Deflation) -> tuple[Deflation, Json]:
     return deflation, {"selection_median_dsr": middle, "selection_gap": max(scores) - middle}
 
 
-def _shortfalls(score: Json) -> list[str]:
+def _shortfalls(score: Json, runs: list[Floats]) -> list[str]:
     count = score["pooled_observations"]
     gates = {
         f"{count} observations are too few: ranking needs {MIN_RANKED_OBSERVATIONS}": (
             count >= MIN_RANKED_OBSERVATIONS
         ),
         "a return of -100% or worse lost everything": score["mandate_ok"],
+        "each value is close to the one before, as in a running total or a smoothed series": (
+            not is_running_total(runs)
+        ),
+        "two runs are the same, and a repeat is no more evidence": (
+            len({run.tobytes() for run in runs}) == len(runs)
+        ),
         f"the deflated Sharpe ratio is under {MIN_DEFLATED_SHARPE}": (
             score["deflated_sharpe"] >= MIN_DEFLATED_SHARPE
         ),

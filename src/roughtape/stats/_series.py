@@ -21,6 +21,9 @@ ROLLING_WINDOW = 21
 # A smaller spread is the noise of floating point, or of a fixed rate rounded to cents.
 _MIN_SPREAD = 1e-9
 _MIN_SPREAD_OVER_MEAN = 0.01
+# Nothing gains this much a period and never loses.
+_MAX_STEADY_GAIN = 0.5
+_MAX_AUTOCORRELATION = 0.7
 
 
 def as_series(returns: Any, name: str = "returns") -> Floats:
@@ -76,7 +79,20 @@ def flaw(values: Floats) -> str | None:
             "returns must not be constant: "
             f"a standard deviation of {spread:.2g} is no more than rounding noise"
         )
+    if values.min() > 0 and values.mean() > _MAX_STEADY_GAIN:
+        return (
+            f"every value is positive and their mean is {values.mean():.4g}, so these are prices, "
+            "equity or growth factors: give simple returns, where 0.01 is 1%"
+        )
     return None
+
+
+def is_running_total(runs: list[Floats]) -> bool:
+    """Whether each value is close to the one before, which makes a few periods look like many."""
+    steps = sum(float((np.diff(run) ** 2).sum()) for run in runs)
+    spread = sum(float(((run - run.mean()) ** 2).sum()) for run in runs if len(run))
+    # The Durbin-Watson statistic is about 2 (1 - autocorrelation).
+    return sum(map(len, runs)) >= 10 and steps < 2 * (1 - _MAX_AUTOCORRELATION) * spread
 
 
 @dataclass(frozen=True)
