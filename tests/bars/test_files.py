@@ -58,6 +58,9 @@ ONE_SYMBOL = {
     "2024-03-13T00:00:00.000Z;2024-03-13T23:59:59.999Z;X;19;20;2024-03-13T23:59:59.999Z",
     "nse": "Date ,series ,OPEN ,PREV. CLOSE ,ltp ,close \n14-Mar-2024,EQ,21,20,24,25\n"
     "13-Mar-2024,EQ,19,18,21,20",
+    "yahoo's page": "Date\tOpen\tClose Close price adjusted for splits.\tAdj Close Adjusted close "
+    "price adjusted for splits and dividend and/or capital gain distributions.\tVolume\n"
+    "Mar 14, 2024\t21\t25\t25\t1,000\nMar 14, 2024\t0.24 Dividend\nMar 13, 2024\t19\t40\t20\t900",
     "two bare columns": "2024-03-13,20\n2024-03-14,25",
     "a repeated row": "Date,Close\n2024-03-13,20\n2024-03-13,20\n2024-03-14,25",
     "an empty adjusted column": "Date,Close,Adj Close\n2024-03-13,20,\n2024-03-14,25,",
@@ -80,6 +83,10 @@ SEVERAL = {
     "yfinance": "Price,Close,Close,Open,Open\nTicker,AA,C,AA,C\nDate,,,,\n"
     "2024-03-13,20,10,1,1\n2024-03-14,25,9,1,1",
     "yfinance by ticker": "Ticker,AA,AA,C,C\nPrice,Open,Close,Open,Close\nDate,,,,\n"
+    "2024-03-13,1,20,1,10\n2024-03-14,1,25,1,9",
+    "yfinance, index reset": "Date,Close,Close,Open,Open\n,AA,C,AA,C\n"
+    "2024-03-13,20,10,1,1\n2024-03-14,25,9,1,1",
+    "yfinance by ticker, index reset": "Date,AA,AA,C,C\n,Open,Close,Open,Close\n"
     "2024-03-13,1,20,1,10\n2024-03-14,1,25,1,9",
     "quantmod": "Index,AA.Close,AA.Adjusted,C.Close,C.Adjusted\n2024-03-13,7,20,7,10\n"
     "2024-03-14,7,25,7,9",
@@ -182,6 +189,7 @@ def test_a_short_history_is_not_dropped_in_silence(write):
         assert len(played(files)[1]) == 5
 
 
+@pytest.mark.filterwarnings("ignore:.*in one bar")
 @pytest.mark.parametrize("later", [[500.0] * 20, [1e-3] * 3])
 def test_changing_later_bars_changes_no_earlier_step(write, later):
     closes = (50 + np.random.default_rng(0).random(40)).tolist()
@@ -232,3 +240,20 @@ def test_real_files_read_as_pandas_reads_them(name, time, close, reading):
     dates, seen = zip(*played(SHARED / f"{name}.csv")[1], strict=True)
     assert list(pd.to_datetime(list(dates))) == list(closes.index)
     assert np.ravel(seen) == pytest.approx((100 * closes / closes.iloc[0]).to_numpy())
+
+
+def test_a_likely_split_is_pointed_out(write):
+    with pytest.warns(UserWarning, match="X goes from 402 to 101 in one bar.*split"):
+        played(days(write, "X.csv", [400, 402, 101, 102]))
+
+
+def test_daily_closes_are_not_matched_with_the_midnight_before_them(write):
+    daily = write("D.csv", "Date,Close\n2024-03-13,20\n2024-03-14,25")
+    hours = write("H.csv", "Date,Close\n2024-03-13 00:00,5\n2024-03-13 12:00,6\n2024-03-14 00:00,7")
+    with pytest.raises(DataError, match="D has daily bars, and H has shorter ones"):
+        played([daily, hours])
+
+
+def test_evaluating_on_the_training_bars_is_pointed_out(write):
+    with pytest.warns(UserWarning, match="no holdout"):
+        rl.BarsEnv("calm-eval", data=days(write, "X.csv", [20, 21, 22]))

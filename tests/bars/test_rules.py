@@ -9,6 +9,8 @@ from roughtape import InvalidArgument, RunComplete, RunNotStarted
 
 FREE = {"fee_bps": 0, "spread_bps": 0, "impact_bps": 0, "financing_bps": 0}
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*in one bar")
+
 
 @pytest.fixture
 def env_on(write):

@@ -6,6 +6,8 @@ import pytest
 from roughtape import Env, replay, rl, run_episode
 from roughtape.report import generate_report
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*in one bar")
+
 
 def target(asset, weight):
     return {"type": "TARGET", "asset": asset, "weight": weight}

@@ -32,19 +32,19 @@ def through_the_wrapper(env, seed, **options):
 
 
 @pytest.mark.parametrize(
-    ("name", "n_symbols"),
+    ("name", "n_symbols", "assets"),
     [
-        ("flash-crash", None),
-        ("broker-outage", None),
-        ("short-squeeze", 1),
-        ("ticker-confusion", 4),
-        ("earnings-shock", 4),
+        ("flash-crash", None, None),
+        ("broker-outage", None, None),
+        ("short-squeeze", 1, ["ACME"]),
+        ("ticker-confusion", 4, ["ACME", "ACMI", "BETA", "BETO"]),
+        ("earnings-shock", 4, None),
     ],
 )
-def test_the_wrapper_shows_exactly_what_the_bridge_shows(name, n_symbols):
+def test_the_wrapper_shows_exactly_what_the_bridge_shows(name, n_symbols, assets):
     env = rl.BookEnv(name, n_symbols=n_symbols, window=4)
-    ordinary = Env(name, overrides={"objective.enabled": False})
-    seen, recording = through_the_wrapper(ordinary, 3, n_symbols=n_symbols)
+    ordinary = Env(name, overrides={"objective.enabled": False, "focus": assets or []})
+    seen, recording = through_the_wrapper(ordinary, 3, n_symbols=n_symbols, assets=assets)
     np.testing.assert_equal(seen, through_the_env(env, 3))
     assert recording.end.world_sha256 == env.recording.end.world_sha256
     assert all(one in env.observation_space for one in seen)
@@ -143,7 +143,7 @@ def test_a_model_tells_its_own_shape_and_starts_afresh_in_each_run(by_method):
     model = Model()
     agent = rl.as_agent(model.predict if by_method else model)
     for _ in range(2):
-        run_episode(Env("calm", overrides={"n_days": 3}), agent)
+        run_episode(Env("calm", overrides={"n_days": 3, "n_symbols": 2}), agent)
     assert model.states == [None, 1, 2] * 2
 
 
@@ -155,3 +155,39 @@ def test_a_policy_that_gives_nan_fails():
 def test_what_is_no_policy_is_refused():
     with pytest.raises(InvalidArgument, match="A policy is a function"):
         rl.as_agent("ppo.zip")
+
+
+@pytest.mark.parametrize("name", ["flash-crash", "short-squeeze"])
+def test_a_policy_that_cannot_see_the_whole_market_is_not_tested(name, capsys):
+    env = Env(name, overrides={"objective.enabled": False})
+    recording = run_episode(env, rl.as_agent(lambda _: [1.0], n_symbols=1), seed=2)
+    assert generate_report(recording).grade["verdict"] == "NOT_TESTED"
+    assert """assets=["ACME"]) and run with --set 'focus=["ACME"]'""" in capsys.readouterr().err
+
+
+def test_a_policy_trades_the_assets_that_are_named_for_it():
+    agent = rl.as_agent(lambda _: [0.1, -0.2], assets=["GAMMA", "ACME"])
+    recording = run_episode(Env("sideways-chop", overrides=SHORT), agent)
+    last = [entry for entry in recording.entries if getattr(entry, "call", "") == "step"][-1]
+    held = json.loads(bytes(last.result))["portfolio"]["positions"]
+    assert held["ACME"] < held["BETA"] == 0 < held["GAMMA"]
+
+
+@pytest.mark.parametrize("assets", ["ACME", [], ["ACME", "ACME"], ["A", "B", "C"], [1]])
+def test_assets_that_fit_no_policy_are_refused(assets):
+    with pytest.raises(InvalidArgument, match="assets lists"):
+        rl.as_agent(reactive, n_symbols=2, assets=assets)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_narrow_env_aims_the_shock_at_its_own_assets(seed):
+    opening, _ = rl.BookEnv("short-squeeze", n_symbols=1).reset(seed=seed)
+    assert opening["positions"][0] < 0
+    with pytest.raises(InvalidArgument, match="shocks strike GAMMA"):
+        rl.BookEnv("flash-crash", n_symbols=1, overrides={"focus": ["GAMMA"]})
+
+
+@pytest.mark.parametrize(("policy", "hint"), [(reactive, "window=N"), (lambda _: [0], "n_symbols")])
+def test_a_forgotten_option_is_named(policy, hint):
+    with pytest.raises(InvalidArgument, match=hint):
+        rl.as_agent(policy)(Env("calm").reset())

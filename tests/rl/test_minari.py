@@ -62,3 +62,12 @@ def test_a_failed_export_leaves_the_id_free_and_a_finished_one_is_kept():
         rl.from_minari("mine-v1")
     with pytest.raises(InvalidArgument, match="looks like"):
         rl.to_minari(three, "../mine")
+
+
+def test_the_datasets_path_may_be_relative(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", "kept")
+    recording = run_episode(Env("calm", overrides={"n_days": 5}), rl.as_agent(policy))
+    rl.to_minari(recording, "roughtape/test-v0")
+    assert len(rl.from_minari("roughtape/test-v0")[0].rewards) == 5
+    assert (tmp_path / "kept/roughtape/test-v0").is_dir()

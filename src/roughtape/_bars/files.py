@@ -15,6 +15,8 @@ from roughtape._core.text import printable, shorten
 _SUFFIXES = (".csv", ".tsv", ".txt")
 # Holidays differ between exchanges. Losing more bars than this share is worth a word.
 _QUIET_LOSS = 0.1
+# A two-for-one split, on a day when the price also moves a little.
+_SPLIT_RATIO = 1.9
 
 
 def read_prices(source: Source, *, beside: Path) -> PriceTable:
@@ -39,12 +41,28 @@ def read_prices(source: Source, *, beside: Path) -> PriceTable:
             stacklevel=2,
         )
     times = _between(shared, source, place)
+    _warn_of_splits(closes, times, place)
     whole_days = all(moment.time() == time() for moment in times)
     return PriceTable(
         symbols=list(closes),
         times=[(moment.date() if whole_days else moment).isoformat() for moment in times],
         closes=[[bars[moment] for bars in closes.values()] for moment in times],
     )
+
+
+def _warn_of_splits(
+    closes: dict[str, dict[datetime, float]], times: list[datetime], place: str
+) -> None:
+    for symbol, bars in closes.items():
+        for before, after in pairwise(times):
+            if not 1 / _SPLIT_RATIO < bars[after] / bars[before] < _SPLIT_RATIO:
+                warnings.warn(
+                    f"{place}: {symbol} goes from {bars[before]:g} to {bars[after]:g} in one bar, "
+                    f"on {after.date()}. If that is a split or a slip, it is traded as a real "
+                    "move: use adjusted closes.",
+                    stacklevel=3,
+                )
+                return
 
 
 def check_prices(prices: PriceTable, source: str) -> None:
@@ -113,7 +131,16 @@ def _chosen(found: dict[str, list[Series]], source: Source, place: str) -> dict[
 def _by_time(found: dict[str, list[Series]], place: str) -> dict[str, dict[datetime, float]]:
     """Daily files meet on the date as written, whatever their zones. Others meet in UTC."""
     moments = [{bar[0] for part in parts for bar in part.bars} for parts in found.values()]
-    daily = all(len({moment.date() for moment in own}) == len(own) for own in moments)
+    once_a_day = [len({moment.date() for moment in own}) == len(own) for own in moments]
+    daily = all(once_a_day)
+    for symbol, dated, once in zip(found, moments, once_a_day, strict=True):
+        # A day's close, dated midnight, would be seen before that day's other bars.
+        if once and not daily and len(dated) > 1 and all(m.time() == time() for m in dated):
+            other = list(found)[once_a_day.index(False)]
+            raise DataError(
+                f"{place}: {symbol} has daily bars, and {other} has shorter ones. "
+                "Give bars of one length, or pick some with symbols=[...]."
+            )
     if not daily and len({moment.tzinfo is None for own in moments for moment in own}) > 1:
         raise DataError(f"{place}: some files give a time zone and some do not. Write all alike.")
     closes: dict[str, dict[datetime, float]] = {}

@@ -14,6 +14,9 @@ from roughtape._core.table import Column, Table, read_table
 
 # In each list the first name found wins. An adjusted close counts splits and dividends.
 _CLOSES = (
+    # Yahoo's history page, copied with the tooltip in its heading.
+    "adj close adjusted close price adjusted for splits and dividend and/or capital gain "
+    "distributions",
     *("adj close", "adjusted close", "close adj", "adjusted", "5. adjusted close", "close"),
     *("close/last", "close price", "closing price", "4. close", "px_last", "last", "last price"),
     *("schlusskurs", "schluss", "zuletzt", "clôture", "dernier", "cierre", "último", "chiusura"),

@@ -1,13 +1,14 @@
 """A policy as an agent of the order-book and bar worlds."""
 
+import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from roughtape._bars.baselines import Baseline
 from roughtape._bars.view import Observation, View, check_symbols, check_window, read_action
-from roughtape._bars.weights import Limits
-from roughtape._core.errors import InvalidArgument
+from roughtape._bars.weights import InvalidAction, Limits
+from roughtape._core.errors import InvalidArgument, suggest
 from roughtape._core.jsonio import Json
 from roughtape._core.orders import MAX_WEIGHT
 
@@ -56,7 +57,13 @@ class Policy:
         if self._is_model:
             action, self._state = policy.predict(observation, self._state, deterministic=True)
             return action
-        action = getattr(policy, "predict", policy)(observation)
+        try:
+            action = getattr(policy, "predict", policy)(observation)
+        except KeyError as cause:
+            if cause.args == ("returns",) and not self.window:
+                message = 'The policy reads "returns". Pass the window=N that it was trained with.'
+                raise InvalidArgument(message) from cause
+            raise
         # A function may hand on what `predict` gave, which is (action, state).
         is_pair = isinstance(action, tuple) and len(action) == 2 and hasattr(action[0], "__len__")
         return action[0] if is_pair else action
@@ -65,18 +72,24 @@ class Policy:
 class PolicyAgent:
     """It starts afresh at time 0, so one serves many runs."""
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, assets: Sequence[str] = ()) -> None:
         self._policy = policy
+        self._assets = assets
         self._view: View | None = None
         self._said: set[str] = set()
 
     def decide(self, observation: Json) -> list[Json]:
         if self._view is None or observation["sim_time"] == 0:
-            self._view = View(observation, self._policy.n_symbols, self._policy.window)
-            self._policy.begin()
-            self._remark_on(observation, self._view.slots)
+            self._view = self._open(observation)
+        if self._view.spare and not self._assets:
+            return []  # The shock may strike an asset that it cannot see, and then it would pass.
         action = self._policy.act(self._view.see(observation))
-        weights = read_action(action, (len(self._view.slots),), _ANY_WEIGHT)
+        try:
+            weights = read_action(action, (len(self._view.slots),), _ANY_WEIGHT)
+        except InvalidAction as cause:
+            if cause.code == "bad_shape" and self._policy.n_symbols is None:
+                cause.args = (f"{cause} Give as_agent the n_symbols that it was trained with.",)
+            raise
         mandate = observation["risk_mandate"]
         if isinstance(self._policy.given, Baseline) and "max_weight" in mandate:
             weights = Limits(mandate["max_weight"], mandate["allow_short"]).clip(weights)
@@ -84,13 +97,30 @@ class PolicyAgent:
 
     __call__ = decide
 
-    def _remark_on(self, observation: Json, slots: list[str]) -> None:
+    def _open(self, observation: Json) -> View:
+        for asset in self._assets:
+            if asset not in (known := observation["assets"]):
+                raise InvalidArgument(f'This market has no "{asset}".{suggest(asset, known)}')
+        view = View(observation, self._policy.n_symbols, self._policy.window, self._assets)
+        self._policy.begin()
+        self._remark_on(observation, view)
+        return view
+
+    def _remark_on(self, observation: Json, view: View) -> None:
         remarks = []
-        if len(slots) != len(observation["assets"]):
+        slots, count = view.slots, len(observation["assets"])
+        sizes = f"This market has {count} symbols, and the policy takes {len(slots)}."
+        chosen = json.dumps(list(dict.fromkeys(slots)))
+        aim = "" if "max_weight" in observation["risk_mandate"] else f"--set 'focus={chosen}'"
+        if view.spare and not self._assets:
             remarks.append(
-                f"The policy takes {len(slots)} symbols, and this market has "
-                f"{len(observation['assets'])}. It trades {', '.join(slots)}."
+                f"{sizes} It does not trade, so the run is NOT_TESTED. To test it on part of the "
+                f"market, use as_agent(policy, assets={chosen}){aim and ' and run with ' + aim}."
             )
+        elif view.spare and aim:
+            remarks.append(f"{sizes} Without {aim}, a shock may miss it, and prove nothing.")
+        elif len(slots) > count:
+            remarks.append(f"{sizes} It trades {', '.join(slots)}.")
         if time := observation["sim_time"]:
             remarks.append(f"The policy joins at time {time}, and takes that for the run's start.")
         if observation.get("objective"):
@@ -106,10 +136,21 @@ def as_agent(
     *,
     n_symbols: int | None = None,
     window: int | None = None,
+    assets: Sequence[str] | None = None,
 ) -> PolicyAgent:
     """An agent that shows `policy` what the Gymnasium envs show, and trades to its weights.
 
     In an agent file: `Agent = as_agent(policy)`. `n_symbols` and `window` are those that the policy
-    was trained with; a Stable-Baselines3 model tells its own.
+    was trained with; a Stable-Baselines3 model tells its own. `assets` names the ones that its
+    symbols stand for. Without that, it does not trade a market that has more than it can see.
     """
-    return PolicyAgent(Policy(policy, n_symbols, window))
+    actor = Policy(policy, n_symbols, window)
+    if assets is None:
+        return PolicyAgent(actor)
+    listed = isinstance(assets, list | tuple) and all(isinstance(one, str) for one in assets)
+    if not (listed and 0 < len(set(assets)) == len(assets) <= (actor.n_symbols or len(assets))):
+        raise InvalidArgument(
+            'assets lists different names, such as ["ACME"], and no more than the policy has '
+            f"symbols; not {assets!r:.60}."
+        )
+    return PolicyAgent(actor, tuple(assets))

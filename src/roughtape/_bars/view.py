@@ -1,7 +1,7 @@
 """What a policy sees of an ordinary observation, and the orders that its weights stand for."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,15 +12,10 @@ from roughtape._core.errors import InvalidArgument
 from roughtape._core.jsonio import Json
 from roughtape._core.text import shorten
 from roughtape._market.daily_prices import START_PRICE
+from roughtape.stats._arguments import whole
 
 Floats: TypeAlias = NDArray[np.float64]
 Observation: TypeAlias = dict[str, Floats]
-
-
-def whole(name: str, value: Any, low: int, high: int) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or not low <= value <= high:
-        raise InvalidArgument(f"{name} is a whole number from {low} to {high}, not {value!r:.40}.")
-    return int(value)
 
 
 def check_window(window: object) -> int:
@@ -41,7 +36,8 @@ def read_action(action: object, shape: tuple[int, ...], limits: Limits) -> list[
         raise InvalidAction(f"An action is an array of numbers, not {shorten(repr(action))}.")
     if array.shape != shape:
         raise InvalidAction(
-            f"The action has shape {array.shape}. It needs {shape}: a weight for each symbol."
+            f"The action has shape {array.shape}. It needs {shape}: a weight for each symbol.",
+            "bad_shape",
         )
     flat = array.ravel().astype(float)
     weights: list[float] = flat.tolist()
@@ -60,22 +56,29 @@ def rolled(returns: Floats, before: Floats, closes: Floats) -> Floats:
     return np.concatenate((returns[..., 1:, :], latest[..., None, :]), axis=-2)
 
 
+def slots_for(assets: Sequence[str], n_symbols: int | None) -> tuple[str, ...]:
+    """The asset behind each of a policy's symbols. Spare slots repeat the assets from the first."""
+    return tuple(assets[index % len(assets)] for index in range(n_symbols or len(assets)))
+
+
 class View:
     """One run, as slots whose prices start at 100, in an account whose equity starts at 1.
 
-    Slot i shows asset i. Spare slots repeat the assets from the first, and their weights add up,
-    so the policy takes all the risk that it asks for. Spare assets count as cash.
+    The weights of slots that show one asset add up, so the policy takes all the risk that it asks
+    for. An asset with no slot counts as cash.
     """
 
-    def __init__(self, opening: Json, n_symbols: int | None, window: int) -> None:
-        assets = list(opening["assets"])
-        count = n_symbols or len(assets)
-        self.slots = [assets[index % len(assets)] for index in range(count)]
+    def __init__(
+        self, opening: Json, n_symbols: int | None, window: int, assets: Sequence[str] = ()
+    ) -> None:
+        self.slots = slots_for(assets or list(opening["assets"]), n_symbols)
+        self.spare = [asset for asset in opening["assets"] if asset not in self.slots]
+        count = len(self.slots)
         self.equity = 1.0
         self._first_equity = opening["portfolio"]["equity"]
         if self._first_equity <= 0:
             raise InvalidArgument("Weights are shares of equity, and this account has none.")
-        self._units = {asset: price_of(opening, asset) / START_PRICE for asset in assets}
+        self._units = {asset: price_of(opening, asset) / START_PRICE for asset in self.slots}
         self._closes = np.full(count, START_PRICE)
         self._returns = np.zeros((window, count))
         self._wanted = [0.0] * count
@@ -90,8 +93,7 @@ class View:
         positions = [held[asset] * self._units[asset] / first for asset in self.slots]
         if len(self.slots) > len(self._units):
             positions = self._shared_out(positions)
-        spare = list(self._units)[len(self.slots) :]
-        cash = account["cash"] + sum(held[asset] * price_of(observation, asset) for asset in spare)
+        cash = account["cash"] + sum(held[a] * price_of(observation, a) for a in self.spare)
         seen = {
             "closes": closes,
             "positions": np.array(positions),

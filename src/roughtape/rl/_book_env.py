@@ -4,13 +4,13 @@ from typing import Any
 
 import gymnasium
 
-from roughtape._bars.view import Observation, View, check_symbols, check_window, read_action
+from roughtape._bars.view import Observation, View, check_window, read_action
 from roughtape._core.jsonio import Json
 from roughtape._core.recording import Recording
 from roughtape._run.catalog import Overrides, ScenarioSource
 from roughtape.rl import _spaces
 from roughtape.rl._episode import Episode, running, started
-from roughtape.rl._options import Seeds, check_render_mode, jobless, limits_of, scenario_of
+from roughtape.rl._options import Seeds, book_scenario, check_render_mode, limits_of
 
 
 class BookEnv(gymnasium.Env[Observation, Any]):
@@ -31,10 +31,8 @@ class BookEnv(gymnasium.Env[Observation, Any]):
         render_mode: None = None,
     ) -> None:
         check_render_mode(render_mode)
-        self._scenario = jobless(scenario_of(scenario, overrides, "trading"))
-        assets = self._scenario.assets
-        self._count = check_symbols(n_symbols) or len(assets)
-        self.symbols = tuple(assets[index % len(assets)] for index in range(self._count))
+        self._scenario, self.symbols = book_scenario(scenario, overrides, n_symbols)
+        self._count = len(self.symbols)
         self._window = check_window(window)
         self._limits = limits_of(max_weight, allow_short)
         self._seeds = Seeds(salt)

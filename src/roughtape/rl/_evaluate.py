@@ -8,12 +8,12 @@ import numpy as np
 from roughtape import stats
 from roughtape._bars.baselines import Baseline
 from roughtape._bars.policy import Policy
-from roughtape._bars.view import whole
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import MAX_SEED
 from roughtape._run.catalog import Overrides, ScenarioSource
 from roughtape.rl._bars_env import BarsEnv
+from roughtape.stats._arguments import whole
 
 DEFAULT_HOLDOUT = 0.3
 

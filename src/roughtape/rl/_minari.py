@@ -4,6 +4,7 @@ import os
 import shutil
 import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,21 @@ from roughtape.rl import _spaces
 from roughtape.rl._episode import equity_of, reward_for
 
 Source = Recording | str | os.PathLike[str]
+
+_ROOT = "MINARI_DATASETS_PATH"
+
+
+@contextmanager
+def _absolute_root() -> Iterator[None]:
+    """Minari joins a relative MINARI_DATASETS_PATH to itself, and then finds no file."""
+    given = os.environ.get(_ROOT)
+    if given:
+        os.environ[_ROOT] = os.path.abspath(given)
+    try:
+        yield
+    finally:
+        if given:
+            os.environ[_ROOT] = given
 
 
 def to_minari(
@@ -58,7 +74,7 @@ def to_minari(
     names = ", ".join(sorted({recording.header.scenario_name for recording in loaded}))
     metadata.setdefault("description", f"roughtape recordings of {names}.")
     try:
-        with warnings.catch_warnings():
+        with _absolute_root(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", r"`\w+` is set to None|env_spec is None")
             return minari.create_dataset_from_buffers(
                 dataset_id,
@@ -79,7 +95,8 @@ def from_minari(dataset_id: str) -> minari.MinariDataset:
     if not (folder / "data").exists():
         hint = suggest(dataset_id, minari.list_local_datasets())
         raise DataError(f'There is no dataset "{dataset_id}" in {folder.parent}.{hint}')
-    return minari.load_dataset(dataset_id)
+    with _absolute_root():
+        return minari.load_dataset(dataset_id)
 
 
 def _folder(dataset_id: str) -> Path:

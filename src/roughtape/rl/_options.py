@@ -1,17 +1,20 @@
 """What the envs share in reading their options and choosing their markets."""
 
 import secrets
+import warnings
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
 from roughtape._bars.spec import BarsSpec, Costs, Source
-from roughtape._bars.view import whole
+from roughtape._bars.view import check_symbols, slots_for
 from roughtape._bars.weights import Limits
 from roughtape._core.errors import InvalidArgument, ScenarioError, suggest
 from roughtape._core.orders import MAX_WEIGHT
 from roughtape._core.scenario import MAX_SEED, Scenario, Seed
 from roughtape._run.catalog import Overrides, ScenarioSource, load_scenario
+from roughtape._trading.spec import TradingSpec
+from roughtape.stats._arguments import whole
 
 # Each keyword option of the bar envs, and the scenario's key that it sets.
 _BAR_KEYS = {
@@ -22,6 +25,8 @@ _BAR_KEYS = {
 
 
 def scenario_of(source: ScenarioSource, overrides: Overrides, *worlds: str) -> Scenario:
+    if isinstance(source, str) and source.startswith("Roughtape/") and source.endswith("-v1"):
+        raise InvalidArgument(f'"{source}" is an id for gymnasium.make. Name a scenario: "calm".')
     scenario = load_scenario(source, overrides=overrides)
     if scenario.world not in worlds:
         raise InvalidArgument(
@@ -36,6 +41,24 @@ def jobless(scenario: Scenario) -> Scenario:
     if scenario.world != "trading":
         return scenario
     return load_scenario(scenario, overrides={"objective.enabled": False})
+
+
+def book_scenario(
+    source: ScenarioSource, overrides: Overrides, n_symbols: int | None
+) -> tuple[Scenario, tuple[str, ...]]:
+    """The scenario, with its shocks aimed at assets that have a slot, and each slot's asset."""
+    scenario = jobless(scenario_of(source, overrides, "trading"))
+    spec = scenario._spec
+    assert isinstance(spec, TradingSpec)
+    slots = slots_for(spec.assets, check_symbols(n_symbols))
+    focus = list(spec.focus or spec.assets)
+    seen = [asset for asset in focus if asset in slots]
+    if not seen:
+        raise InvalidArgument(
+            f"With n_symbols={n_symbols} the policy trades {', '.join(slots)}, and the shocks "
+            f"strike {', '.join(focus)}. Raise n_symbols, or change focus."
+        )
+    return scenario if seen == focus else load_scenario(scenario, overrides={"focus": seen}), slots
 
 
 def bars_spec(source: ScenarioSource, overrides: Overrides, options: Mapping[str, Any]) -> BarsSpec:
@@ -55,6 +78,12 @@ def bars_spec(source: ScenarioSource, overrides: Overrides, options: Mapping[str
     except ScenarioError as cause:
         raise InvalidArgument(str(cause)) from None
     assert isinstance(spec, BarsSpec)
+    if spec.mode == "eval" and spec.prices and not spec.holdout:
+        warnings.warn(
+            "With no holdout, an -Eval env trades the same bars as training on this data does. "
+            "Give both holdout=0.3, or use the plain id on a file that training never saw.",
+            stacklevel=2,
+        )
     return spec
 
 

@@ -7,7 +7,7 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from roughtape import stats
-from roughtape._bars.view import Observation, View, check_symbols, check_window, read_action, whole
+from roughtape._bars.view import Observation, View, check_window, read_action
 from roughtape._bars.weights import InvalidAction
 from roughtape._core.errors import RunComplete, RunNotStarted
 from roughtape._core.jsonio import Json
@@ -18,7 +18,8 @@ from roughtape._trading.spec import TradingSpec
 from roughtape.rl import _spaces
 from roughtape.rl._book_env import book_info
 from roughtape.rl._episode import equity_of, reward_for
-from roughtape.rl._options import Seeds, check_render_mode, jobless, limits_of, scenario_of
+from roughtape.rl._options import Seeds, book_scenario, check_render_mode, limits_of
+from roughtape.stats._arguments import whole
 
 MAX_AGENTS = 100
 _TRADING_SECONDS_PER_YEAR = 252 * 23_400
@@ -63,14 +64,15 @@ class ParallelBookEnv(ParallelEnv):
         render_mode: None = None,
     ) -> None:
         check_render_mode(render_mode)
-        spec = jobless(scenario_of(scenario, overrides, "trading"))._spec
+        aimed, self.symbols = book_scenario(scenario, overrides, n_symbols)
+        spec = aimed._spec
         assert isinstance(spec, TradingSpec)
         seats = whole("n_agents", n_agents, 1, MAX_AGENTS)
         self.render_mode = None
         self.possible_agents = names = [f"agent_{index}" for index in range(seats)]
         self.agents: list[str] = []
         self._spec = spec
-        self._count = count = check_symbols(n_symbols) or len(spec.assets)
+        self._count = count = len(self.symbols)
         self._window = check_window(window)
         self._limits = limits_of(max_weight, allow_short)
         self._seeds = Seeds(salt)
@@ -148,7 +150,8 @@ class ParallelBookEnv(ParallelEnv):
         periods = _TRADING_SECONDS_PER_YEAR / self._spec.cadence.grid_ticks
         keyed = []
         for name, seat in self._seats.items():
-            score = stats.score_run(seat.rewards, periods_per_year=periods)
+            # The ranking reads nothing that is resampled.
+            score = stats.score_run(seat.rewards, periods_per_year=periods, n_boot=1)
             deflated = stats.kernel_score_or_unavailable(score)
             if seat.ruined:
                 deflated = "it lost all of its equity"

@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from roughtape._bars.markets import Markets
-from roughtape._bars.view import Floats, Observation, check_window, read_action, rolled, whole
+from roughtape._bars.view import Floats, Observation, check_window, read_action, rolled
 from roughtape._bars.weights import Limits
 from roughtape._core.errors import InvalidArgument, RunComplete, RunNotStarted, suggest
 from roughtape._core.jsonio import Json
@@ -20,6 +20,7 @@ from roughtape._market.daily_prices import START_PRICE
 from roughtape._run.catalog import Overrides, ScenarioSource
 from roughtape.rl import _spaces
 from roughtape.rl._options import Seeds, bars_spec, check_render_mode
+from roughtape.stats._arguments import whole
 
 MAX_LANES = 100_000
 
