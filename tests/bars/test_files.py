@@ -8,6 +8,8 @@ from roughtape import DataError, InvalidArgument, rl
 
 SHARED = Path(__file__).parents[2].parent / "shared/data/ohlcv"
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*in one bar")
+
 
 def played(data, *, seed=0, **options):
     """The symbols, and each bar's date and closes."""
@@ -136,7 +138,7 @@ def test_monthly_files_of_one_symbol_join(write):
     "text",
     [
         "Date,Time,Close\n2024-03-13,09:30,20\n2024-03-13,09:31,25",
-        "<DATE>,<TIME>,<CLOSE>\n20240313,093000,20\n20240313,093100,25",
+        "<DATE>,<TIME>,<CLOSE>\n20240313,09600,20\n20240313,093100,25",
         "Datetime,Close\n2024-03-13 05:30:00-04:00,20\n2024-03-13 05:31:00-04:00,25",
     ],
 )
@@ -163,6 +165,8 @@ def test_ambiguous_dates_name_the_option_that_settles_them(write):
         ("Date,Open,Volume\n2024-03-13,20,1\n2024-03-14,25,1", 'no column is named "Close"'),
         ("DATE,OPEN,HIGH,LOW\n2024-03-13,2,3,1\n2024-03-14,2,3,1", 'no column is named "Close"'),
         ("Päivä,Avaus,Ylin,Alin,Päätös\n2024-03-13,20,22,19,21\n2024-03-14,21,23,20,20", '"Close"'),
+        ("Date,AA,AA\n2024-03-13,20,1\n2024-03-14,25,1", '2 columns are named "AA"'),
+        ("Date,Close\n0001-01-01T00:00+14:00,2\n0001-01-01T01:00+14:00,3", "outside the calendar"),
         ("Close\n20\n25", "no column holds dates"),
         ("2024-03-13,1,2,3\n2024-03-14,1,2,3", "no header row"),
         ("Date,Symbol,Close\n2024-03-13,A,20\n2024-03-14,,25", "line 3.*symbol is missing"),
@@ -189,7 +193,6 @@ def test_a_short_history_is_not_dropped_in_silence(write):
         assert len(played(files)[1]) == 5
 
 
-@pytest.mark.filterwarnings("ignore:.*in one bar")
 @pytest.mark.parametrize("later", [[500.0] * 20, [1e-3] * 3])
 def test_changing_later_bars_changes_no_earlier_step(write, later):
     closes = (50 + np.random.default_rng(0).random(40)).tolist()
@@ -257,3 +260,12 @@ def test_daily_closes_are_not_matched_with_the_midnight_before_them(write):
 def test_evaluating_on_the_training_bars_is_pointed_out(write):
     with pytest.warns(UserWarning, match="no holdout"):
         rl.BarsEnv("calm-eval", data=days(write, "X.csv", [20, 21, 22]))
+
+
+@pytest.mark.parametrize("field", ["", "Close_"])
+def test_a_very_wide_file_is_refused_or_picked_from(write, field):
+    head = ",".join(f"{field}S{index}" for index in range(600))
+    path = write("X.csv", f"Date,{head}\n2024-03-13{',20' * 600}\n2024-03-14{',25' * 600}")
+    with pytest.raises(DataError, match="600 symbols, and the limit is 500"):
+        played(path)
+    assert played(path, symbols=["S599"])[1][-1] == ("2024-03-14", [125])

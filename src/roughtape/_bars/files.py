@@ -151,7 +151,7 @@ def _by_time(found: dict[str, list[Series]], place: str) -> dict[str, dict[datet
                 if daily:
                     moment = datetime.combine(moment.date(), time())
                 elif moment.tzinfo:
-                    moment = moment.astimezone(UTC).replace(tzinfo=None)
+                    moment = _in_utc(moment, place)
                 if not MIN_CLOSE <= close <= MAX_CLOSE:
                     limits = f"{MIN_CLOSE:g} to {MAX_CLOSE:g}"
                     raise column.error(row, f"is not a price from {limits}. Fix or remove the row.")
@@ -182,8 +182,15 @@ def _bound(text: str, key: str, clock: time) -> datetime:
     except ValueError:
         raise DataError(f"{key}: expected a date as YYYY-MM-DD, not {shorten(text)!r}.") from None
     if moment.tzinfo:
-        return moment.astimezone(UTC).replace(tzinfo=None)
+        return _in_utc(moment, key)
     return moment if ":" in text else datetime.combine(moment.date(), clock)
+
+
+def _in_utc(moment: datetime, place: str) -> datetime:
+    try:
+        return moment.astimezone(UTC).replace(tzinfo=None)
+    except OverflowError:
+        raise DataError(f"{place}: {moment} is outside the calendar. Fix or remove it.") from None
 
 
 def _span(symbol: str, bars: dict[datetime, float]) -> str:

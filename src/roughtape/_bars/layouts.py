@@ -1,6 +1,7 @@
 """Finding the times and each symbol's closes in one price file, whatever wrote it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import permutations
@@ -112,7 +113,10 @@ def _close_columns(table: Table, rest: list[Column]) -> dict[str, Column]:
     fields = words.intersection(_OTHER_FIELDS) - {name_key(c.name) for c in named if _upper(c)}
     if fields or not named or table.find(*_SYMBOLS) or _has_ohl(table) or _is_one_bar(named):
         table.column("Close", "Adj Close", "Price")
-    return {column.name: table.column(column.name) for column in named}
+    for key, count in Counter(name_key(column.name) for column in named).items():
+        if count > 1:
+            table.find(key)  # It refuses a name that is used twice.
+    return {column.name: column for column in named}
 
 
 def _best_close(table: Table) -> Column:
@@ -152,13 +156,14 @@ def _is_ticker(close: Column, table: Table, rest: list[Column]) -> bool:
 def _joined_names(rest: list[Column]) -> dict[str, Column]:
     """Headers that join field and symbol: `AAPL.Close`, `Close_AAPL`, `('Close', 'AAPL')`."""
     found: dict[str, Column] = {}
+    taken: set[int] = set()
     for field in ("adj(?:usted)?[_ .]?close", "adjusted", "close", "price"):
         for column in rest:
             name = column.name.strip(_QUOTES)
             match = re.fullmatch(rf"{field}'?[_ .:|,]+(.+)|(.+?)[_ .:|,]+'?{field}", name, re.I)
             symbol = (match[1] or match[2]).strip(_QUOTES) if match else ""
-            if symbol and not any(column is taken for taken in found.values()):
-                found.setdefault(symbol, column)
+            if symbol and id(column) not in taken:
+                taken.add(id(found.setdefault(symbol, column)))
     order = {id(column): index for index, column in enumerate(rest)}
     return dict(sorted(found.items(), key=lambda item: order[id(item[1])]))
 
