@@ -138,7 +138,7 @@ def test_monthly_files_of_one_symbol_join(write):
     "text",
     [
         "Date,Time,Close\n2024-03-13,09:30,20\n2024-03-13,09:31,25",
-        "<DATE>,<TIME>,<CLOSE>\n20240313,09600,20\n20240313,093100,25",
+        "<DATE>,<TIME>,<CLOSE>\n20240313,093000,20\n20240313,093100,25",
         "Datetime,Close\n2024-03-13 05:30:00-04:00,20\n2024-03-13 05:31:00-04:00,25",
     ],
 )
