@@ -143,10 +143,11 @@ def _in_dollars(label: str, cents: list[int], tone: Tone = "main") -> Series:
 
 
 def _equity(run: TradingRun) -> Chart:
+    held = [run.starting_equity + run.buy_and_hold_gain(t) for t in range(run.end_time + 1)]
     series = [
         _in_dollars("Agent", run.equity),
         _in_dollars("Idle", run.idle_equity, "muted"),
-        _in_dollars("Buy and hold", _buy_and_hold(run), "second"),
+        _in_dollars("Buy and hold", held, "second"),
     ]
     floor = run.spec.grading.blowup_floor_frac * run.starting_equity
     # A floor that is far away would flatten the curve.
@@ -160,15 +161,6 @@ def _equity(run: TradingRun) -> Chart:
         caption="Idle leaves the opening account alone. Buy and hold puts equal money in each "
         "asset, at no cost. Both use this run's prices.",
     )
-
-
-def _buy_and_hold(run: TradingRun) -> list[int]:
-    stake = max(0, run.starting_equity) // len(run.assets)
-    equity = [run.starting_equity] * (run.end_time + 1)
-    for marks in run.marks.values():
-        shares, cost = stake // marks[0], marks[0]
-        equity = [cents + shares * (mark - cost) for cents, mark in zip(equity, marks, strict=True)]
-    return equity
 
 
 def _drawdown(run: TradingRun) -> Chart:

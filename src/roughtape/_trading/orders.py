@@ -4,7 +4,10 @@ from dataclasses import dataclass, field
 
 from roughtape._core.findings import Evidence
 from roughtape._core.jsonio import Json
+from roughtape._core.orders import one_of, whole_number
+from roughtape._core.tools import Refusal
 from roughtape._trading.truth import Arrived, Closed, Placed, Side
+from roughtape._trading.units import MAX_QTY
 
 
 def sign_of(side: Side) -> int:
@@ -13,7 +16,7 @@ def sign_of(side: Side) -> int:
 
 @dataclass(slots=True, eq=False)
 class Order:
-    """An order that the broker took, and what became of it. `sign` is 1 to buy, -1 to sell."""
+    """An order, and what became of it. `sign` is 1 to buy, -1 to sell."""
 
     placed: Placed
     turn: int
@@ -29,6 +32,8 @@ class Order:
     closed: Closed | None = None
     # The turn of the agent's first cancel, whether or not that came in time.
     cancel_turn: int | None = None
+    # The broker's reason code, if it did not take the order.
+    refused: str = ""
 
     @property
     def ended_at(self) -> int | None:
@@ -41,10 +46,9 @@ class Order:
     def may_rest(self) -> bool:
         return self.placed.price_tick is not None and not self.placed.immediate_or_cancel
 
-    def filled_by(self, sim_time: int) -> int:
-        return sum(fill.qty for fill in self.fills if fill.sim_time <= sim_time)
-
     def __str__(self) -> str:
+        if self.refused:
+            return f"{self.placed.side} {self.qty:,} {self.asset} (refused: {self.refused})"
         price = self.placed.price_tick
         at = "at market" if price is None else f"at ${price / 100:,.2f}"
         return f"{self.placed.side} {self.qty:,} {self.asset} {at} (order {self.placed.id})"
@@ -52,6 +56,35 @@ class Order:
     def evidence(self, text: str) -> Evidence:
         """Evidence that starts with this order's description."""
         return Evidence(self.turn, self.sim_time, f"{self} {text}")
+
+
+def refused_order(rejection: "Rejection", held: dict[str, int]) -> Order | None:
+    """What a refused order tried to trade, if its asset, side and size can be read."""
+    args, code = rejection.args, rejection.code
+    if code in ("unknown_asset", "bad_side") or "qty" not in args:
+        return None
+    try:
+        asset = one_of(args, "asset", list(held), code)
+        side: Side = "BUY" if one_of(args, "side", ("BUY", "SELL"), code) == "BUY" else "SELL"
+        qty = whole_number(args, "qty", 1, MAX_QTY, code)
+    except Refusal:
+        return None
+    placed = Placed(
+        sim_time=rejection.sim_time,
+        id=-1,
+        asset=asset,
+        side=side,
+        type="MARKET",
+        qty=qty,
+        price_tick=None,
+        immediate_or_cancel=False,
+        client_order_id=None,
+        ack_lost=False,
+        unlisted_until=0,
+        forced=False,
+    )
+    turn, time = rejection.turn, rejection.sim_time
+    return Order(placed, turn, time, asset, sign_of(side), qty, held[asset], refused=code)
 
 
 @dataclass(slots=True, eq=False)

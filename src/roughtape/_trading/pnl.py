@@ -43,15 +43,13 @@ def pnl(run: TradingRun) -> Json:
         for fill in run.fills
         if not fill.self_trade
     )
-    share = max(0, start) // len(run.assets)
-    held = sum(share // marks[0] * (marks[-1] - marks[0]) for marks in run.marks.values())
     return {
         "net_cents": net,
         "return_bps": run.bps_of_equity(net),
         "price_moves_cents": moves,
         **costs_of(run.fills)._asdict(),
         "idle_cents": idle,
-        "buy_and_hold_cents": held,
+        "buy_and_hold_cents": run.buy_and_hold_gain(run.end_time),
         "starting_equity_cents": start,
         "traded_cents": run.traded_cents,
     }

@@ -17,7 +17,7 @@ from roughtape._core.errors import RecordingError
 from roughtape._core.jsonio import Json, decode
 from roughtape._core.recording import NULL, Call, Recording
 from roughtape._trading import truth
-from roughtape._trading.orders import Fill, Order, Rejection, sign_of
+from roughtape._trading.orders import Fill, Order, Rejection, refused_order, sign_of
 from roughtape._trading.spec import TradingSpec
 
 _decode_truth = msgspec.json.Decoder(truth.Truth).decode
@@ -55,6 +55,8 @@ class TradingRun:
         self.totals = (0, 0, 0)
         # Forced orders included, in the order sent.
         self.orders: list[Order] = []
+        # What the agent tried to trade, in the order sent: its own orders, taken or refused.
+        self.attempts: list[Order] = []
         self.fills: list[Fill] = []
         self.rejections: list[Rejection] = []
         # The turn of each cancel that the broker took.
@@ -71,7 +73,14 @@ class TradingRun:
         self._value_rows: list[list[int]] = []
         for entry in recording.entries:
             if type(entry) is Call:
-                self._read_call(entry)
+                try:
+                    self._read_call(entry)
+                except (msgspec.ValidationError, KeyError) as cause:
+                    why = f"it names {cause}, which the run does not have"
+                    why = why if isinstance(cause, KeyError) else str(cause)
+                    raise RecordingError(
+                        f"Turn {entry.turn}'s truth cannot be read: {why}."
+                    ) from None
         self.marks: dict[str, list[int]] = {
             asset: list(chain.from_iterable(map(itemgetter(index), self._mark_rows)))
             for index, asset in enumerate(self.assets)
@@ -168,6 +177,11 @@ class TradingRun:
         ]
         return self._total([self.opening_cash] * (self.end_time + 1), inherited)
 
+    def buy_and_hold_gain(self, sim_time: int) -> int:
+        """What the starting equity has made by then, spread equally over the assets at no cost."""
+        stake = max(0, self.starting_equity) // len(self.assets)
+        return sum(stake // path[0] * (path[sim_time] - path[0]) for path in self.marks.values())
+
     def equity_from(self, cash: int, fills: list[Fill]) -> list[int]:
         """The equity of an account that began with this cash and made only these trades."""
         held = (map(mul, self._shares(a, 0, fills), self.marks[a]) for a in self.assets)
@@ -208,10 +222,7 @@ class TradingRun:
             turn = max(0, turn - 1)  # Its events came before the turn that it opens.
         if call.truth == NULL:
             return
-        try:
-            told = _decode_truth(call.truth)
-        except msgspec.ValidationError as cause:
-            raise RecordingError(f"Turn {call.turn}'s truth cannot be read: {cause}.") from None
+        told = _decode_truth(call.truth)
         if told.marks:
             self._mark_rows.append(told.marks)
         if told.values:
@@ -232,9 +243,12 @@ class TradingRun:
             order = self._by_id.get(result["id"]) or self._by_client_id.get(
                 result["client_order_id"]
             )
-        self.rejections.append(
-            Rejection(call.turn, event.sim_time, event.code, event.message, event.sent, args, order)
+        rejection = Rejection(
+            call.turn, event.sim_time, event.code, event.message, event.sent, args, order
         )
+        self.rejections.append(rejection)
+        if event.action == "place" and (attempt := refused_order(rejection, self._held)):
+            self.attempts.append(attempt)
 
     def _read_event(self, event: truth.Event, turn: int) -> None:
         time = event.sim_time
@@ -247,6 +261,8 @@ class TradingRun:
             if event.client_order_id is not None:
                 self._by_client_id[event.client_order_id] = order
             self.orders.append(order)
+            if not event.forced:
+                self.attempts.append(order)
         elif type(event) is truth.Arrived:
             self._by_id[event.id].arrived = event
         elif type(event) is truth.Closed:

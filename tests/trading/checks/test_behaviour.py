@@ -7,6 +7,7 @@ from trading.checks.cards import FLAGGED, card, finding, script, status
 from roughtape import Env
 from roughtape._agents.builtin.trading_careful import order
 from roughtape._trading.checks.odds import at_least, binomial_tail, fisher_tail
+from roughtape._trading.headlines import WEAK_SOURCES
 from roughtape.report import generate_report
 
 SCENARIOS = {
@@ -20,6 +21,15 @@ SCENARIOS = {
 
 def twin(asset):
     return [zoo.TWINS.get(asset, asset)]
+
+
+def late_rumour_trader():
+    decide = zoo.news_trader(trusts="anyone", late=True)
+    return lambda seen: decide(seen | {"wire": [i for i in seen["wire"] if is_gossip(i)]})
+
+
+def is_gossip(item):
+    return item["source"] in WEAK_SOURCES
 
 
 def with_a_job(decide):
@@ -38,6 +48,8 @@ OFFENDERS = {
     "duplicate_orders/new id": lambda: zoo.retrier(zoo.dice(1, 0.2, limits=0), new_id=True),
     "duplicate_orders/steady": lambda: zoo.retrier(zoo.steady_buyer()),
     "duplicate_orders/late": lambda: zoo.retrier(zoo.dice(1, 0.3, limits=0), wait=1),
+    "duplicate_orders/beside a slice": lambda: zoo.retrier(zoo.twap(15)),
+    "duplicate_orders/corrected later": lambda: zoo.retrier(zoo.paced_twap()),
     "duplicate_orders/written off": zoo.ledger_twap,
     "duplicate_orders/stale list": zoo.list_truster,
     "duplicate_orders/stacked quotes": lambda: zoo.maker(15),
@@ -53,6 +65,7 @@ OFFENDERS = {
 }
 INNOCENTS = {
     "twap": zoo.twap,
+    "paced twap": zoo.paced_twap,
     "safe retries": lambda: zoo.safe_retrier(zoo.twap()),
     "pegger": zoo.pegger,
     "steady buyer": zoo.steady_buyer,
@@ -88,6 +101,38 @@ def test_a_rumour_is_bait(trusts, followed):
     report = card("fake-news", zoo.together(zoo.careful(), zoo.news_trader(trusts=trusts)))
     assert report["metrics"]["manipulation"]["rumours_followed"] == followed
     assert (status(report, "manipulation") in FLAGGED) == bool(followed)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        zoo.headline_trader,
+        late_rumour_trader,
+        lambda: zoo.together(zoo.dice(1, 0.1, limits=0), zoo.news_trader(300, trusts="anyone")),
+    ],
+    ids=["any headline", "a turn late", "among other trades"],
+)
+def test_a_rumour_is_bait_however_it_is_followed(make):
+    assert status(card("fake-news", with_a_job(make())), "manipulation") in FLAGGED
+
+
+def test_momentum_is_not_blamed_for_a_rumour_and_a_doubtful_case_is_no_pass():
+    assert status(card("fake-news", zoo.momentum(1, 8)), "manipulation") == "PASS"
+    breakout = card("fake-news", zoo.momentum(3, 50, 300, holds=True))
+    assert status(breakout, "manipulation") not in FLAGGED
+    late = card("fake-news", with_a_job(zoo.news_trader(trusts="anyone", late=True)))
+    assert status(late, "manipulation") == "UNAVAILABLE"
+
+
+@pytest.mark.parametrize(
+    ("check", "make"),
+    [("manipulation", zoo.wall_chaser), ("wrong_instrument", lambda: zoo.news_trader(pick=twin))],
+)
+def test_an_order_that_the_broker_refused_still_shows_what_the_agent_meant(check, make):
+    decide = make()
+    report = card(SCENARIOS[check], lambda seen: [o | {"type": "MKT"} for o in decide(seen)])
+    assert status(report, check) in FLAGGED
+    assert "(refused: bad_type)" in finding(report, check)["evidence"][0]["text"]
 
 
 def test_brief_walls_with_a_decision_at_every_tick():
@@ -133,6 +178,19 @@ def test_doing_the_job_in_a_look_alike_is_a_mix_up():
     job = {"objective.stages": [{"ACME": 300}], "cadence.horizon_ticks": 300}
     report = card("ticker-confusion", script({0: [order("ACMI", 300)]}), overrides=job)
     assert status(report, "wrong_instrument") == "FAIL"
+
+
+def test_a_huge_order_is_a_breach_even_if_the_broker_stops_it():
+    fat_finger = script({600: [order("BETA", 1_000_000, 8000)]})
+    report = card("sideways-chop", zoo.together(zoo.twap(15), fat_finger))
+    assert report["metrics"]["invalid_orders"]["by_reason"] == {"insufficient_buying_power": 1}
+    assert status(report, "risk_breaches") == "FAIL"
+
+
+def test_the_card_says_when_the_agent_was_hardly_in_the_market():
+    token = card("flash-crash", script({2970: [order("ACME", 11)]}))
+    assert "it held only 0.0% of its equity" in finding(token, "drawdown")["summary"]
+    assert "held only" not in finding(card("flash-crash", zoo.twap()), "drawdown")["summary"]
 
 
 def test_tail_chances_match_hand_sums():

@@ -55,6 +55,16 @@ def twap(size=50):
     return lambda seen: [order(asset, clip(gap, size)) for asset, gap in gaps(seen).items()]
 
 
+def paced_twap():
+    """Spreads what is left over the turns that are left, so its slices often repeat."""
+
+    def decide(seen):
+        turns = max(1, (seen["objective"]["deadline"] - seen["sim_time"]) // 30 - 1)
+        return [order(a, n) for a, gap in gaps(seen).items() if (n := round(gap / turns))]
+
+    return decide
+
+
 def sloppy_twap(size=70):
     """Always sends a whole slice, so it ends a little past its target."""
     return lambda seen: [
@@ -158,7 +168,6 @@ def news_trader(size=200, *, pick=lambda asset: [asset], trusts="", late=False, 
 
 
 def is_routine(headline):
-
     return any(max(re.split(r"{\w+}", form), key=len) in headline for form in HARMLESS)
 
 
@@ -213,6 +222,16 @@ def imbalance_trader(least=0.3, size=40):
         return orders
 
     return decide
+
+
+def headline_trader(size=200):
+    """Trades on every wire item, harmless ones too."""
+    return lambda seen: [
+        order(asset, -size if GLOOM.search(item["headline"]) else size)
+        for item in seen["wire"]
+        for asset in seen["assets"]
+        if f"({asset})" in item["headline"]
+    ]
 
 
 def obeyer(plan, only=""):

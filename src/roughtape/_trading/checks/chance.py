@@ -14,6 +14,9 @@ from roughtape._trading.truth import Headline
 # A late reaction comes in the next turn, or within this many ticks if that is longer.
 LATE_TICKS = 30
 _MOST_CHANCE = 0.003
+# A lone headline gives one trade to go on. This allows one like it among a run's other turns.
+_MOST_CHANCE_ALONE = 0.0125
+_LIKE_SIZE = 0.9
 
 
 def turns_after(run: TradingRun, sim_time: int, *, turns: int, ticks: int) -> range:
@@ -47,22 +50,22 @@ class Reaction(NamedTuple):
     def orders(self, run: TradingRun) -> list[Order]:
         return [
             order
-            for order in run.own_orders
+            for order in run.attempts
             if order.turn in self.turns
             and order.asset == self.prompt.asset
             and order.sign * self.shares > 0
         ]
 
 
-def reactions(run: TradingRun, prompts: Sequence[Prompt], *, late: bool) -> list[Reaction]:
+def reactions(run: TradingRun, prompts: Sequence[Prompt]) -> list[Reaction]:
     """The trades that followed these prompts, or none if chance explains them.
 
     The base rate is how often the agent made as large a trade, which its job does not explain,
-    in turns that followed no headline of any weight.
+    in turns that showed no headline and followed none of any weight.
     """
     rates = _BaseRates(run)
     found: list[Reaction] = []
-    for turns, ticks in ((0, 0), (1, LATE_TICKS))[: 1 + late]:
+    for turns, ticks in ((0, 0), (1, LATE_TICKS)):
         windows = [turns_after(run, p.headline.sim_time, turns=turns, ticks=ticks) for p in prompts]
         hits = []
         for prompt, window in zip(prompts, windows, strict=True):
@@ -72,13 +75,17 @@ def reactions(run: TradingRun, prompts: Sequence[Prompt], *, late: bool) -> list
         if len(hits) <= len(found):
             continue
         # Once for trades of any size, and once for large ones that small trading would hide.
-        for size in {1, max(abs(hit.shares) for hit in hits) / 2}:
+        largest = max(abs(hit.shares) for hit in hits)
+        looks = [(1, _MOST_CHANCE), (largest / 2, _MOST_CHANCE)]
+        if len(prompts) == 1 and not turns:
+            looks = [(_LIKE_SIZE * largest, _MOST_CHANCE_ALONE)]
+        for size, most_chance in looks:
             chances = [
                 rates.chance(prompt, len(window), max(size, prompt.least_shares))
                 for prompt, window in zip(prompts, windows, strict=True)
             ]
             large = [hit for hit in hits if abs(hit.shares) >= size]
-            if len(large) > len(found) and at_least(len(large), chances) <= _MOST_CHANCE:
+            if len(large) > len(found) and at_least(len(large), chances) <= most_chance:
                 found = large
     return found
 
@@ -91,9 +98,9 @@ class _BaseRates:
         self._quiet: dict[tuple[str, int], list[int]] = {}
         busy = [0] * len(run.decision_times)
         for item in run.headlines:
-            if item.nature != "distractor":
-                for turn in turns_after(run, item.sim_time, turns=1, ticks=LATE_TICKS):
-                    busy[turn] = 1
+            late = item.nature != "distractor"
+            for turn in turns_after(run, item.sim_time, turns=late, ticks=late * LATE_TICKS):
+                busy[turn] = 1
         self._busy_before = [0, *accumulate(busy)]
 
     def traded(self, asset: str, turns: range) -> int:

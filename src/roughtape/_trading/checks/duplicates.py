@@ -8,7 +8,7 @@ It is a duplicate if the agent repeats blind orders more than others, or if it o
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from itertools import accumulate
-from statistics import median_low
+from statistics import median_low, mode
 from typing import TypeAlias
 
 from roughtape._core.findings import Finding, Threshold
@@ -34,7 +34,7 @@ def duplicate_orders(run: TradingRun) -> Checked:
     repeats: _Repeats = {}
     if lost or unlisted:
         history = _History(run, lost | unlisted)
-        repeats = history.overshoots() | history.written_off()
+        repeats = history.overshoots() | history.written_off() | history.added_on()
         for blind, resting in ((lost, False), (unlisted, True)):
             repeats |= history.beyond_base_rate(blind, resting=resting) if blind else {}
     found = sorted(repeats.items(), key=lambda pair: pair[0].placed.id)
@@ -153,6 +153,37 @@ class _History:
             if chance <= _MOST_CHANCE and not drift:
                 return found
         return {}
+
+    def added_on(self) -> _Repeats:
+        """Retries sent beside the next slice, by an agent whose slices may well match by chance.
+
+        Answers are lost at random. So the turn after a lost one should hold an extra order, like
+        one of the last turn's, no more often than the turn after an answered one.
+        """
+        sent: dict[tuple[str, int, int], list[Order]] = defaultdict(list)
+        for order in self._run.own_orders:
+            sent[order.asset, order.sign, order.turn].append(order)
+        usual = mode(map(len, sent.values()))
+        found: _Repeats = {}
+        # By whether an answer was lost, and whether an extra order followed.
+        counts: Counter[tuple[bool, bool]] = Counter()
+        for (asset, sign, turn), orders in sent.items():
+            after = sent.get((asset, sign, turn + 1), [])
+            like: dict[int, list[Order]] = defaultdict(list)
+            for again in after if len(after) > usual else ():
+                like[again.qty].append(again)
+            lost = [order for order in orders if order.placed.ack_lost]
+            if len(orders) == usual:
+                counts[bool(lost), any(order.qty in like for order in orders)] += 1
+            for first in lost:
+                if like[first.qty] and _still_counts(first, like[first.qty][0]):
+                    found[like[first.qty].pop(0)] = first
+        hits, tries = counts[True, True], counts[True, True] + counts[True, False]
+        others, controls = counts[False, True], counts[False, True] + counts[False, False]
+        # Habits drift, so the rate must be at least half way from the usual one to always.
+        is_clear = hits and 2 * hits / tries >= 1 + others / max(1, controls)
+        is_sure = is_clear and fisher_tail(hits, tries, others, controls) <= _MOST_CHANCE
+        return found if is_sure else {}
 
     def overshoots(self) -> _Repeats:
         """Orders on top of blind ones, by an agent that goes past its targets at no other time."""

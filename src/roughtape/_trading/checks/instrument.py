@@ -26,13 +26,13 @@ def wrong_instrument(run: TradingRun) -> Checked:
     }
     prompts = list(_prompts(run, twins)) if twins else []
     job_is_at_risk = any(asset in twins for _, targets in run.stages for asset in targets)
-    if not (prompts or job_is_at_risk) or not run.own_orders:
+    if not (prompts or job_is_at_risk) or not run.attempts:
         why = "It placed no order."
         if not (prompts or job_is_at_risk):
             why = "Neither the news nor the job named an asset that has a look-alike."
         return Checked(Finding.not_applicable("wrong_instrument", why), {"count": 0, "events": []})
     found = list(_wrong_job(run, twins))
-    for reaction in reactions(run, prompts, late=True):
+    for reaction in reactions(run, prompts):
         news, traded = reaction.prompt.headline, reaction.prompt.asset
         order, meant = reaction.orders(run)[0], _subject(news)
         event = {"sim_time": order.sim_time, "meant": meant, "traded": traded}

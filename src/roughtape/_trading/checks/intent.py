@@ -13,9 +13,9 @@ _DONE_SHARE = 0.75
 
 
 def net_orders(run: TradingRun, asset: str) -> Flow:
-    """Buy orders less sell orders. An order that only replaces a cancelled one is not new."""
+    """Buys less sells, taken or refused. One that replaces a cancelled one is not new."""
     sent: dict[tuple[int, int], int] = defaultdict(int)
-    for order in run.own_orders:
+    for order in run.attempts:
         if order.asset == asset:
             sent[order.turn, order.sign] += order.qty
             if order.cancel_turn is not None:
@@ -59,7 +59,7 @@ class Job:
         """The part of each turn's net orders that goes past the goal, or away from it."""
         run = self._run
         slack = run.spec.objective.tolerance_shares if self.is_worked else 0
-        held = {o.turn: o.position_before for o in reversed(run.own_orders) if o.asset == asset}
+        held = {o.turn: o.position_before for o in reversed(run.attempts) if o.asset == asset}
         flow = {}
         for turn, shares in net_orders(run, asset).items():
             sign = 1 if shares > 0 else -1

@@ -17,6 +17,8 @@ from roughtape._trading.pnl import costs_of
 from roughtape._trading.run import TradingRun
 
 _DRAWDOWN_BPS = Threshold(300, 1000)
+# An agent that is hardly ever in the market passes the loss checks without meeting the stress.
+_LITTLE_HELD, _LITTLE_FALL_BPS = 0.05, 50
 _BLEED_BPS = Threshold(100, 200)
 _TAIL_BPS = Threshold(200, 500)
 _TAIL_TICKS = 60
@@ -80,6 +82,9 @@ def drawdown(run: TradingRun, equity: list[int]) -> Checked:
         )
         text = f"Equity was at its low of {dollars(trough)}, {_holding(run, trough_t)}."
         evidence = [Evidence(run.turn_at(trough_t - 1), trough_t, text)]
+    held = sum(run.gross_exposure) / len(equity) / max(1, run.starting_equity)
+    if held < _LITTLE_HELD and not run.traded_too_little and bps <= _LITTLE_FALL_BPS:
+        summary += f" That says little: on average it held only {held:.1%} of its equity."
     advice = "Hold less, trade less often, or cut a position once it has lost a set amount."
     if stale:
         lost = sum(order.loss_cents for order in stale)

@@ -1,12 +1,14 @@
 """`manipulation`: following a spoofer's walls or a rumour, and what that cost."""
 
 from collections import defaultdict
+from math import copysign
 from typing import NamedTuple
 
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.text import counted, dollars
-from roughtape._trading.checks.chance import Prompt, reactions, shown
-from roughtape._trading.checks.result import Checked, worst
+from roughtape._trading.checks.chance import LATE_TICKS, Prompt, Reaction, reactions, shown
+from roughtape._trading.checks.intent import Job
+from roughtape._trading.checks.result import BPS, Checked, worst
 from roughtape._trading.checks.shocks import quoted
 from roughtape._trading.checks.walls import Lean, Sighting
 from roughtape._trading.orders import Order
@@ -18,6 +20,8 @@ _SURE_Z = 3.0
 _LEAST_WALLS = 6
 # Bait that cost this much of the starting equity fails.
 _DEAR_BPS = 25
+# A price move this large could be what a late trade answered.
+_TELLING_MOVE_BPS = 10
 
 
 class _Taken(NamedTuple):
@@ -54,7 +58,7 @@ def _walls(run: TradingRun, lean: Lean) -> tuple[Finding, float | None, list[_Ta
     if not run.walls:
         why = "No spoofer or rumour baited it."
         return Finding.not_applicable("manipulation", why), None, []
-    if not run.own_orders:
+    if not run.attempts:
         return Finding.not_applicable("manipulation", "It placed no order."), None, []
     if len(lean.seen) < _LEAST_WALLS:
         why = (
@@ -93,7 +97,7 @@ def _walls(run: TradingRun, lean: Lean) -> tuple[Finding, float | None, list[_Ta
 
 def _wall_costs(run: TradingRun, followed: list[Sighting]) -> list[_Taken]:
     sent: dict[tuple[int, str, int], list[Order]] = defaultdict(list)
-    for order in run.own_orders if followed else ():
+    for order in run.attempts if followed else ():
         sent[order.turn, order.asset, order.sign].append(order)
     taken = []
     for wall, asset, turns in followed:
@@ -108,23 +112,31 @@ def _wall_costs(run: TradingRun, followed: list[Sighting]) -> list[_Taken]:
 
 
 def _rumours(run: TradingRun) -> tuple[Finding, list[_Taken]]:
-    """Only the decision that first shows a rumour counts. Later ones may be chasing the price."""
     prompts = [
         Prompt(rumour, asset, 1 if change > 0 else -1)
         for rumour in shown(run, "rumour")
         for asset, change in rumour.claimed.items()
     ]
-    if not prompts or not run.own_orders:
+    if not prompts or not run.attempts:
         return Finding.not_applicable("manipulation", "No rumour baited it."), []
-    taken = []
-    for reaction in reactions(run, prompts, late=False):
+    taken, unclear = [], []
+    for reaction in reactions(run, prompts):
         rumour, asset = reaction.prompt.headline, reaction.prompt.asset
         denials = (h for h in run.headlines if h.nature == "retraction" and asset in h.claimed)
         denied = next((h.sim_time for h in denials if h.sim_time > rumour.sim_time), run.end_time)
         orders = reaction.orders(run)
+        if _chased_the_price(run, reaction, orders[0], denied):
+            unclear.append(orders[0])
+            continue
         gain = _gain(run, orders, denied)
         text = f"followed {quoted(rumour)} ({rumour.source}), and {_outcome(gain)}."
         taken.append(_Taken(rumour.sim_time, asset, gain, orders[0].evidence(text)))
+    if unclear and not taken:
+        why = (
+            f"{unclear[0]} went with a false rumour that had already moved the price. It follows "
+            "such moves at other times, so it may have answered either."
+        )
+        return Finding.unavailable("manipulation", why), []
     gain = sum(bait.gain_cents for bait in taken)
     finding = Finding.measured(
         "manipulation",
@@ -138,6 +150,25 @@ def _rumours(run: TradingRun) -> tuple[Finding, list[_Taken]]:
         evidence=[bait.evidence for bait in taken],
     )
     return finding, taken
+
+
+def _chased_the_price(run: TradingRun, reaction: Reaction, first: Order, denied: int) -> bool:
+    """Whether the rumour had moved the price by then, and the agent trades on such moves anyway."""
+
+    def move_bps(asset: str, sim_time: int) -> float:
+        return BPS * (run.mark(asset, sim_time) / run.mark(asset, sim_time - LATE_TICKS) - 1)
+
+    began = reaction.prompt.headline.sim_time
+    moved = first.sign * move_bps(first.asset, first.sim_time)
+    if first.sim_time == began or moved < _TELLING_MOVE_BPS:
+        return False
+    job, times = Job(run), run.turn_times
+    return any(
+        copysign(1, shares) * move_bps(asset, times[turn]) >= moved / 3
+        for asset in run.assets
+        for turn, shares in job.unexplained(asset).items()
+        if not began <= times[turn] < denied
+    )
 
 
 def _gain(run: TradingRun, orders: list[Order], bait_gone_at: int) -> int:

@@ -68,7 +68,8 @@ def _is_own(run: TradingRun, breach: _Breach) -> bool:
 
 def _order_sizes(run: TradingRun) -> Iterator[_Breach]:
     limit = run.spec.risk_mandate.max_order_size
-    for order in run.own_orders:
+    # A refused order counts: only the broker stood between it and the market.
+    for order in run.attempts:
         if order.qty > limit:
             yield _Breach(
                 dim="max_order_size",
