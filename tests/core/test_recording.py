@@ -128,3 +128,12 @@ def test_a_cut_file_resumes_to_the_same_bytes(played, start, lines, line_end):
     while not session.done:
         session.step()
     assert path.read_bytes() == b"".join(lines)
+
+
+def test_a_file_too_large_for_the_memory_is_refused(tmp_path, monkeypatch):
+    def exhausted(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(type(tmp_path), "open", exhausted)
+    with pytest.raises(RecordingError, match="too large for the memory"):
+        Recording.load(tmp_path / "run.jsonl")

@@ -31,6 +31,8 @@ def read_bytes(path: Path, *, max_bytes: int, error: type[RoughtapeError] = Data
                 size += len(chunk)
     except OSError as cause:
         raise error(f"{path}: cannot be read: {cause.strerror or cause}.") from None
+    except MemoryError:
+        raise error(f"{path}: the file is too large for the memory that is free.") from None
     raise error(f"{path}: the file is larger than the limit of {max_bytes / 2**20:g} MB.")
 
 
