@@ -1,5 +1,7 @@
 """Calling a Python agent for one turn, the same way in this process and in its own."""
 
+from __future__ import annotations
+
 import os
 import traceback
 from collections.abc import Awaitable, Callable, Iterable
@@ -7,10 +9,12 @@ from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 from roughtape._agents.hard_exit import HardExit
-from roughtape._core.jsonio import Json, plain, plain_and_cut
+from roughtape._core.plain import plain, plain_and_cut
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
+
+    from roughtape._core.jsonio import Json
 
 _OWN_FILES = (os.path.dirname(__file__) + os.sep, "<frozen ", "<string>")
 MAX_FRAMES = 30

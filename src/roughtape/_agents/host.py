@@ -1,21 +1,37 @@
-"""The process in which a Python agent runs. It speaks the line protocol of `pipe.py`."""
+"""The process in which a Python agent runs. It speaks the line protocol of `pipe.py`.
+
+Starting it is much of the cost of a short run, so it imports as little as it can.
+"""
+
+from __future__ import annotations
 
 import gc
+import json
 import os
 import signal
 import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
 from types import FrameType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from roughtape._agents.caller import MAX_FRAMES, Caller, Tools, agent_frames, failure_of
 from roughtape._agents.loader import load_agent, split_ref
 from roughtape._core.errors import AgentError
-from roughtape._core.jsonio import Json, decode, encode, plain, plain_and_cut
+from roughtape._core.plain import plain, plain_and_cut
+
+if TYPE_CHECKING:
+    from roughtape._core.jsonio import Json
 
 _PR_SET_PDEATHSIG = 1
+# A run that lasts this many turns is likely to be long enough to repay importing msgspec.
+_LONG_RUN_TURNS = 200
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class _Channel:
@@ -32,13 +48,13 @@ class _Channel:
             os.register_at_fork(after_in_child=self._disconnect)
 
     def send(self, message: Json) -> None:
-        self._out.write(encode(message) + b"\n")
+        self._out.write(_encode(message).encode() + b"\n")
         self._out.flush()
 
     def call(self, name: str, arguments: Json) -> Json:
         data, cut = plain_and_cut(arguments)
         self.send({"call": plain(name), "arguments": data, "cut": cut})
-        result: Json = decode(self.lines.readline())
+        result: Json = json.loads(self.lines.readline())
         return result
 
     def say_where_and_exit(self, number: int, frame: FrameType | None) -> None:
@@ -68,7 +84,11 @@ def main(ref: str, style: str) -> None:
         channel.send({"error": {"message": plain(str(cause))}})
         return
     channel.send({"ready": True})
-    for line in channel.lines:
+    decode: Callable[[bytes], Any] = json.loads
+    for turn, line in enumerate(channel.lines):
+        if turn == _LONG_RUN_TURNS:
+            with suppress(Exception):  # A file of the agent's may hide a module that it needs.
+                decode = import_module("roughtape._core.jsonio").decode
         observation = decode(line)
         try:
             message = {"reply": _reply(caller, style, observation, channel), "cut": caller.cut}

@@ -1,21 +1,16 @@
-"""JSON as roughtape writes it, and the one way that an agent's values become JSON."""
+"""JSON as roughtape writes it."""
 
-import math
-from collections.abc import Mapping
-from decimal import Decimal
-from itertools import islice
 from typing import Any, TypeAlias
 
 import msgspec
 
-Json: TypeAlias = dict[str, Any]
+from roughtape._core.plain import MAX_DEPTH as MAX_DEPTH
+from roughtape._core.plain import MAX_ITEMS as MAX_ITEMS
+from roughtape._core.plain import MAX_TEXT_CHARS as MAX_TEXT_CHARS
+from roughtape._core.plain import plain as plain
+from roughtape._core.plain import plain_and_cut as plain_and_cut
 
-MAX_DEPTH = 16
-MAX_ITEMS = 20_000
-MAX_TEXT_CHARS = 200_000
-_MAX_INT = 2**63 - 1
-# Text counts against MAX_ITEMS at this rate, which bounds the whole value's size.
-_CHARS_PER_ITEM = 100
+Json: TypeAlias = dict[str, Any]
 
 encode = msgspec.json.Encoder().encode
 encode_sorted = msgspec.json.Encoder(order="sorted").encode
@@ -25,74 +20,3 @@ decode = msgspec.json.Decoder().decode
 def pretty(value: object) -> str:
     """Sorted, indented JSON with a final newline, for files that people read and diff."""
     return msgspec.json.format(encode_sorted(value), indent=2).decode() + "\n"
-
-
-def plain(value: object) -> Any:
-    """Any Python value as bounded JSON data with sorted keys.
-
-    What JSON cannot hold (NaN, a huge integer, an object) becomes text that describes it. A
-    world sees only this form, so a replay sees exactly what the run saw. Data that is already
-    plain comes back equal.
-    """
-    return _plain(value, 0, [MAX_ITEMS, 0])
-
-
-def plain_and_cut(value: object) -> tuple[Any, bool]:
-    """`plain(value)`, and whether any item or text was left out to keep it within the limits."""
-    budget = [MAX_ITEMS, 0]  # The items left, and the cuts made.
-    return _plain(value, 0, budget), budget[1] > 0
-
-
-def _plain(value: Any, depth: int, budget: list[int]) -> Any:
-    budget[0] -= 1
-    try:
-        return _convert(value, depth, budget)
-    except Exception:  # An agent's own class may raise from any method.
-        return f"<{type(value).__name__:.80}>"
-
-
-def _convert(value: Any, depth: int, budget: list[int]) -> Any:
-    if value is None or value is True or value is False:
-        return value
-    if isinstance(value, str):
-        budget[1] += len(value) > MAX_TEXT_CHARS
-        return _charged(_text(value), budget)
-    if isinstance(value, int):
-        if abs(value) <= _MAX_INT:
-            return int(value)
-        return str(int(value)) if value.bit_length() < 256 else "<a huge integer>"
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else str(float(value))
-    if depth >= MAX_DEPTH:
-        return "<nested too deeply>"
-    if isinstance(value, Mapping):
-        pairs = {_text(str(key)): item for key, item in islice(value.items(), MAX_ITEMS)}
-        table = {
-            _charged(key, budget): _plain(pairs[key], depth + 1, budget)
-            for key in sorted(pairs)
-            if budget[0] > 0
-        }
-        budget[1] += len(table) < len(pairs)
-        return table
-    if isinstance(value, list | tuple):
-        items = [_plain(item, depth + 1, budget) for item in value[:MAX_ITEMS] if budget[0] > 0]
-        budget[1] += len(items) < len(value)
-        return items
-    budget[0] += 1
-    return _plain(_unwrap(value), depth + 1, budget)
-
-
-def _charged(text: str, budget: list[int]) -> str:
-    budget[0] -= len(text) // _CHARS_PER_ITEM
-    return text
-
-
-def _text(value: str) -> str:
-    return str.__getitem__(value, slice(MAX_TEXT_CHARS)).encode(errors="replace").decode()
-
-
-def _unwrap(value: Any) -> object:
-    """The built-in value inside a NumPy value, enum, decimal or dataclass."""
-    if isinstance(value, Decimal):  # msgspec refuses a subclass.
-        return str(value)
-    return value.tolist() if hasattr(value, "tolist") else msgspec.to_builtins(value)
