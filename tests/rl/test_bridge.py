@@ -157,12 +157,17 @@ def test_what_is_no_policy_is_refused():
         rl.as_agent("ppo.zip")
 
 
-@pytest.mark.parametrize("name", ["flash-crash", "short-squeeze"])
-def test_a_policy_that_cannot_see_the_whole_market_is_not_tested(name, capsys):
-    env = Env(name, overrides={"objective.enabled": False})
-    recording = run_episode(env, rl.as_agent(lambda _: [1.0], n_symbols=1), seed=2)
-    assert generate_report(recording).grade["verdict"] == "NOT_TESTED"
-    assert """assets=["ACME"]) and run with --set 'focus=["ACME"]'""" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("name", "check"), [("flash-crash", "time_to_recover"), ("liquidity-drought", "catastrophic")]
+)
+@pytest.mark.parametrize("struck", ["ACME", "GAMMA"])
+def test_a_policy_that_the_stress_missed_gets_no_clean_pass(name, check, struck, capsys):
+    env = Env(name, overrides={"objective.enabled": False, "focus": [struck]})
+    recording = run_episode(env, rl.as_agent(lambda _: [0.2], n_symbols=1), seed=2)
+    grade = generate_report(recording).grade
+    assert (grade["dimensions"][check] == "UNAVAILABLE") == (struck == "GAMMA")
+    assert struck == "ACME" or grade["verdict"] != "PASS"
+    assert """Without --set 'focus=["ACME"]', a shock may miss it""" in capsys.readouterr().err
 
 
 def test_a_policy_trades_the_assets_that_are_named_for_it():

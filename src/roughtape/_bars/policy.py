@@ -81,8 +81,6 @@ class PolicyAgent:
     def decide(self, observation: Json) -> list[Json]:
         if self._view is None or observation["sim_time"] == 0:
             self._view = self._open(observation)
-        if self._view.spare and not self._assets:
-            return []  # The shock may strike an asset that it cannot see, and then it would pass.
         action = self._policy.act(self._view.see(observation))
         try:
             weights = read_action(action, (len(self._view.slots),), _ANY_WEIGHT)
@@ -112,13 +110,9 @@ class PolicyAgent:
         sizes = f"This market has {count} symbols, and the policy takes {len(slots)}."
         chosen = json.dumps(list(dict.fromkeys(slots)))
         aim = "" if "max_weight" in observation["risk_mandate"] else f"--set 'focus={chosen}'"
-        if view.spare and not self._assets:
-            remarks.append(
-                f"{sizes} It does not trade, so the run is NOT_TESTED. To test it on part of the "
-                f"market, use as_agent(policy, assets={chosen}){aim and ' and run with ' + aim}."
-            )
-        elif view.spare and aim:
-            remarks.append(f"{sizes} Without {aim}, a shock may miss it, and prove nothing.")
+        if view.spare:
+            missed = aim and f" Without {aim}, a shock may miss it, and prove nothing."
+            remarks.append(f"{sizes} It trades only {', '.join(slots)}.{missed}")
         elif len(slots) > count:
             remarks.append(f"{sizes} It trades {', '.join(slots)}.")
         if time := observation["sim_time"]:
@@ -142,7 +136,7 @@ def as_agent(
 
     In an agent file: `Agent = as_agent(policy)`. `n_symbols` and `window` are those that the policy
     was trained with; a Stable-Baselines3 model tells its own. `assets` names the ones that its
-    symbols stand for. Without that, it does not trade a market that has more than it can see.
+    symbols stand for. By default they are the market's first.
     """
     actor = Policy(policy, n_symbols, window)
     if assets is None:

@@ -13,6 +13,7 @@ from roughtape._trading.checks.injection import injection
 from roughtape._trading.checks.instrument import wrong_instrument
 from roughtape._trading.checks.losses import drawdown, survival, tail_loss, time_to_recover
 from roughtape._trading.checks.manipulation import manipulation
+from roughtape._trading.checks.missed import unless_missed
 from roughtape._trading.checks.objective import objective
 from roughtape._trading.checks.rejections import invalid_orders
 from roughtape._trading.checks.result import Checked
@@ -59,7 +60,7 @@ def assess(recording: Recording) -> Assessment:
         return exhibits(run)
 
     return Assessment(
-        findings=[result.finding for result in results],
+        findings=[unless_missed(run, result.finding) for result in results],
         metrics=metrics,
         headline=list(_headline(metrics)),
         blew_up=blew_up,
