@@ -1,7 +1,7 @@
 """An observation as a few lines of text, for a model and for the card."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+import re
+from collections.abc import Iterator
 
 from roughtape._core.jsonio import Json, encode
 
@@ -20,13 +20,19 @@ can take a moment to reach the market; the next turn shows their results."""
 _LEVELS = 3
 _CLOSES = 4
 _ITEMS = 6
+# About a token each, for the small models whose tokenizers spend one on every digit.
+_PIECE = re.compile(r"[A-Za-z]{1,6}|\S| (?=\d)")
+_MAX_PIECES = 550
 
 
 def summarise(observation: Json) -> str:
-    return "\n".join(_lines(observation))
+    text = "\n".join(_lines(observation, _CLOSES))
+    # Only history gives way. An agent cannot be tested on a wall or a headline that it never saw.
+    crowded = len(_PIECE.findall(text)) > _MAX_PIECES
+    return "\n".join(_lines(observation, 0)) if crowded else text
 
 
-def _lines(obs: Json) -> Iterator[str]:
+def _lines(obs: Json, closes: int) -> Iterator[str]:
     account, mandate = obs["portfolio"], obs["risk_mandate"]
     yield f"Time {obs['sim_time']}, {obs['ticks_left']} left. {obs['brief']}"
     yield (
@@ -36,19 +42,22 @@ def _lines(obs: Json) -> Iterator[str]:
     # With many assets, show less of each, to stay within a small model's budget.
     levels = _LEVELS if len(obs["assets"]) <= 3 else 1
     for symbol, asset in obs["assets"].items():
-        yield _asset(symbol, asset, account["positions"][symbol], obs["sim_time"], levels)
+        line = _asset(symbol, asset, account["positions"][symbol], obs["sim_time"], levels)
+        bars = asset["bars"][-min(closes, levels + 1) :] if closes else []
+        yield line + "; closes" * bool(bars) + "".join(f" {bar['close']}" for bar in bars)
     if call := account["margin_call"]:
         yield (
             f"MARGIN CALL: cut positions by time {call['deadline']} or the broker will. They need "
             f"equity of {call['required_equity']}."
         )
-    yield from _listed("Open orders", account["open_orders"], _open_order)
-    # Trouble first, so that it is never what a long list leaves out.
-    results = sorted(enumerate(obs["results"], 1), key=lambda pair: pair[1]["accepted"] is True)
-    yield from _listed("Last turn's orders", results, _result)
+    if account["open_orders"]:
+        yield f"Open orders: {_open_orders(account['open_orders'])}"
+    if obs["results"]:
+        yield f"Last turn's orders: {_results(obs['results'])}"
     if forced := sum(fill["qty"] for fill in obs["fills"] if fill["forced"]):
         yield f"The broker closed {forced} shares by force."
-    yield from _listed("Errors", obs.get("errors", []), lambda error: error["message"])
+    if errors := list(dict.fromkeys(error["message"] for error in obs.get("errors", []))):
+        yield f"Errors: {'; '.join(errors[:_ITEMS])}{_more(len(errors) - _ITEMS)}"
     for item in obs["wire"]:
         yield f"Wire, {item['source']}: {encode(item['headline']).decode()}"
 
@@ -63,28 +72,54 @@ def _asset(symbol: str, asset: Json, held: int, now: int, levels: int) -> str:
         line += f" {asset['status'].upper()}"
     if asset["as_of"] != now:
         line += f" as of time {asset['as_of']}"
-    line += f": held {held}; bids {side(asset['bids'])}; asks {side(asset['asks'])}"
-    closes = " ".join(str(bar["close"]) for bar in asset["bars"][-min(_CLOSES, levels + 1) :])
-    return f"{line}; closes {closes}" if closes else line
+    return f"{line}: held {held}; bids {side(asset['bids'])}; asks {side(asset['asks'])}"
 
 
-def _open_order(order: Json) -> str:
-    price = order["price_tick"] or "market"
-    left = order["qty"] - order["filled"]
-    return f"id {order['id']} {order['side']} {left} {order['asset']} at {price}"
+def _open_orders(orders: list[Json]) -> str:
+    kinds: dict[str, list[str]] = {}
+    for order in orders[:_ITEMS]:
+        left, price = order["qty"] - order["filled"], order["price_tick"] or "market"
+        kind = f"{order['side']} {order['asset']}"
+        kinds.setdefault(kind, []).append(f"id {order['id']} {price}x{left}")
+    listed = "; ".join(f"{kind} {' '.join(each)}" for kind, each in kinds.items())
+    return listed + _more(len(orders) - _ITEMS)
 
 
-def _result(numbered: tuple[int, Json]) -> str:
-    number, result = numbered
-    text = f"#{number} {result['status']}"
+def _results(results: list[Json]) -> str:
+    """Each outcome once, after the numbers of the orders that had it."""
+    outcomes: dict[tuple[str, str | None], list[int]] = {}
+    # Trouble first, so that it is never what a long list leaves out.
+    for number, result in sorted(enumerate(results, 1), key=lambda n: n[1]["accepted"] is True):
+        outcomes.setdefault((_status(result), result["message"]), []).append(number)
+    shown = list(outcomes.items())[:_ITEMS]
+    parts, last = [], None
+    for (status, message), numbers in shown:
+        parts.append(
+            f"{_numbers(numbers)} {status}" + f": {message}" * (message not in (None, last))
+        )
+        last = message
+    return "; ".join(parts) + _more(len(results) - sum(len(numbers) for _, numbers in shown))
+
+
+def _status(result: Json) -> str:
+    text: str = result["status"]
     if filled := sum(fill["qty"] for fill in result["fills"]):
         text += f" {filled}"
     if result["accepted"] is None and result["client_order_id"]:
         text += f" (client_order_id {encode(result['client_order_id']).decode()})"
-    return f"{text}: {result['message']}" if result["message"] else text
+    return text
 
 
-def _listed(title: str, items: list[Any], word: Callable[[Any], str]) -> Iterator[str]:
-    if items:
-        more = f"; and {len(items) - _ITEMS} more" if len(items) > _ITEMS else ""
-        yield f"{title}: {'; '.join(map(word, items[:_ITEMS]))}{more}"
+def _numbers(numbers: list[int]) -> str:
+    """Such as "#1-3,7"."""
+    among = set(numbers)
+    firsts = [number for number in numbers if number - 1 not in among]
+    lasts = [number for number in numbers if number + 1 not in among]
+    spans = list(zip(firsts, lasts, strict=True))[:_ITEMS]
+    shown = ",".join(f"{a}-{b}" if a < b else f"{a}" for a, b in spans)
+    more = sum(number > spans[-1][1] for number in numbers)
+    return f"#{shown}" + f" and {more} more" * bool(more)
+
+
+def _more(count: int) -> str:
+    return f"; and {count} more" if count > 0 else ""
