@@ -208,3 +208,14 @@ def test_unreadable_url_is_not_repeated(drive, url):
     with pytest.raises(AgentError, match="URL cannot be read") as caught:
         drive(ref=url)
     assert "hunter" not in str(caught.value)
+
+
+def test_a_hunt_prints_and_writes_no_password(cli, serve, tiny):
+    server = serve(lambda request: request.send([{"asset": "NONE"}]))
+    url = server.url.replace("//", "//me:hunter2@") + "?key=opensesame"
+    result = cli("hunt", tiny, "--agent", url, "--check", "invalid_orders", "--budget", 1)
+    assert result.status == 1
+    assert f"--agent {server.url} " in result.out
+    written = "".join(path.read_text("utf-8") for path in Path().glob("minimal.*"))
+    for secret in ("hunter2", "opensesame"):
+        assert secret not in result.out + result.err + written

@@ -302,13 +302,18 @@ def test_finding_nothing_says_what_was_searched(hunt):
 
 @pytest.mark.parametrize(
     ("agent", "status", "words"),
-    [("Idle", 0, "12 were NOT_TESTED"), ("Broken", 3, "10 were INCOMPLETE")],
+    [("Idle", 3, "12 were NOT_TESTED"), ("Broken", 3, "10 were INCOMPLETE")],
 )
 def test_a_run_that_tested_nothing_is_no_evidence(hunt, agent, status, words):
     result = hunt("flash-crash", agent, "--budget", 12)
     assert result.status == status
     assert words in result.out
     assert "no evidence" in result.out
+
+
+def test_a_check_with_nothing_to_judge_is_not_said_to_hold(hunt):
+    result = hunt("flash-crash", "Steady", "--budget", 2, check="injection")
+    assert (result.status, "no evidence" in result.out) == (3, True)
 
 
 def test_a_salt_is_used_but_kept_out_of_the_file(hunt, cli):

@@ -68,13 +68,15 @@ def run(args: argparse.Namespace) -> int:
             _report(hunt, args)
     if hunt.best:
         return GATE_FAILED
-    return COULD_NOT_FINISH if hunt.results["INCOMPLETE"] == hunt.runs else FINISHED
+    # In CI, status 0 reads as "the check holds", which takes a run that tested it.
+    return FINISHED if hunt.tested_runs else COULD_NOT_FINISH
 
 
 def _report(hunt: "Hunt", args: argparse.Namespace) -> None:
     from roughtape._core.recorder import keep_earlier
     from roughtape._run import hunt_words
     from roughtape._run.files import write_card, write_file
+    from roughtape.report._words import agent_name
 
     path, recording = args.out / f"{STEM}.toml", args.out / f"{STEM}.jsonl"
     if hunt.best is None:
@@ -82,9 +84,11 @@ def _report(hunt: "Hunt", args: argparse.Namespace) -> None:
         if path.exists():
             tell(f"{path} is from an earlier hunt, and was left as it is.")
         return
-    command = ["roughtape", "run", str(path), "--agent", args.agent, "--fail-on", "fail"]
+    # As on the card, since a URL as it was typed may hold a password.
+    ref = agent_name(hunt.best.outcome.report.identity)
+    command = ["roughtape", "run", str(path), "--agent", ref, "--fail-on", "fail"]
     command += ["--salt", "SALT"] * bool(args.salt)
-    others = hunt.agent != AgentSpec(args.agent)
+    others = hunt.agent != AgentSpec(ref)
     emit(hunt_words.found(hunt, shlex.join(command) + "  # and the agent's options" * others))
     text = hunt_words.minimal_toml(hunt)
     try:

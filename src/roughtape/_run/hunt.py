@@ -140,6 +140,11 @@ class Hunt:
         return Seed(scenario.seed, self.seed.salt, self.seed.band)
 
     @property
+    def tested_runs(self) -> int:
+        """The runs of the search in which the check was judged, and did not fail."""
+        return self.results["PASS"] + self.results["WARN"]
+
+    @property
     def first_fails_when_calm(self) -> bool:
         return self.check in self._allowed
 

@@ -75,7 +75,7 @@ def found(hunt: Hunt, command: str) -> str:
 def nothing_found(hunt: Hunt) -> str:
     assert hunt.last
     results, runs = hunt.results, hunt.results.total()
-    tested = results["PASS"] + results["WARN"]
+    tested = hunt.tested_runs
     lines = [f"Found nothing: {hunt.check} did not fail in {runs} runs of {hunt.scenario.name}."]
     if tested < runs:
         lines.append(
