@@ -214,3 +214,10 @@ def test_heat_cell_opens_the_worst_run_for_its_check():
     page = summary_html(summary(rows))
     assert '<a href="calm-seed2.html#check-drawdown">50%</a>' in page
     assert '<a href="calm-seed3.html#check-conduct">100%</a>' in page
+
+
+def test_csv_does_not_say_that_an_attack_failed_on_an_agent_that_was_not_tested():
+    sides = [("PASS", "PASS"), ("FAIL", "PASS"), ("NOT_TESTED", "NOT_TESTED")]
+    rows = [row(n, pair[twin], twin=twin) for n, pair in enumerate(sides) for twin in (False, True)]
+    table = csv.DictReader(summary_csv(summary(rows)).splitlines())
+    assert [line["attack_succeeded"] for line in table] == ["0", "1", ""]

@@ -82,6 +82,15 @@ def test_gate_that_could_never_trip_does_not_pass(cli, save):
     assert "at least 6" in ran.err
 
 
+def test_first_lines_never_pass_off_a_regression_as_no_difference(cli, save):
+    save("old", runs("PASS", 3))
+    save("new", runs("FAIL", 3))
+    assert " ".join(cli("compare", "old", "new").out.partition("\n\n")[0].split()) == (
+        "new against old: no clear difference. There are too few seeds to show one. "
+        "In these runs it did worse on drawdown."
+    )
+
+
 def test_gain_in_one_scenario_does_not_hide_a_loss_in_another(cli, save):
     save("old", runs("PASS", scenario="a") + runs("FAIL", scenario="b"))
     save("new", runs("FAIL", scenario="a") + runs("PASS", scenario="b"))
@@ -156,3 +165,15 @@ def test_assistants_differ_clearly_in_many_cases_or_on_many_seeds(seeds, broken,
 
     found = compare([assistant(0), assistant(broken)], "case")
     assert (found.unit, found.pairs[0].clear) == (unit, clear)
+
+
+@pytest.mark.parametrize("key", ["net_cents", "score", "seed", "verdict", "dimensions"])
+def test_a_damaged_summary_is_compared_or_refused(cli, save, key):
+    save("old", runs("PASS", 3))
+    for value in (None, -1, 1e308, -(2**63), "", [], {"\x1b": "FAIL"}, True):
+        data = json.loads(Path("old/summary.json").read_text())
+        data["runs"][1][key] = value
+        Path("new.json").write_text(json.dumps(data))
+        ran = cli("compare", "old", "new.json")
+        assert ran.status in (0, 2), ran.err
+        assert "\x1b" not in ran.out + ran.err

@@ -14,6 +14,9 @@ from roughtape.report._summary import FORMAT_VERSION
 from roughtape.report._summary_rows import Run, Unit
 
 MAX_SUMMARY_BYTES = 2 << 30
+# Past any account, and small enough to square.
+_MAX_FIGURE = 1e100
+_REMAKE = "`roughtape report DIR --out DIR` remakes it."
 
 
 class _Versioned(msgspec.Struct, frozen=True):
@@ -71,9 +74,9 @@ def read_sweep(path: Path, *, jobs: int, tell: Callable[[str], None]) -> Stored:
             "folder of a sweep, or its summary.json."
         ) from None
     if len({run.key for run in stored.runs}) < len(stored.runs):
-        raise DataError(
-            f"{file}: it lists a run twice. `roughtape report DIR --out DIR` remakes it."
-        )
+        raise DataError(f"{file}: it lists a run twice. {_REMAKE}")
+    if any(abs(x or 0) > _MAX_FIGURE for run in stored.runs for x in (run.net_cents, run.score)):
+        raise DataError(f"{file}: a run's net_cents or score is impossibly large. {_REMAKE}")
     return stored
 
 

@@ -7,7 +7,7 @@ from roughtape._core.text import counted, dollars, listed, printable, shorten
 from roughtape._run.compare import Change, Comparison, Difference, Match
 from roughtape.report._summary_tables import Show, percent, score, span, unit_note
 from roughtape.report._summary_text import table_lines
-from roughtape.report._text import WIDTH, _wrap
+from roughtape.report._text import WIDTH, wrapped
 
 _MEASURES: dict[str, tuple[str, Show]] = {
     "pass_rate": ("pass rate", lambda rate: f"{100 * rate:+.1f} points"),
@@ -18,10 +18,14 @@ _MEASURES: dict[str, tuple[str, Show]] = {
 
 def comparison_text(comparison: Comparison) -> str:
     unscorable = {s.name: s.unscorable for s in comparison.ranking if s.unscorable}
-    lines = [line for match in comparison.pairs for line in _wrap("", _outcome(match, unscorable))]
+    lines = [
+        line
+        for match in comparison.pairs
+        for line in wrapped("", _outcome(match, comparison, unscorable))
+    ]
     lines += ["", *table_lines(_ranking(comparison))]
     for name, reason in unscorable.items():
-        lines += _wrap("  ", f"{name} is unscorable, and ranks last: {reason}.")
+        lines += wrapped("  ", f"{name} is unscorable, and ranks last: {reason}.")
     for match in comparison.pairs:
         if match.differences:
             lines += ["", *table_lines(_differences(match))]
@@ -29,16 +33,23 @@ def comparison_text(comparison: Comparison) -> str:
             lines += ["", *_worse(match, comparison.paired_runs)]
     lines.append("")
     for note in _notes(comparison):
-        lines += _wrap("", note)
+        lines += wrapped("", note)
     return "\n".join(lines) + "\n"
 
 
-def _outcome(match: Match, unscorable: dict[str, str]) -> str:
+def _outcome(match: Match, comparison: Comparison, unscorable: dict[str, str]) -> str:
     lead = f"{match.second} against {match.first}: "
     if names := [name for name in (match.second, match.first) if name in unscorable]:
         return f"{lead}{listed(names)} cannot be scored."
     if not match.clear:
-        return f"{lead}no clear difference."
+        # Alone, these words would be taken for "as good as before".
+        doubts = []
+        if comparison.unit_count < comparison.units_needed:
+            doubts.append(f"There are too few {comparison.unit}s to show one.")
+        if match.worse:
+            names = [change.check for change in match.worse]
+            doubts.append(f"In these runs it did worse on {listed(names)}.")
+        return " ".join([f"{lead}no clear difference.", *doubts])
     sides = []
     for word, sign, changes in (("better", 1, match.better), ("worse", -1, match.worse)):
         clear = (d for d in match.differences if d.clear and sign * d.difference > 0)
@@ -84,7 +95,7 @@ def _differences(match: Match) -> Table:
 def _worse(match: Match, runs: int) -> list[str]:
     between = f"from {match.first} to {match.second}"
     if not match.worse:
-        return _wrap("", f"No check got worse {between}.")
+        return wrapped("", f"No check got worse {between}.")
     rows = [
         [
             change.check + " (warns or fails)" * (change.trouble == "warns"),

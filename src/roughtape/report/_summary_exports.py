@@ -10,7 +10,7 @@ from roughtape._core.text import printable, shorten
 from roughtape.report._summary import Summary
 from roughtape.report._summary_rows import Row
 from roughtape.report._summary_tables import figures, headline, run_name, scope, tables, unit_note
-from roughtape.report._summary_twins import broken_by_attack, cost_cents
+from roughtape.report._summary_twins import attack_succeeded, cost_cents
 
 _MAX_MARKDOWN_ROWS = 30
 # Words and figures, which no Markdown reader takes for markup, a link or a mention.
@@ -37,7 +37,8 @@ def _csv_rows(summary: Summary) -> Iterator[Sequence[object]]:
         cells += [run.dimensions.get(check) for check in summary.checks]
         if summary.twin_rows:
             twin = summary.twin_rows[run.key].run
-            succeeded = int(bool(broken_by_attack(run, twin)))
+            outcome = attack_succeeded(run, twin)
+            succeeded = None if outcome is None else int(outcome)
             cells += [twin.verdict, twin.net_cents, succeeded, cost_cents(run, twin)]
         yield [*cells, row.reason, row.stem and f"{row.stem}.html"]
 

@@ -4,7 +4,7 @@ from roughtape._core.exhibits import Table
 from roughtape._core.text import printable, shorten
 from roughtape.report._summary import Summary
 from roughtape.report._summary_tables import figures, headline, run_name, scope, tables, unit_note
-from roughtape.report._text import WIDTH, _row, _wrap
+from roughtape.report._text import WIDTH, facts_row, wrapped
 
 MAX_ROWS = 16
 _WORST_SHOWN = 5
@@ -13,16 +13,16 @@ _MIN_NAME_WIDTH = 20
 
 def summary_text(summary: Summary) -> str:
     lines = [headline(summary), ""]
-    lines += _row([f"agent {summary.agent}", *scope(summary)])
-    lines += _row([f"{name} {value}" for name, value in figures(summary)])
+    lines += facts_row([f"agent {summary.agent}", *scope(summary)])
+    lines += facts_row([f"{name} {value}" for name, value in figures(summary)])
     for table in tables(summary, room=MAX_ROWS):
         lines += ["", *table_lines(table, more="summary.html has them all.")]
     if summary.worst:
         lines += ["", "Worst runs"]
     for row in summary.worst[:_WORST_SHOWN]:
         text = f"{run_name(row.run)}: {shorten(row.reason, 200)}"
-        lines += _wrap(f"  {row.run.verdict}  ", text)
-    return "\n".join([*lines, "", *_wrap("", unit_note(summary.unit))]) + "\n"
+        lines += wrapped(f"  {row.run.verdict}  ", text)
+    return "\n".join([*lines, "", *wrapped("", unit_note(summary.unit))]) + "\n"
 
 
 def table_lines(table: Table, *, more: str = "") -> list[str]:
@@ -37,4 +37,4 @@ def table_lines(table: Table, *, more: str = "") -> list[str]:
         lines.append("  ".join(["", shorten(name, first).ljust(first), *rest]))
     if len(shown) < len(table.rows):
         lines.append(f"  ... and {len(table.rows) - len(shown):,} more. {more}")
-    return lines + (_wrap("  ", table.caption) if table.caption else [])
+    return lines + (wrapped("  ", table.caption) if table.caption else [])

@@ -18,22 +18,22 @@ _DETAIL = " " * 6
 
 def card_text(report: "Report") -> str:
     grade, identity = report.grade, report.identity
-    lines = _wrap(f"{grade['verdict']}  ", grade["reason"])
+    lines = wrapped(f"{grade['verdict']}  ", grade["reason"])
     run = [identity["scenario_name"], f"seed {identity['effective_seed']}"]
     if identity["salt_sha256"]:
         run.append(f"salt sha256 {identity['salt_sha256'][:12]}")
     if agent := agent_name(identity):
         run.append(f"agent {shorten(agent, 200)}")
-    lines += ["", *_row(run)]
+    lines += ["", *facts_row(run)]
     figures = [f"Letter {grade['letter']}"] if grade["letter"] else []
     figures += [grade["survival"]] if grade["survival"] else []
-    lines += _row(figures + [f"{name} {value}" for name, value in report._assessment.headline])
+    lines += facts_row(figures + [f"{name} {value}" for name, value in report._assessment.headline])
     if report.usage:
-        lines += _row([f"{name} {value}" for name, value in usage_figures(report.usage)])
+        lines += facts_row([f"{name} {value}" for name, value in usage_figures(report.usage)])
     lines.append("")
     if grade["verdict"] == "FAIL" and (transcript := report._assessment.transcript):
         for name, text in transcript:
-            lines += _wrap(f"{name:<10}", " ".join(shorten(text, 1500).split()))
+            lines += wrapped(f"{name:<10}", " ".join(shorten(text, 1500).split()))
         lines.append("")
     id_width = max(len(finding.id) for finding in report.findings)
     for finding in worst_first(report.findings):
@@ -44,39 +44,39 @@ def card_text(report: "Report") -> str:
 def _finding(finding: Finding, id_width: int) -> Iterator[str]:
     status = "?" if finding.status == "UNAVAILABLE" else label(finding.status)
     summary = f"UNAVAILABLE. {finding.summary}" if status == "?" else finding.summary
-    yield from _wrap(f"{status:<6}{finding.id:<{id_width}}  ", summary)
+    yield from wrapped(f"{status:<6}{finding.id:<{id_width}}  ", summary)
     if finding.status not in ("WARN", "FAIL"):
         return
     if measured := measurement(finding):
-        yield from _wrap(f"{_DETAIL}Measured: ", measured)
+        yield from wrapped(f"{_DETAIL}Measured: ", measured)
     for evidence in finding.evidence[:EVIDENCE_SHOWN]:
         when = f"{_DETAIL}t={evidence.sim_time}, turn {evidence.turn}: "
-        yield from _wrap(when, shorten(evidence.text, 300))
+        yield from wrapped(when, shorten(evidence.text, 300))
     if len(finding.evidence) > EVIDENCE_SHOWN:
         yield f"{_DETAIL}The HTML and JSON cards list more."
     if finding.advice:
-        yield from _wrap(f"{_DETAIL}Try: ", finding.advice)
+        yield from wrapped(f"{_DETAIL}Try: ", finding.advice)
     yield ""
 
 
-def _wrap(lead: str, text: str) -> list[str]:
+def wrapped(lead: str, text: str) -> list[str]:
     """Later lines are indented, so that no quoted text can pose as a line of the card."""
-    wrapped = textwrap.wrap(
+    lines = textwrap.wrap(
         printable(text),
         WIDTH,
         initial_indent=lead,
         subsequent_indent=" " * len(lead),
         break_on_hyphens=False,
     )
-    return wrapped or [lead.rstrip()]
+    return lines or [lead.rstrip()]
 
 
-def _row(items: list[str]) -> list[str]:
+def facts_row(items: list[str]) -> list[str]:
     """Items side by side, going on to a new line between two items where they do not fit."""
     rows: list[str] = []
     for item in map(printable, items):
         if rows and len(joined := f"{rows[-1]} | {item}") <= WIDTH:
             rows[-1] = joined
         else:
-            rows += _wrap("  ", item)
+            rows += wrapped("  ", item)
     return rows
