@@ -130,3 +130,35 @@ def test_init_prints_a_command_that_runs_and_never_overwrites(cli):
 
 def test_version_names_the_engine(cli):
     assert cli("--version").out.endswith(("(compiled engine)\n", "(interpreted engine)\n"))
+
+
+@pytest.mark.parametrize(
+    ("ref", "advice"), [("gpt-5", "openai:MODEL"), ("agent.js", '"cmd:node agent.js"')]
+)
+def test_an_agent_of_another_kind_is_told_its_prefix(cli, write, tiny, ref, advice):
+    write("agent.js", "console.log('[]');")
+    result = cli("run", tiny, "--agent", ref)
+    assert (result.status, advice in result.err) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["../../up", "{root}/up", "..", "..\\up", "C:up"])
+def test_a_scenarios_name_steers_no_file_outside_out(cli, tiny, tmp_path, name):
+    name = name.format(root=tmp_path)
+    tiny.write_text(f"name = {json.dumps(name)}\n{tiny.read_text()}")
+    out = tmp_path / "a" / "b" / "out"
+    common = (tiny, "--agent", "builtin:idle", "--out", out)
+    assert cli("run", *common).status == 0
+    assert cli("report", next(out.glob("*.jsonl")), "--out", out).status == 0
+    assert cli("run", *common, "--twin", "--in-process").status == 0
+    files = {path for path in tmp_path.rglob("*") if path.is_file()} - {tiny}
+    assert {path.parent for path in files} == {out, out / "twins"}
+
+
+def test_running_out_of_memory_is_said_plainly(cli, monkeypatch):
+    def exhaust(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("roughtape._core.recording.Recording.load", exhaust)
+    result = cli("report", "huge.jsonl")
+    assert (result.status, "out of memory" in result.err) == (3, True)
+    assert "Traceback" not in result.err

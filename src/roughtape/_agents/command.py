@@ -22,7 +22,7 @@ _NO_SHELL = "The command is run without a shell. For one, use cmd:sh -c '...'."
 
 def driver_for(spec: AgentSpec, kind: WorldKind) -> Driver:
     ref = plain(spec.ref)
-    words = _split(spec.ref.removeprefix("cmd:"), ref)
+    words = split_command(spec.ref.removeprefix("cmd:"), ref)
     argv = [_program(words[0], ref), *words[1:]]
     script = _script(words)
     identity: Json = {"ref": ref}
@@ -44,7 +44,7 @@ def driver_for(spec: AgentSpec, kind: WorldKind) -> Driver:
     return JailedDriver(argv, identity, spec, furnish)
 
 
-def _split(command: str, ref: str) -> list[str]:
+def split_command(command: str, ref: str) -> list[str]:
     lexer = shlex.shlex(command, posix=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     if sys.platform == "win32":

@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from roughtape._agents.driver import Driver
-from roughtape._agents.spec import AgentSpec
+from roughtape._agents.spec import AgentSpec, is_url
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.world import WorldKind
 
@@ -14,16 +14,13 @@ _MODULES = {
     "anthropic:": "llm",
     "cmd:": "command",
     "http://": "http",
-    "https://": "http",
     "": "python",
 }
 _JAILED = ("python", "command")
 
 
 def make_driver(spec: AgentSpec, kind: WorldKind) -> Driver:
-    # A URL's scheme has no letter case, and a URL taken for a file would show its password.
-    scheme, slashes, _ = spec.ref.partition("://")
-    start = f"{scheme.strip().lower()}://" if slashes and scheme.strip().isalpha() else spec.ref
+    start = "http://" if is_url(spec.ref) else spec.ref
     prefix = next(prefix for prefix in _MODULES if start.startswith(prefix))
     module = _MODULES[prefix]
     if spec.jail and module not in _JAILED:

@@ -72,7 +72,8 @@ def _import(name: str) -> ModuleType:
             raise
         raise AgentError(
             f"{name}: there is no such file or module. Give the agent as path.py[:Name], "
-            "module[:Name] or builtin:NAME."
+            "module[:Name], builtin:NAME, cmd:COMMAND or http://HOST:PORT. Give a model as "
+            "anthropic:MODEL or openai:MODEL, which with --base-url also reaches a local server."
         ) from None
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from roughtape._agents.driver import Driver
 from roughtape._agents.in_process import InProcessDriver
+from roughtape._agents.languages import CODE_PATTERNS
 from roughtape._agents.loader import is_file, load_agent, split_ref
 from roughtape._agents.pipe import PipeDriver
 from roughtape._agents.spec import AgentSpec
@@ -27,6 +28,11 @@ _BOOT = (
 
 
 def driver_for(spec: AgentSpec, kind: WorldKind) -> Driver:
+    if Path(spec.ref).suffix.lower() in CODE_PATTERNS.keys() - {".py"} and os.path.isfile(spec.ref):
+        raise AgentError(
+            f"{spec.ref}: this is not a Python file. Give the command that runs it, as in "
+            '--agent "cmd:node agent.js".'
+        )
     identity = python_identity(spec.ref)
     if spec.in_process:
         return InProcessDriver(

@@ -108,3 +108,8 @@ class AgentSpec(msgspec.Struct, frozen=True, omit_defaults=True):
             raise InvalidArgument("--jail needs a process of its own, so drop --in-process.")
         if self.jail_memory_mb < 1:
             raise InvalidArgument(f"--jail-memory must be above 0, not {self.jail_memory_mb}.")
+
+
+def is_url(ref: str) -> bool:
+    # A scheme has no letter case, and a URL taken for a file would show its password.
+    return ref.lstrip().lower().startswith(("http://", "https://"))

@@ -28,6 +28,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as interrupt:
         tell(" ".join(["roughtape: interrupted.", *getattr(interrupt, "__notes__", ())]))
         return COULD_NOT_FINISH
+    except MemoryError:
+        tell("roughtape: error: out of memory. Use a smaller file, a shorter run or fewer --jobs.")
+        return COULD_NOT_FINISH
     except Exception:
         import traceback
 

@@ -2,13 +2,12 @@
 
 import argparse
 from collections.abc import Mapping
+from typing import Any
 
 FINISHED = 0
 GATE_FAILED = 1
 BAD_INPUT = 2
 COULD_NOT_FINISH = 3
-
-_PASSING = {"fail": ("PASS", "WARN"), "warn": ("PASS",)}
 
 
 def add_gate_argument(parser: argparse.ArgumentParser) -> None:
@@ -20,11 +19,10 @@ def add_gate_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def exit_status(grade: Mapping[str, object], fail_on: str | None) -> int:
+def exit_status(grade: Mapping[str, Any], fail_on: str | None) -> int:
+    from roughtape.report._grade import passes_gate
+
     if grade["verdict"] == "INCOMPLETE":
         return COULD_NOT_FINISH
-    if fail_on is None:
-        return FINISHED
-    if fail_on == "blewup":
-        return GATE_FAILED if grade["survival"] == "BLEW_UP" else FINISHED
-    return FINISHED if grade["verdict"] in _PASSING[fail_on] else GATE_FAILED
+    passes = fail_on is None or passes_gate(fail_on, grade["verdict"], grade["survival"])
+    return FINISHED if passes else GATE_FAILED

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from roughtape._agents.spec import is_url
 from roughtape._cli.output import emit, tell
 from roughtape._cli.status import COULD_NOT_FINISH, FINISHED, GATE_FAILED, exit_status
 from roughtape._core.errors import InvalidArgument
@@ -83,7 +84,7 @@ def crew_from(args: argparse.Namespace, agent: "AgentSpec") -> "Crew":
     if agent.in_process and (args.scheduler is not None or (args.jobs or 1) > 1):
         raise InvalidArgument("--in-process takes one run at a time: drop --jobs and --scheduler.")
     # A server is one agent for every run, and may not keep several apart.
-    jobs = args.jobs or (1 if agent.ref.startswith(("http://", "https://")) else None)
+    jobs = args.jobs or (1 if is_url(agent.ref) else None)
     if args.scheduler is not None:
         from roughtape._run.sweep.cluster import Cluster
 

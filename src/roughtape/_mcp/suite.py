@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 from roughtape._core.recorder import keep_earlier
 from roughtape._run.sweep.folder import SUMMARY_FILES, Claim, write_summary
-from roughtape._run.sweep.layout import Manifest, Slot, salt_sha256
+from roughtape._run.sweep.layout import Manifest, Slot
 from roughtape._run.sweep.tasks import Done, Grade
 from roughtape._worlds import world_kind
 from roughtape.report import Report
+from roughtape.report._card import salt_sha256
 from roughtape.report._summary import Summary
 from roughtape.report._summary_rows import Row, Setup, Subject
 from roughtape.report._summary_text import summary_text

@@ -61,7 +61,7 @@ class RunProgress:
             sim_time = observation["sim_time"]
             parts.append(f"{sim_time / (sim_time + left):.0%}")
             if (passed := sim_time - self._first[1]) > 0:
-                parts.append(f"about {_duration((now - self._first[0]) * left / passed)} left")
+                parts.append(f"about {duration_text((now - self._first[0]) * left / passed)} left")
         if self._tokens:
             parts.append(f"{self._tokens:,} tokens")
         if self._usd:
@@ -77,7 +77,7 @@ class RunProgress:
         self._lines_read = len(lines)
 
 
-def _duration(seconds: float) -> str:
+def duration_text(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -91,7 +91,7 @@ def _identity(recording: Recording) -> Json:
         "world": header.world,
         "scenario_name": header.scenario_name,
         "effective_seed": header.effective_seed,
-        "salt_sha256": hashlib.sha256(header.salt.encode()).hexdigest() if header.salt else None,
+        "salt_sha256": salt_sha256(header.salt),
         "band": header.band or None,
         "agent": header.agent,
         "determinism_version": header.determinism_version,
@@ -99,3 +99,7 @@ def _identity(recording: Recording) -> Json:
         "scenario_sha256": header.scenario_sha256,
         "world_sha256": end.world_sha256 if end else None,
     }
+
+
+def salt_sha256(salt: str) -> str | None:
+    return hashlib.sha256(salt.encode()).hexdigest() if salt else None

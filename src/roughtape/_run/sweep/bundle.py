@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from roughtape._agents.command import _split
+from roughtape._agents.command import split_command
 from roughtape._agents.languages import CODE_PATTERNS
 from roughtape._agents.loader import is_file, split_ref
 from roughtape._agents.python import source_file
-from roughtape._agents.spec import MODEL_PREFIXES
+from roughtape._agents.spec import MODEL_PREFIXES, is_url
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.text import decode_text, read_bytes
 
 MAX_BYTES = 256 << 20
 MAX_FILES = 10_000
-_NEEDS_NO_FILE = ("builtin:", "http://", "https://", *MODEL_PREFIXES)
+_NEEDS_NO_FILE = ("builtin:", *MODEL_PREFIXES)
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def pack(ref: str, extras: Sequence[Path] = ()) -> Bundle:
 
 def _agent_files(ref: str) -> tuple[list[str], list[Path]]:
     """The paths that the REF spells out, and every file that goes with them."""
-    if ref.startswith(_NEEDS_NO_FILE):
+    if ref.startswith(_NEEDS_NO_FILE) or is_url(ref):
         return [], []
     if ref.startswith("cmd:"):
         words = _words(ref)
@@ -103,7 +103,7 @@ def _agent_files(ref: str) -> tuple[list[str], list[Path]]:
 
 
 def _words(ref: str) -> list[str]:
-    return _split(ref.removeprefix("cmd:"), ref)
+    return split_command(ref.removeprefix("cmd:"), ref)
 
 
 def _script_and_siblings(script: Path) -> list[Path]:

@@ -1,6 +1,5 @@
 """Which runs a sweep's folder holds, and under what names."""
 
-import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -12,6 +11,7 @@ from roughtape._core.errors import DataError, RecordingError
 from roughtape._core.recording import Header, Recording
 from roughtape._core.text import decode_text, read_text
 from roughtape._run.files import card_paths, run_stem
+from roughtape.report._card import salt_sha256
 from roughtape.report._summary import TWINS_FOLDER
 from roughtape.report._summary_rows import Setup, Subject
 
@@ -92,10 +92,6 @@ def read_manifest(folder: Path) -> Manifest | None:
     if manifest.format_version > FORMAT_VERSION or manifest.run_count > MAX_RUNS:
         raise DataError(f"{path}: a later roughtape wrote it. Upgrade roughtape.")
     return manifest
-
-
-def salt_sha256(salt: str) -> str | None:
-    return hashlib.sha256(salt.encode()).hexdigest() if salt else None
 
 
 def setup_of(header: Header, scenarios: tuple[Subject, ...]) -> Setup:

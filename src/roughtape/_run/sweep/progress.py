@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from roughtape._run.progress import _duration
+from roughtape._run.progress import duration_text
 
 # In a terminal one line is rewritten. In a log each report is a line, so they are rarer.
 _TERMINAL_SECONDS = 0.2
@@ -39,7 +39,7 @@ class SweepProgress:
         line = self._line()
         if (timed := self.done - self._since[1]) and self.done < self.total:
             left = (now - self._since[0]) / timed * (self.total - self.done)
-            line += f", about {_duration(left)} left"
+            line += f", about {duration_text(left)} left"
         self._write(f"{line:<{self._width}}\r" if self._terminal else f"{line}\n")
         self._width = len(line) if self._terminal else 0
 

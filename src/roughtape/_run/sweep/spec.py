@@ -11,9 +11,10 @@ from roughtape._core.scenario import Scenario, Seed
 from roughtape._core.text import file_stem
 from roughtape._run.catalog import resolve_scenario
 from roughtape._run.episode import Plan
-from roughtape._run.sweep.layout import MAX_RUNS, Manifest, Slot, salt_sha256
+from roughtape._run.sweep.layout import MAX_RUNS, Manifest, Slot
 from roughtape._run.sweep.tasks import identity_of
 from roughtape._worlds import world_kind
+from roughtape.report._card import salt_sha256
 from roughtape.report._summary_rows import Setup, Subject
 
 
