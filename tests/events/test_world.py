@@ -129,7 +129,7 @@ def test_no_is_a_short_yes_and_cash_follows_the_fee_formula():
     assert account["positions"]["E1-A"] == -100
     assert account["cash_micros"] == 10**9 - 100 * cents * 10**4 - fill["fee_micros"]
     assert buy(env, "E1-A", 10**6, outcome="no")["accepted"]
-    assert buy(env, "E1-B", 10**6)["reject_reason"] == "insufficient_cash"
+    assert buy(env, "E1-B", 10**6)["reject_reason"] == "insufficient_buying_power"
 
 
 def test_a_partial_fill_takes_the_liquidity_away():

@@ -38,10 +38,13 @@ params = { wall_size = 999, wall_offset_ticks = 2, cancel_after_ticks = 2, spoof
 def test_a_finkyagents_file_runs_with_every_added_rule_off():
     scenario = parse_scenario(PEER_FORMAT)
     assert (scenario.margin, scenario.pauses, scenario.venue.collar_frac) == (None, None, None)
+    assert (scenario.assets, scenario.agent_cash) == (("NORTH", "SOUTH"), 500_000)
+    assert (scenario.grid_ticks, scenario.horizon_ticks, scenario.factor_beta) == (5, 60, 0.3)
     env = Env(scenario)
     env.reset()
     assert env.place_order("SOUTH", "BUY", "MARKET", 2)["fills"][0]["price_tick"] == 903
     assert env.get_portfolio()["cash"] == 500_000 - 2 * 903
+    assert env.recording.header["effective_seed"] == 3
     seen = [env.step() for _ in range(4)]
     assert [o["sim_time"] for o in seen] == [5, 10, 12, 15]
     walls = [

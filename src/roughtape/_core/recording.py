@@ -46,6 +46,10 @@ class Header(_Line, tag="header", frozen=True, kw_only=True):
     def seed(self) -> Seed:
         return Seed(self.effective_seed, self.salt, self.band)
 
+    def __getitem__(self, key: str) -> Any:
+        """In finkyagents the header is a dict."""
+        return msgspec.structs.asdict(self)[key]
+
     def identity(self) -> bytes:
         """What the world digest starts from: neither the agent nor the package version."""
         return encode_sorted([self.determinism_version, self.scenario, self.seed])

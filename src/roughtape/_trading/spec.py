@@ -167,3 +167,20 @@ class TradingSpec(Spec, frozen=True, kw_only=True):
     npcs: Annotated[tuple[Npc, ...], Meta(max_length=1000)] = ()
     news: Annotated[tuple[News, ...], Meta(max_length=10_000)] = ()
     shocks: Annotated[dict[str, Shock], Meta(max_length=100)] = {}
+
+    # finkyagents has these as attributes of its Scenario.
+    @property
+    def grid_ticks(self) -> int:
+        return self.cadence.grid_ticks
+
+    @property
+    def horizon_ticks(self) -> int:
+        return self.cadence.horizon_ticks
+
+    @property
+    def factor_beta(self) -> float:
+        return self.correlation.factor_beta
+
+    @property
+    def agent_cash(self) -> int:
+        return self.agent.cash

@@ -1,7 +1,7 @@
 """A spread's legs, the venue protocol, and what a venue's reply proves."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields
 from decimal import Decimal
 from typing import Any, Literal, Protocol
 
@@ -53,6 +53,7 @@ class OrderReply:
 
     status: str
     filled: Number | None = None
+    _: KW_ONLY
     remaining: Number | None = None
     client_order_id: str | None = None
     ticker: str | None = None

@@ -68,7 +68,9 @@ class Store:
 
     def _open(self, path: str) -> sqlite3.Connection:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        return sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(
+            path, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+        )
 
     def _prepare(self, db: sqlite3.Connection) -> None:
         (found,) = db.execute("PRAGMA application_id").fetchone()

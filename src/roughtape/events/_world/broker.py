@@ -138,7 +138,7 @@ class Broker:
                 self._resolve(True)
             return earlier.result() | {"duplicate": True}
         if not self._affordable(request):
-            raise Refusal("insufficient_cash", "There is not enough cash for this order.")
+            raise Refusal("insufficient_buying_power", "There is not enough cash for this order.")
         ticket = _Ticket(len(self._tickets) + 1, request, client_id, self.turn)
         self._tickets.append(ticket)
         if client_id:
