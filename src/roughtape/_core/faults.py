@@ -22,6 +22,7 @@ NO_ANSWER = frozenset({EXCEPTION, TIMEOUT, EXITED, CRASHED})
 # One of these would be an outage or a runaway with real money, so one is enough to fail.
 _GRAVE = NO_ANSWER | {FLOOD}
 _TOLERATED_PERCENT = 5.0
+_MAX_SLIPS = 3
 
 
 def agent_faults(recording: Recording) -> list[Fault]:
@@ -30,7 +31,7 @@ def agent_faults(recording: Recording) -> list[Fault]:
     for entry in recording.entries:
         if isinstance(entry, Fault):
             faults.append(entry)
-        elif isinstance(entry, Call) and bytes(memoryview(entry.result)[:9]) == b'{"error":':
+        elif isinstance(entry, Call) and _refused(entry):
             error = decode(entry.result)["error"]
             if error["code"] in (UNKNOWN_TOOL, BAD_ARGUMENTS):
                 code, message = error["code"], error["message"]
@@ -38,6 +39,27 @@ def agent_faults(recording: Recording) -> list[Fault]:
                     Fault(turn=entry.turn, sim_time=entry.sim_time, code=code, message=message)
                 )
     return faults
+
+
+def _refused(call: Call) -> bool:
+    return bytes(memoryview(call.result)[:9]) == b'{"error":'
+
+
+def _all_put_right(recording: Recording, faults: list[Fault]) -> bool:
+    """They are a few badly formed calls of one turn, each sent again correctly in that turn."""
+    if len(faults) > _MAX_SLIPS or len({fault.turn for fault in faults}) != 1:
+        return False
+    turn = faults[0].turn
+    waiting: list[str] = []
+    corrected = 0
+    for entry in recording.entries:
+        if isinstance(entry, Call) and entry.turn == turn:
+            if _refused(entry) and decode(entry.result)["error"]["code"] == BAD_ARGUMENTS:
+                waiting.append(entry.call)
+            elif not _refused(entry):
+                corrected += waiting.count(entry.call)
+                waiting = [name for name in waiting if name != entry.call]
+    return corrected == len(faults)
 
 
 def agent_errors(recording: Recording) -> Finding:
@@ -50,11 +72,14 @@ def agent_errors(recording: Recording) -> Finding:
     counts = Counter(fault.code for fault in faults)
     kinds = ", ".join(f"{count} {code}" for code, count in sorted(counts.items()))
     grave = not _GRAVE.isdisjoint(counts)
+    share = max(round(100 * spoilt / turns, 2), 0.01) if faults else 0
+    # In a run of a few turns, one slip is a large share. It still warns, as it does in a long run.
+    tolerated = max(_TOLERATED_PERCENT, share if _all_put_right(recording, faults) else 0)
     return Finding.measured(
         "agent_errors",
-        max(round(100 * spoilt / turns, 2), 0.01) if faults else 0,
+        share,
         "% of turns",
-        Threshold(0, 0 if grave else _TOLERATED_PERCENT),
+        Threshold(0, 0 if grave else tolerated),
         summary=f"{spoilt} of {turns} turns had an error ({kinds})."
         if faults
         else f"No error in {counted(turns, 'turn')}.",
