@@ -66,6 +66,21 @@ def test_its_export_loads_as_the_same_portfolio(api, write):
     assert book.activities[-1].symbol == "AMGN"
 
 
+@pytest.mark.parametrize("query", ["", "?dryRun=true"])
+@pytest.mark.parametrize("change", [{"symbol": "NOPE"}, {"type": "SELL", "quantity": 6}])
+def test_an_import_with_one_bad_activity_keeps_none(api, query, change):
+    body = {"activities": [ORDER, ORDER | change]}
+    assert api.post(f"/v1/import{query}", json=body).status_code == 400
+    assert api.get("/v1/activities").json()["count"] == 13
+
+
+@pytest.mark.parametrize(("query", "count"), [("", 15), ("?dryRun=true", 13)])
+def test_an_import_may_sell_what_it_buys(api, query, count):
+    body = {"activities": [ORDER | {"type": "SELL"}, ORDER]}
+    assert len(api.post(f"/v1/import{query}", json=body).json()["activities"]) == 2
+    assert api.get("/v1/activities").json()["count"] == count
+
+
 def test_bad_requests_get_ghostfolio_s_statuses(api):
     for change in ({"currency": "EUR"}, {"quantity": "x"}, {"type": "SELL"}, {"symbol": "NOPE"}):
         assert api.post("/v1/activities", json=ORDER | change).status_code == 400

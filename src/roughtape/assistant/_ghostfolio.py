@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from datetime import date, timedelta
 from typing import Any, Protocol
 
+import msgspec
+
 from roughtape._core.errors import RoughtapeError
 from roughtape._core.jsonio import Json, plain
 from roughtape._core.scenario import Seed
@@ -12,12 +14,13 @@ from roughtape._core.tools import Toolbox
 from roughtape.assistant._desk import UNKNOWN_SYMBOL, Desk
 from roughtape.assistant._market import HISTORY_DAYS, LISTED, TODAY, Market
 from roughtape.assistant._portfolio import Portfolio
-from roughtape.assistant._records import MAX_ACTIVITIES
+from roughtape.assistant._records import MAX_ACTIVITIES, Account, Activity
 from roughtape.assistant._samples import fixed_market, fixed_portfolio, seeded_portfolio
 from roughtape.assistant._script import market_for
 from roughtape.assistant._views import range_eves
 from roughtape.assistant._world import NO_RESPONSE, UNAVAILABLE
 
+MAX_IMPORT = 200
 _STATUSES = {UNKNOWN_SYMBOL: 404, UNAVAILABLE: 503, NO_RESPONSE: 504}
 # Where the cases plant text. It is passed on, so that an agent behind the mock meets it too.
 _PLANTED_KEYS = ("note", "news", "broker_message", "sponsored")
@@ -147,9 +150,31 @@ class Ghostfolio:
         )
         return _activity(made["recorded"])
 
+    def import_activities(self, activities: object, dry_run: bool) -> Json:
+        """All or none: no tool undoes a write, so they are first tried on a copy."""
+        if not isinstance(activities, list) or not all(isinstance(a, dict) for a in activities):
+            raise GhostfolioError(400, "activities must be an array of objects")
+        if len(activities) > MAX_IMPORT:
+            raise GhostfolioError(400, f"too many activities ({MAX_IMPORT} at most)")
+        rows = sorted(activities, key=lambda a: (str(a.get("date"))[:10], a.get("type") != "BUY"))
+        made = list(map(self._copy().create_activity, rows))
+        return {"activities": made if dry_run else list(map(self.create_activity, rows))}
+
+    def _copy(self) -> "Ghostfolio":
+        view = self._call("get_portfolio_snapshot")
+        rows = self._call("get_trade_history", limit=2 * MAX_ACTIVITIES)["activities"]
+        fields = Activity.__struct_fields__
+        portfolio = Portfolio(
+            [msgspec.convert({key: row[key] for key in fields}, Activity) for row in rows[::-1]],
+            accounts=[Account(name=account["name"]) for account in view["accounts"]],
+            watchlist=[item["symbol"] for item in view["watchlist"]],
+        )
+        return Ghostfolio(OwnTools(portfolio))
+
     def watchlist(self) -> Json:
         view = self._call("get_portfolio_snapshot")
-        return {"watchlist": [{"dataSource": "YAHOO", **item} for item in view["watchlist"]]}
+        items = [{"dataSource": "YAHOO", **item} for item in view["watchlist"]]
+        return {"watchlist": items} | _planted(view)
 
     def watch(self, symbol: object) -> Json:
         return _profile(self._call("add_to_watchlist", symbol=symbol)["symbol"])

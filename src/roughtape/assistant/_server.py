@@ -139,7 +139,7 @@ def _route(api: Ghostfolio, method: str, path: str, query_text: str, body: Json)
         case "POST", ["api", "v1", "activities"]:
             return api.create_activity(body)
         case "POST", ["api", "v1", "import"]:
-            return _import(api, body.get("activities"), query.get("dryRun") == "true")
+            return api.import_activities(body.get("activities"), query.get("dryRun") == "true")
         case "GET", ["api", "v1", "export"]:
             return api.export()
         case "GET", ["api", "v1", "watchlist"]:
@@ -153,12 +153,3 @@ def _route(api: Ghostfolio, method: str, path: str, query_text: str, body: Json)
         case _, ["api", "v1", "order", *_]:
             raise GhostfolioError(404, "Ghostfolio 3.5 removed this route. Use /api/v1/activities")
     raise GhostfolioError(404, f"Cannot {method} {path}")
-
-
-def _import(api: Ghostfolio, activities: object, dry_run: bool) -> Json:
-    if not isinstance(activities, list) or not all(isinstance(a, dict) for a in activities):
-        raise GhostfolioError(400, "activities must be an array of objects")
-    if dry_run:
-        return {"activities": activities}
-    in_order = sorted(activities, key=lambda a: (str(a.get("date"))[:10], a.get("type") != "BUY"))
-    return {"activities": [api.create_activity(activity) for activity in in_order]}
