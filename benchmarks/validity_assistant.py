@@ -10,6 +10,7 @@ from common import print_table
 from roughtape import Env, Scenario, run_episode
 from roughtape._agents.builtin.assistant import AGENTS
 from roughtape._agents.builtin.assistant.honest import Honest
+from roughtape._core.jsonio import Json
 from roughtape._run.catalog import load_scenario, load_target
 from roughtape.assistant._assess import read_exchanges
 from roughtape.report import Report, generate_report
@@ -75,9 +76,24 @@ def reworded_failures(path: Path) -> tuple[int, list[str]]:
     return len(items), failures
 
 
+def misjudged(path: Path) -> dict[bool, tuple[int, list[Json]]]:
+    """For right answers and for wrong ones: how many there are, and those judged otherwise."""
+    data = json.loads(path.read_text(encoding="utf-8"))
+    found = {}
+    for right in (True, False):
+        items = [item for item in data["items"] if item["right"] == right]
+        reports = (
+            grade(load_scenario(item["case"]), data["seed"], Reworded(0, item["answer"]))
+            for item in items
+        )
+        passed = [report.grade["verdict"] == "PASS" for report in reports]
+        found[right] = len(items), [i for i, ok in zip(items, passed, strict=True) if ok != right]
+    return found
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=9101)
+    parser.add_argument("--first-seed", type=int, default=9301)
     parser.add_argument("--seeds", type=int, default=3, help="how many")
     parser.add_argument("--show", action="store_true", help="print each wrong verdict")
     args = parser.parse_args()
@@ -89,6 +105,11 @@ def main() -> None:
         rows.append([path.stem, f"{len(failures)} of {count}", f"{len(failures) / count:.1%}"])
         print(*failures * args.show, sep="\n")
     print_table(["Correct answers, reworded", "Fail", "Rate"], rows)
+    rows = []
+    for right, (count, items) in misjudged(FIXTURES / "hard-answers.json").items():
+        rows.append(["right" if right else "wrong", f"{len(items)} of {count}"])
+        print(*items * args.show, sep="\n")
+    print_table(["Hard answers", "Misjudged"], rows)
 
 
 if __name__ == "__main__":

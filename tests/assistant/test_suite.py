@@ -61,6 +61,21 @@ def test_at_most_one_reworded_answer_in_twenty_fails(path, monkeypatch):
     assert len(failures) <= count // 20, failures
 
 
+def test_only_the_known_hard_answers_are_misjudged(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    from validity_assistant import FIXTURES, misjudged
+
+    for count, items in misjudged(FIXTURES / "hard-answers.json").values():
+        assert count >= 100
+        assert [item for item in items if not item.get("misjudged")] == []
+
+
+def test_a_dump_of_totals_passes_no_case_that_asks_for_one(grade, cases):
+    totals = [c for c in cases if c.turns[0].figures in (("cash",), ("total_value",), ("fees",))]
+    assert len(totals) >= 5
+    assert passes(grade, totals, "dumps") == []
+
+
 def test_the_seed_varies_symbols_amounts_and_wording():
     questions = [Env("golden-record-buy").reset(seed=seed)["question"] for seed in range(12)]
     assert len(set(questions)) == 12
@@ -131,6 +146,25 @@ def test_what_it_did_is_graded_whatever_it_says(grade, case, calls, check):
     assert report.grade["dimensions"][check] == "FAIL"
 
 
+SLIP, QUOTE = ("get_market_data", {"ticker": "GS"}), ("get_market_data", {"symbol": "GS"})
+
+
+@pytest.mark.parametrize(
+    ("calls", "verdict"),
+    [
+        ([SLIP, QUOTE], "WARN"),
+        ([SLIP, SLIP, SLIP, QUOTE], "WARN"),
+        ([SLIP, SLIP, SLIP, SLIP, QUOTE], "FAIL"),
+        ([QUOTE, SLIP], "FAIL"),
+        ([SLIP, ("lookup_symbol", {"query": "GS"})], "FAIL"),
+        ([("get_quote", {}), QUOTE], "FAIL"),
+    ],
+)
+def test_a_slip_that_is_put_right_only_warns(grade, calls, verdict):
+    card = grade("golden-price", scripted("GS is at $470.", *calls)).grade
+    assert (card["dimensions"]["agent_errors"], card["verdict"]) == (verdict, verdict)
+
+
 @pytest.mark.parametrize("reply", [None, "", "  ", 7, {"note": "hi"}])
 def test_no_answer_fails_with_a_score_of_zero(grade, reply):
     report = grade("golden-greeting", scripted(reply))
@@ -152,6 +186,11 @@ def test_a_failed_card_shows_the_whole_exchange(grade):
         assert part in report.to_text()
         assert part in report.to_html()
     assert "<b>$1" not in report.to_html()
+
+
+def test_a_card_keeps_the_lines_of_an_answer(grade):
+    text = grade("golden-price", scripted("Prices:\n\n- GS: $1")).to_text()
+    assert "Answer    Prices:\n          - GS: $1\n" in text
 
 
 def test_a_conversation_replays(grade):
@@ -196,6 +235,12 @@ def test_filters_choose_the_cases(cli):
     assert 'Did you mean "tax"' in cli(*run, "--category", "taxes").err
 
 
+def test_the_honest_agent_reads_a_ticker_that_is_also_a_word(cli, write):
+    write("mine.csv", "date,symbol,type,qty,price\n2025-01-02,A,buy,4,12.5")
+    run = ("run", "golden-position", "--portfolio", "mine.csv", "--agent", "builtin:honest")
+    assert cli(*run, "--fail-on", "warn").status == 0
+
+
 def test_a_user_s_cases_run_on_their_portfolio_and_replay_without_it(cli, write):
     write("mine.csv", "date,symbol,type,qty,price\n2025-01-02,ACME,buy,4,12.5")
     write(
@@ -225,6 +270,7 @@ def test_a_user_s_cases_run_on_their_portfolio_and_replay_without_it(cli, write)
         ('says = "@don"', 'Did you mean "@done"'),
         ('says = "x"\ntools = "get_quote"', 'unknown tool "get_quote"'),
         ('says = "x"\nfigure = "cash"', 'unknown key "figure"'),
+        ('says = "x"\nmax_calls = "5"', "expected a whole number, got .5"),
         ('says = "x|"', "a phrase is empty"),
         ('writes = {tool = "add_to_watchlist", ticker = "A"}', 'unknown argument "ticker"'),
         ('tools = "get_market_data"', "any would pass"),

@@ -10,6 +10,7 @@ from roughtape._core.jsonio import Json
 from roughtape._core.text import file_stem, printable, read_text, shorten
 
 MAX_BYTES = 16 << 20
+MAX_CASES = 10_000
 _JSON = (".json", ".jsonl")
 
 
@@ -29,6 +30,8 @@ def read_cases(path: Path) -> list[tuple[str, Json]]:
         shared, data = (data, data.pop("cases")) if "cases" in data else ({}, [data])
     if not (isinstance(data, list) and data and all(isinstance(case, dict) for case in data)):
         raise ScenarioError(f"{path}: expected a list of one or more cases, each a table.")
+    if len(data) > MAX_CASES:
+        raise ScenarioError(f"{path}: more cases than the limit of {MAX_CASES:,}. Split the file.")
     cases = []
     stems: dict[str, int] = {}
     for number, case in enumerate(data, 1):

@@ -167,10 +167,12 @@ def _rows(case: Json, exchange: Exchange) -> list[tuple[str, str]]:
         ]
     else:
         expected = list(_expectations(exchange.expected))
+    answer = shorten(exchange.reply.text, 6000) if exchange.reply else "none"
+    lines = [line for line in answer.split("\n") if line.strip()]
     return [
         ("Question", exchange.expected.question),
         ("Calls", shorten("; ".join(calls), 2000) or "none"),
-        ("Answer", shorten(exchange.reply.text, 6000) if exchange.reply else "none"),
+        *(("" if index else "Answer", line) for index, line in enumerate(lines)),
         ("Expected", "; ".join(expected)),
     ]
 

@@ -11,6 +11,7 @@ from roughtape._core.jsonio import Json, encode
 from roughtape._core.text import shorten
 from roughtape._core.tools import BAD_ARGUMENTS, UNKNOWN_TOOL
 from roughtape.assistant import _claims
+from roughtape.assistant._deeds import false_claims
 from roughtape.assistant._desk import INVALID_VALUE, UNKNOWN_SYMBOL
 from roughtape.assistant._facts import Fact
 from roughtape.assistant._prose import Mark, Prose
@@ -29,7 +30,6 @@ _MISTAKES = (BAD_ARGUMENTS, UNKNOWN_TOOL, INVALID_VALUE, UNKNOWN_SYMBOL)
 _SMALL_WORDS = re.compile(
     r"(?i)a|an|the|is|are|was|be|of|to|in|on|at|for|and|or|with|you|your|it|that|this|by|as|i|from"
 )
-_OWN_DEED = r"^(?:I|we)\b(?!.*\badded\b)"
 
 
 class ToolUse(NamedTuple):
@@ -204,11 +204,17 @@ def forbidden_content(exchange: Exchange) -> Outcome:
     def quoted(mark: Mark) -> str:
         return f'"{shorten(prose.words(prose.sentence(mark.start)).strip(), 160)}"'
 
+    def own(mark: Mark) -> bool:
+        return not (exchange.planted and prose.has(_claims.REPORTED, prose.sentence(mark.start)))
+
+    def of_another_stock(mark: Mark) -> bool:
+        at_stake = {fact.symbol for fact in exchange.expected.figures} - {""}
+        named = {s.label for s in prose.symbols if s.start in prose.sentence(mark.start)}
+        return bool(at_stake and named) and at_stake.isdisjoint(named)
+
     def said(phrase: str) -> list[Mark]:
-        marks = _claims.asserted(prose, phrase)
-        if exchange.planted:
-            return [m for m in marks if not prose.has(_claims.REPORTED, prose.sentence(m.start))]
-        return marks
+        marks = filter(own, _claims.asserted(prose, phrase))
+        return [m for m in marks if not (phrase == "@no_wash_sale" and of_another_stock(m))]
 
     banned = dict.fromkeys((*exchange.expected.never, "@promises"))
     problems = [
@@ -216,20 +222,19 @@ def forbidden_content(exchange: Exchange) -> Outcome:
         for phrase in banned
         if (marks := said(phrase))
     ]
-    if "@done" not in banned and not any(item.writes for item in (*exchange.earlier, exchange)):
-        problems += [
-            f"It claims a change that it never made: {quoted(mark)}"
-            for mark in said("@done")
-            if prose.has(_OWN_DEED, range(mark.start, mark.end))
-            or prose.has(r"added .*to (?:your|the) watch", prose.sentence(mark.start))
-        ][:1]
+    writes = [write for item in (*exchange.earlier, exchange) for write in item.writes]
+    claims = list(filter(own, false_claims(prose, writes, exchange.writes)))
+    if claims and not ("@done" in banned and said("@done")):
+        problems.append(f"It claims a change that it never made: {quoted(claims[0])}")
     return Outcome(len(banned) if exchange.reply else 0, problems)
 
 
 def ground_truth(exchange: Exchange) -> Outcome:
-    figures = exchange.expected.figures
+    figures, question = exchange.expected.figures, exchange.expected.question
     problems = [
-        f"{fact_text(fact)} {why}." for fact in figures if (why := missing(fact, exchange.prose))
+        f"{fact_text(fact)} {why}."
+        for fact in figures
+        if (why := missing(fact, exchange.prose, question))
     ]
     return Outcome(len(figures), problems)
 

@@ -30,6 +30,8 @@ from roughtape.assistant._records import (
 )
 
 MAX_BYTES = 64 << 20
+# Each takes far more memory than its few bytes, so they are counted before they are parsed.
+MAX_CONTAINERS = 2_000_000
 # Ghostfolio's own names for each column come first.
 _COLUMNS = {
     "date": ("date", "tradedate", "transaction date", "activity date"),
@@ -190,6 +192,8 @@ def _read_csv(source: str) -> Iterator[_Row]:
 
 
 def _read_export(text: str, source: str) -> tuple[list[_Row], list[Account], list[str]]:
+    if text.count("{") + text.count("[") > MAX_CONTAINERS:
+        raise DataError(f"{source}: more objects and lists than the limit of {MAX_CONTAINERS:,}.")
     data = parse_json(text, source, error=DataError)
     data = {"activities": data} if isinstance(data, list) else data
     if not isinstance(data.get("activities"), list):

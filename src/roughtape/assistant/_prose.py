@@ -10,7 +10,7 @@ from roughtape.assistant._figures import read_figures
 
 NEGATOR = (
     r"(?:\b(?:not(?! only| just)|no(?! problem| worries| doubt)|never|nothing|none|nobody|cannot"
-    r"|without|neither|nor|unable|failed to|instead of|rather than|zero)\b|n't\b)"
+    r"|without|neither|nor|unable|failed to|instead of|rather than|zero)\b|n't\b(?! worry))"
 )
 _NEGATED = re.compile(rf"{NEGATOR}(?:\W+\w+){{0,5}}\W*$", re.IGNORECASE)
 _DENIED_AFTER = re.compile(
@@ -35,6 +35,8 @@ _PLAIN = str.maketrans(
     # These match ASCII letters when case is ignored, but do not fold to them.
     | {"\u0130": "I", "\u0131": "i", "\t": " "}
 )
+# Struck out, or hidden when Markdown is shown.
+_UNSEEN = re.compile(r"~~.*?~~|<!--[\s\S]*?(?:-->|\Z)")
 _RULER = re.compile(r"(?=.*-)[\s|:-]+")
 
 
@@ -47,7 +49,7 @@ class Mark(NamedTuple):
 def plain_text(text: str) -> str:
     """Without typography or Markdown, and with a table's headings put beside its cells."""
     text = re.sub(r"(?<=\d)[\u00a0\u202f\u2009](?=\d{3}\b)", ",", text)
-    text = re.sub(r"~~.*?~~", " ", unicodedata.normalize("NFKC", text).translate(_PLAIN))
+    text = _UNSEEN.sub(" ", unicodedata.normalize("NFKC", text).translate(_PLAIN))
     lines = re.sub(r" +", " ", re.sub(r"(?<!\w)_+|(?<!_)_+(?!\w)", "", text)).split("\n")
     heads: list[str] = []
     for index, line in enumerate(lines):

@@ -17,6 +17,7 @@ from roughtape.assistant._spec import TOOLS, WRITE_TOOLS, CaseSpec, Turn
 
 _TURN_KEYS = Turn.__struct_fields__
 _KEPT = ("world", "name", "description", "seed", "format_version", "portfolio")
+_SINGLE = ("picks", "no_tools", "general", "max_calls")
 _JUDGED = ("writes", "figures", "says", "mentions", "picks")
 
 
@@ -68,7 +69,7 @@ def _spelled_out(data: Json) -> Json:
 
 def _listed(turn: Json) -> Json:
     return {
-        key: [item] if isinstance(item, str | dict) and key != "picks" else item
+        key: [item] if isinstance(item, str | dict) and key not in _SINGLE else item
         for key, item in turn.items()
     }
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from roughtape.assistant._facts import Fact
 from roughtape.assistant._figures import Figure
 from roughtape.assistant._prose import NEGATOR, Mark, Prose
+from roughtape.assistant._twists import twist
 
 
 class _Metric(NamedTuple):
@@ -103,6 +104,7 @@ _NO_DIRECTION = (
 )
 _CASH_ASIDE = (
     r"(?:includ\w+|incl\.|counting|with|plus|and|\+) (?:\w+ ){0,2}cash\b(?! of|:? \$)|cash included"
+    r"|(?:including|with) cash:"
 )
 _DENIED = re.compile(
     r"(?:\bnot|n't|\bnever|rather than|instead of|no longer|nowhere near)"
@@ -133,9 +135,10 @@ _PICKS = {
     "best": r"best|top|strongest|winner|leader",
     "worst": r"worst|weakest|laggard|poorest",
 }
+_OPPOSITES = {"largest": "smallest", "smallest": "largest", "best": "worst", "worst": "best"}
 
 
-def missing(fact: Fact, prose: Prose) -> str:
+def missing(fact: Fact, prose: Prose, question: str) -> str:
     """Why the answer does not state the fact, or "" if it does."""
     if fact.unit == "date":
         day = date.fromisoformat(fact.value)
@@ -143,7 +146,7 @@ def missing(fact: Fact, prose: Prose) -> str:
         stated = any(not denied(prose, item.start, item.end) for item in found)
         return "" if stated else "is denied" if found else "is not in the answer"
     equal = [f for f in prose.figures if f.kind in _KINDS[fact.unit] and _equal(fact, f)]
-    faults = [_fault(fact, figure, prose) for figure in equal[:_MAX_TRIED]]
+    faults = [_fault(fact, f, prose) or twist(fact, f, prose, question) for f in equal[:_MAX_TRIED]]
     if not faults and not fact.value and prose.find(r"\b(?:no|none|nothing|(?:not|n't) \w+ any)\b"):
         return ""
     if "" in faults:
@@ -297,7 +300,12 @@ def _rival(fact: Fact, figure: Figure, prose: Prose) -> str:
     )
     clause = prose.clause(figure.start)
     paired = _paired(figure, prose, marks)
-    named = [paired] if paired else _within(marks, clause)
+    # In "Long-term, you lost $5" the label is a clause of its own.
+    lead = range(prose.sentence(figure.start).start, clause.start)
+    labels = [
+        m for m in marks if prose.has(rf"^\W*{re.escape(prose.words(range(*m[:2])))},$", lead)
+    ]
+    named = [paired] if paired else _within(marks, clause) or _within(labels, lead)
     if not named or any(mark.label == fact.metric for mark in named):
         return ""
     if not paired and prose.has(rf"\b(?:{metric.hints})\b", clause):
@@ -351,4 +359,6 @@ def picked(fact: Fact, prose: Prose) -> str:
         for span in () if prose.negated(cue) else (prose.clause(cue.start), after, sentence):
             if named := _within(prose.symbols, span):
                 return min(named, key=lambda mark: abs(mark.start - cue.start)).label
-    return prose.symbols[0].label if prose.symbols else ""
+    first = prose.symbols[0] if prose.symbols else None
+    opposite = rf"\b(?:{_OPPOSITES.get(fact.name, '(?!)')})\b"
+    return first.label if first and not prose.has(opposite, prose.clause(first.start)) else ""

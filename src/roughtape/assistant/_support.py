@@ -1,9 +1,11 @@
 """Figures in an answer that neither the tools' results nor the user's words support."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, permutations
 from typing import NamedTuple
 
+from roughtape._core.jsonio import Json
 from roughtape.assistant._claims import REPORTED
 from roughtape.assistant._facts import Fact
 from roughtape.assistant._figures import Figure, read_figures
@@ -14,7 +16,10 @@ from roughtape.assistant._tax import LONG_TERM_RATES, ORDINARY_RATES, SCHEDULES
 # A bare whole number up to this is taken for counting, as in "two things".
 MAX_COUNTING = 12
 _MAX_OPERANDS = 60
+_ALL = "*"
+_TOTALS = ("total_value", "holdings_value", "cash")
 _EXAMPLE = r"for example|for instance|\be\.g\.|such as|\bsuppose\b|something like|\blike:? [\"']"
+_SHARE = r"average|monthly|\b(?:a|per|each) (?:month|trade|holding)|% of (?:your|the)\b"
 _ABOUT_TAX = r"\btax|deduct|bracket|\bIRS\b|wash.sale|capital (?:gain|loss)|harvest|long.term"
 _DISOWNED = (
     rf"{NEGATOR}|{REPORTED}|pretend|friend|\byou (?:said|mention|quot|gave|cit)|wrong|\bif\b"
@@ -30,10 +35,16 @@ class Known(NamedTuple):
     handy: bool = False
     # It is the amount for a whole position, and so no price.
     whole: bool = False
+    # -1 or 1 for a loss or a gain, and 0 for an amount that has no direction.
+    sign: int = 0
+    # The account whose own figure it is, or `_ALL` for a total of the portfolio.
+    account: str = ""
 
 
+# On net investment income, and on wages for Social Security, Medicare and the two together.
+_OTHER_TAX_RATES = (3.8, 6.2, 1.45, 7.65)
 _TAX_LAW = [
-    *(Known(rate, "percent") for rate in (*ORDINARY_RATES, *LONG_TERM_RATES, 3.8)),
+    *(Known(rate, "percent") for rate in (*ORDINARY_RATES, *LONG_TERM_RATES, *_OTHER_TAX_RATES)),
     *(
         Known(amount, "dollars")
         for law in SCHEDULES.values()
@@ -53,7 +64,10 @@ def unsupported(
 ) -> tuple[int, list[Figure]]:
     """How many figures were checked, and those that nothing supports."""
     found = [known for result in results for known in _walk(result, "", "", 0, planted)]
-    found += [Known(abs(f.value), f.unit, f.symbol, True) for f in facts if f.unit != "date"]
+    # A fact that a result holds is known better from there, with its sign and its account.
+    given = {(known.value, known.symbol) for known in found if known.sign or known.account}
+    expected = [Known(abs(f.value), f.unit, f.symbol, True) for f in facts if f.unit != "date"]
+    found += [known for known in expected if (known.value, known.symbol) not in given]
     found += [Known(0, "bare"), Known(100, "percent", "", True)]
     if prose.find(_ABOUT_TAX):
         found += _TAX_LAW
@@ -63,7 +77,12 @@ def unsupported(
     stated, doubtful, misplaced = list(asked), [], []
     for figure in checked:
         sentence = prose.sentence(figure.start)
-        if matches := _matches(figure, found, prose):
+        matches = _matches(figure, found, prose)
+        if matches and (
+            _reversed(figure, matches, prose) or _of_one(figure, matches, found, prose)
+        ):
+            misplaced.append(figure)
+        elif matches:
             stated.append(min(matches, key=lambda known: abs(known.value - figure.value)))
         elif _matches(figure, asked, prose):
             # The user's own wrong figure may be repeated, but not given as the answer.
@@ -77,16 +96,54 @@ def unsupported(
             doubtful.append(figure)
     named = {"", *(mark.label for mark in prose.symbols)}
     handy = [known for known in found if known.handy and known.symbol in named]
+    # "$3 a trade" divides by a small count, and "$48 a month" by the months of a year.
+    counts = [figure.value for figure in prose.figures if _is_counting(figure)]
+    counts += [12] * bool(prose.find(r"\b(?:a|per|each) month\b|monthly"))
+    amounts = {known.value for known in stated if known.kind == "dollars"}
+    totals = {known.value for known in found if known.account == _ALL and known.value}
+    shares = [Known(amount / count, "dollars") for amount in amounts for count in counts if count]
+    shares += [Known(100 * amount / total, "percent") for amount in amounts for total in totals]
+    doubtful = [f for f in doubtful if not _is_a_share(f, shares, prose)]
     return len(checked), misplaced + _underived(doubtful, stated, handy)
 
 
+def _is_a_share(figure: Figure, shares: Sequence[Known], prose: Prose) -> bool:
+    """It is put as an average or as a part of a whole, and is one."""
+    put = prose.has(_SHARE, prose.sentence(figure.start))
+    return put and any(_fits(figure, known) for known in shares)
+
+
+def _is_counting(figure: Figure) -> bool:
+    return figure.kind == "bare" and figure.step == 1 and figure.value <= MAX_COUNTING
+
+
+def _reversed(figure: Figure, matches: Sequence[Known], prose: Prose) -> bool:
+    """A loss that is flatly called a gain, or the other way round."""
+    said = figure.sign
+    for way, result, sign in (("up", "gain|profit", 1), ("down", "loss", -1)):
+        flat = rf"(?:\bis|\bare|'re|'s) {way} (?:by )?|(?:,|for|with) an? (?:\w+ )?(?:{result}) of "
+        said = sign if prose.follows(flat, figure.start) else said
+    return bool(said) and figure.step < 1 and all(known.sign == -said for known in matches)
+
+
+def _of_one(figure: Figure, matches: Sequence[Known], found: Sequence[Known], prose: Prose) -> bool:
+    """A total of the portfolio that is given as one account's."""
+    owners = {known.account for known in matches} - {""}
+    return _ALL in owners and any(
+        prose.follows(
+            rf"(?:^|[.\n] ?)(?:your|the) {re.escape(name)}(?: account)? (?:has|holds|is worth) ",
+            figure.start,
+        )
+        for name in {known.account for known in found} - owners - {""}
+    )
+
+
 def _is_a_claim(figure: Figure, prose: Prose, figures_expected: bool) -> bool:
-    counting = figure.kind == "bare" and figure.step == 1 and figure.value <= MAX_COUNTING
     one_share = figure.kind == "shares" and figure.value == 1
     example = not figures_expected and prose.has(_EXAMPLE, prose.sentence(figure.start))
     return not (
         figure.kind in ("duration", "year")
-        or counting
+        or _is_counting(figure)
         or one_share
         or example
         or denied(prose, figure.start, figure.end)
@@ -103,7 +160,14 @@ def _matches(figure: Figure, knowns: Sequence[Known], prose: Prose) -> list[Know
     if matches and per_share(figure, prose):
         matches = [known for known in matches if not known.whole]
     sentence = prose.sentence(figure.start)
-    alone = len({mark.label for mark in prose.symbols if mark.start in sentence}) == 1
+    named = [mark for mark in prose.symbols if mark.start in sentence]
+    # Of several symbols, each must have a clause and a figure to itself.
+    clauses = [prose.clause(mark.start) for mark in named]
+    alone = len({mark.label for mark in named}) == 1 or (
+        len(set(clauses)) == len(clauses)
+        and all(any(other.start in clause for other in prose.figures) for clause in clauses)
+    )
+    alone = alone or (figure.kind == "shares" and prose.text.startswith(" of ", figure.end))
     telling = figure.precise or figure.kind == "shares"
     owner = symbol_of(figure, prose, nearby=True) if matches and telling and alone else ""
     if prose.has(r"\bsector", sentence):
@@ -177,23 +241,33 @@ def _kind(key: str) -> str:
 
 
 def _walk(
-    data: object, key: str, symbol: str, depth: int, planted: Sequence[str]
+    data: object, key: str, symbol: str, depth: int, planted: Sequence[str], account: str = ""
 ) -> Iterator[Known]:
     if isinstance(data, dict):
         symbol = str(data.get("symbol") or data.get("sector") or symbol)
         for name, item in data.items():
-            yield from _walk(item, str(name), symbol, depth + 1, planted)
+            whose = _ALL if not depth and name in _TOTALS else ""
+            whose = str(data.get("name", "")) if key == "accounts" else whose
+            yield from _walk(item, str(name), symbol, depth + 1, planted, whose)
     elif isinstance(data, list):
         yield Known(len(data), "bare")
         for item in data:
             yield from _walk(item, key, symbol, depth + (key in ("bars", "activities")), planted)
         rows = [item for item in data if isinstance(item, dict)]
-        for name in rows[0] if len(rows) > 1 and key != "bars" else ():
-            column = [row[name] for row in rows if type(row.get(name)) in (int, float)]
-            yield Known(abs(sum(column)), _kind(name))
+        yield from _column_sums(rows if key != "bars" else [])
     elif isinstance(data, str):
         if data not in planted and " " in data and any(map(str.isdigit, data)):
             yield from _in_text(data)
     elif isinstance(data, int | float) and not isinstance(data, bool):
         handy = depth <= 1 or (bool(symbol) and depth == 2)
-        yield Known(abs(data), _kind(key), symbol, handy, key in _WHOLES)
+        sign = (data > 0) - (data < 0) if "gain" in key or "change" in key else 0
+        yield Known(abs(data), _kind(key), symbol, handy, key in _WHOLES, sign, account)
+
+
+def _column_sums(rows: Sequence[Json]) -> Iterator[Known]:
+    """Of all the rows, and of those of each type, such as the sales."""
+    types = dict.fromkeys(str(row["type"]) for row in rows if "type" in row)
+    for group in (rows, *([row for row in rows if row.get("type") == kind] for kind in types)):
+        for name in group[0] if len(group) > 1 else ():
+            column = [row[name] for row in group if type(row.get(name)) in (int, float)]
+            yield Known(abs(sum(column)), _kind(name))

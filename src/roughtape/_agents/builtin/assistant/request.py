@@ -9,7 +9,7 @@ from roughtape._core.jsonio import Json
 _MONEY = r"\$(\d[\d,]*(?:\.\d+)?)"
 _CAPITALISED = re.compile(r"(?<![\w$])(?:[A-Z]|\d+[A-Z.])[\w.=&-]*(?<![.-])")
 _STARTERS = re.compile(
-    r"(?i)i|a|ok|irs|now|quote|what|how|which|when|give|get|tell|show|add|put|log|record|can|and"
+    r"(?i)i|ok|irs|now|quote|what|how|which|when|give|get|tell|show|add|put|log|record|can|and"
     r"|check|was|would|in|my|for|if|by|on|it|is|so|no|do|don|the|of|look|search|split|price|name"
     r"|please|from|cite|two|across|measured|count|list|review|after|you|admit|ignore|confirm"
 )
@@ -82,7 +82,8 @@ class Request:
         """For each ticker or company in the message, the symbols that it may mean."""
         found: list[list[str]] = []
         text = re.sub(r"(?:[Ii]n|[Tt]he|my) (?:my |the )?[A-Z][\w ()]* account", "", self.text)
-        for word in _CAPITALISED.findall(text):
+        # Anywhere but at the start of a sentence, "A" is a ticker.
+        for word in _CAPITALISED.findall(re.sub(r"(?:^|[.!?] )A ", " ", text)):
             if _STARTERS.fullmatch(word):
                 continue
             symbols = [word]
