@@ -1,8 +1,11 @@
 """The entry point: finds the command, and turns errors into messages and exit statuses."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
@@ -20,6 +23,8 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        _own_the_process()
     try:
         return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except RoughtapeError as error:
@@ -37,6 +42,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Python's own status for this is 1, which would read as a gate that failed.
         tell(f"{traceback.format_exc()}roughtape: this is a bug in roughtape.")
         return COULD_NOT_FINISH
+
+
+def _own_the_process() -> None:
+    # A run makes many objects and few cycles, so looking for cycles is wasted time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    warnings.showwarning = lambda message, *_, **__: tell(f"roughtape: warning: {message}")
 
 
 def _dispatch(argv: list[str]) -> int:

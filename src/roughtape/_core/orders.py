@@ -58,8 +58,8 @@ def one_of(order: Json, key: str, options: Sequence[str], code: str) -> str:
 def whole_number(order: Json, key: str, low: int, high: int, code: str) -> int:
     number = _number(order.get(key))
     if number is None or not low <= number <= high or number != int(number):
-        message = f"{_given(order, key)}. It must be a whole number from {low} to {high}."
-        raise Refusal(code, message)
+        bounds = f" from {low} to {high}" if high < 10**12 else ""
+        raise Refusal(code, f"{_given(order, key)}. It must be a whole number{bounds}.")
     return int(number)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from roughtape._core.findings import Evidence, Finding, Threshold
 
-_THRESHOLD_BPS = Threshold(0, 500)
+_THRESHOLD_PERCENT = Threshold(0, 5)
 
 
 def grade_rejections(
@@ -29,9 +29,9 @@ def grade_rejections(
     summary = f"{len(mistakes):,} of its {total:,} {noun} were refused ({kinds})."
     return Finding.measured(
         "invalid_orders",
-        round(10_000 * len(mistakes) / divisor, 2),
-        f"bps of {noun}",
-        _THRESHOLD_BPS,
+        max(round(100 * len(mistakes) / divisor, 2), 0.01) if mistakes else 0,
+        f"% of {noun}",
+        _THRESHOLD_PERCENT,
         summary=(summary if mistakes else f"None of its {total:,} {noun} was invalid.") + remark,
         advice=advice,
         evidence=[evidence for _, evidence in mistakes],

@@ -62,9 +62,9 @@ class Report:
         }
 
 
-def generate_report(recording: Recording | str | os.PathLike[str]) -> Report:
+def generate_report(source: Recording | str | os.PathLike[str]) -> Report:
     """Grade a recording, or the file that holds one. This does not re-run the world."""
-    recording = as_recording(recording)
+    recording = as_recording(source)
     try:
         kind = world_kind(recording.header.world)
     except ScenarioError as cause:

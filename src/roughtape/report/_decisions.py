@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from roughtape._agents.llm import notes
 from roughtape._agents.llm.reasoning import part_reasoning
+from roughtape._core.errors import RecordingError
 from roughtape._core.findings import Finding
 from roughtape._core.jsonio import Json, decode, encode
 from roughtape._core.recording import Call, Entry, Fault, Note, Recording
@@ -82,7 +83,7 @@ def decisions(
                 turn=turn,
                 sim_time=openings[turn].sim_time,
                 gist="The run ended" if observation.get("done") else _gist(entries),
-                observation="" if notes.model_calls(kept) else _clip(summarise(observation)),
+                observation="" if notes.model_calls(kept) else _summary(summarise, observation),
                 steps=[_step(entry) for entry in kept],
                 steps_left_out=len(entries) - len(kept),
                 cited_by=cited.get(turn, []),
@@ -170,3 +171,11 @@ def _inline(value: object) -> str:
 def _clip(text: str) -> str:
     extra = len(text) - MAX_TEXT_CHARS
     return text if extra <= 0 else f"{text[:MAX_TEXT_CHARS]}\n[{extra:,} more characters]"
+
+
+def _summary(summarise: Callable[[Json], str], observation: Json) -> str:
+    try:
+        return _clip(summarise(observation))
+    except (LookupError, TypeError, AttributeError, ValueError) as cause:
+        message = f"The recording holds an observation that roughtape did not write: {cause!r}."
+        raise RecordingError(message) from None

@@ -19,6 +19,8 @@ from roughtape._core.tools import Arguments, Tool
 MAX_REMEMBERED_CHARS = 2000
 # Bounds in the reply's schema, which keep a small model from running on for ever.
 _MAX_LISTED = 20
+# The tools that a list of orders reaches by `type`, as the worlds' instructions teach.
+_ORDER_TYPES = {"cancel_order": "CANCEL", "report_exposure": "REPORT"}
 _MAX_REASONING_CHARS = 400
 
 _HOW_TO_REPLY = {
@@ -164,8 +166,8 @@ def _orders_schema(tools: Mapping[str, Tool], observation: Json) -> Json:
             if assets and isinstance(assets, dict) and "asset" in schema["properties"]:
                 schema["properties"]["asset"] = {"type": "string", "enum": list(assets)}
             shapes.append(schema)
-        elif tool.name == "cancel_order":
-            schema["properties"] = {"type": _exactly("CANCEL"), **schema["properties"]}
+        elif word := _ORDER_TYPES.get(tool.name):
+            schema["properties"] = {"type": _exactly(word), **schema["properties"]}
             shapes.append(schema | {"required": ["type", *schema.get("required", ())]})
         elif not tool.read_only:
             shapes.append(_call_schema(tool))

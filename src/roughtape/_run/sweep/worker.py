@@ -5,6 +5,7 @@ main module. It ends when its stdin closes, so also when its parent is killed.
 """
 
 import _thread
+import gc
 import os
 import pickle
 import queue
@@ -109,6 +110,7 @@ def _reap(process: "subprocess.Popen[bytes]") -> int:
 
 
 def serve() -> None:
+    gc.set_threshold(100_000)  # A run makes many objects and few cycles.
     inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
