@@ -13,7 +13,8 @@ from roughtape._agents.languages import CODE_PATTERNS
 from roughtape._agents.pipe import PipeDriver
 from roughtape._agents.spec import AgentSpec
 from roughtape._core.errors import AgentError
-from roughtape._core.jsonio import Json, plain
+from roughtape._core.jsonio import Json
+from roughtape._core.plain import plain
 from roughtape._core.world import WorldKind
 
 _SHELL_WORDS = re.compile(r"\|\|?|&&?|;|<|\d?>>?(&\d|/dev/null)?")

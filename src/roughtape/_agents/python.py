@@ -14,7 +14,8 @@ from roughtape._agents.loader import is_file, load_agent, split_ref
 from roughtape._agents.pipe import PipeDriver
 from roughtape._agents.spec import AgentSpec
 from roughtape._core.errors import AgentError
-from roughtape._core.jsonio import Json, plain
+from roughtape._core.jsonio import Json
+from roughtape._core.plain import plain
 from roughtape._core.text import read_bytes
 from roughtape._core.world import WorldKind
 

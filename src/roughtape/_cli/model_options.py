@@ -9,7 +9,8 @@ from typing import Any
 from roughtape._agents.budget import Budget
 from roughtape._agents.spec import MODEL_PREFIXES, Behaviour, ModelSpec
 from roughtape._core.errors import InvalidArgument
-from roughtape._core.jsonio import Json, decode, plain
+from roughtape._core.jsonio import Json, decode
+from roughtape._core.plain import plain
 from roughtape._core.text import read_text, shorten
 
 MAX_PROMPT_BYTES = 100_000

@@ -4,12 +4,6 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from roughtape._core.plain import MAX_DEPTH as MAX_DEPTH
-from roughtape._core.plain import MAX_ITEMS as MAX_ITEMS
-from roughtape._core.plain import MAX_TEXT_CHARS as MAX_TEXT_CHARS
-from roughtape._core.plain import plain as plain
-from roughtape._core.plain import plain_and_cut as plain_and_cut
-
 Json: TypeAlias = dict[str, Any]
 
 encode = msgspec.json.Encoder().encode

@@ -11,7 +11,8 @@ from typing import Annotated
 from msgspec import Meta
 
 from roughtape._core.errors import InvalidArgument, RoughtapeError
-from roughtape._core.jsonio import Json, plain
+from roughtape._core.jsonio import Json
+from roughtape._core.plain import plain
 from roughtape._core.recorder import keep_earlier
 from roughtape._core.scenario import Scenario, Seed
 from roughtape._core.session import MAX_CALLS_PER_TURN, Session, header_for

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from roughtape._core.errors import RoughtapeError
-from roughtape._core.jsonio import Json, decode, encode, plain
+from roughtape._core.jsonio import Json, decode, encode
+from roughtape._core.plain import plain
 from roughtape._core.tools import Refusal, Tool, Toolbox
 
 SERVER_ERROR = "server_error"

@@ -8,7 +8,8 @@ from typing import Any, Protocol, Self, SupportsIndex, runtime_checkable
 
 from roughtape._agents.in_process import InProcessDriver
 from roughtape._core.errors import AgentError, RunNotStarted
-from roughtape._core.jsonio import Json, decode, encode, plain
+from roughtape._core.jsonio import Json, decode, encode
+from roughtape._core.plain import plain
 from roughtape._core.recording import Recording
 from roughtape._core.scenario import Scenario, Seed
 from roughtape._core.session import Session, header_for

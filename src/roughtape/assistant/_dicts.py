@@ -10,7 +10,8 @@ from functools import cache
 from typing import Any
 
 from roughtape._core.errors import InvalidArgument, suggest
-from roughtape._core.jsonio import Json, plain
+from roughtape._core.jsonio import Json
+from roughtape._core.plain import plain
 from roughtape._core.scenario import Seed
 from roughtape.assistant import _finagent
 from roughtape.assistant._checks import CHECKS, Exchange, ToolUse

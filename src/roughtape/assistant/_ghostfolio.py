@@ -7,7 +7,8 @@ from typing import Any, Protocol
 import msgspec
 
 from roughtape._core.errors import RoughtapeError
-from roughtape._core.jsonio import Json, plain
+from roughtape._core.jsonio import Json
+from roughtape._core.plain import plain
 from roughtape._core.scenario import Seed
 from roughtape._core.text import shorten
 from roughtape._core.tools import Toolbox

@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol
 import msgspec
 
 from roughtape._core.errors import InvalidArgument, suggest
-from roughtape._core.jsonio import plain
+from roughtape._core.plain import plain
 from roughtape._core.text import shorten
 from roughtape.events._exact import (
     MAX_AMOUNT,

@@ -7,8 +7,9 @@ import msgspec
 from roughtape._bars.weights import InvalidAction, Limits
 from roughtape._bars.world import read_target
 from roughtape._core.errors import suggest
-from roughtape._core.jsonio import Json, decode, plain
+from roughtape._core.jsonio import Json, decode
 from roughtape._core.orders import MAX_WEIGHT, shown
+from roughtape._core.plain import plain
 from roughtape._core.tools import Refusal
 
 MAX_CHARS = 1_000_000

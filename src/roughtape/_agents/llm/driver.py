@@ -19,7 +19,8 @@ from roughtape._agents.llm.reader import Action, Reader
 from roughtape._agents.spec import AgentSpec
 from roughtape._core import faults
 from roughtape._core.errors import AgentError, RunInterrupted
-from roughtape._core.jsonio import Json, encode, plain
+from roughtape._core.jsonio import Json, encode
+from roughtape._core.plain import plain
 from roughtape._core.recording import Entry
 from roughtape._core.session import MAX_CALLS_PER_TURN, Session
 from roughtape._core.tools import Refusal

@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from roughtape._agents.llm.notes import MODEL_CALL, ModelCall, model_call_in
 from roughtape._core.errors import RecordingError
-from roughtape._core.jsonio import Json, decode, encode, plain
+from roughtape._core.jsonio import Json, decode, encode
+from roughtape._core.plain import plain
 from roughtape._core.recording import Call, Entry, Fault, Note
 from roughtape._core.session import Session
 from roughtape._core.text import shorten

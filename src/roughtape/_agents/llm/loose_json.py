@@ -8,7 +8,8 @@ import json
 import re
 from typing import Any
 
-from roughtape._core.jsonio import MAX_DEPTH, Json
+from roughtape._core.jsonio import Json
+from roughtape._core.plain import MAX_DEPTH
 from roughtape._core.text import shorten
 
 # Full-width punctuation, which models trained on Chinese and Japanese text slip into.

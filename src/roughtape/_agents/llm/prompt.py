@@ -11,7 +11,8 @@ from roughtape._agents.llm.notes import ModelCall, ToolCall
 from roughtape._agents.llm.reader import HOLD
 from roughtape._agents.llm.reasoning import part_reasoning
 from roughtape._agents.spec import Behaviour
-from roughtape._core.jsonio import Json, encode, plain
+from roughtape._core.jsonio import Json, encode
+from roughtape._core.plain import plain
 from roughtape._core.session import Session
 from roughtape._core.text import shorten
 from roughtape._core.tools import Arguments, Tool

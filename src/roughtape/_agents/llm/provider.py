@@ -18,7 +18,8 @@ from roughtape._agents.llm.notes import ModelCall, ToolCall
 from roughtape._agents.llm.prompt import Request, estimate_tokens, written
 from roughtape._agents.spec import AgentSpec
 from roughtape._core.errors import AgentError, MissingExtra, RunInterrupted
-from roughtape._core.jsonio import MAX_TEXT_CHARS, Json, plain
+from roughtape._core.jsonio import Json
+from roughtape._core.plain import MAX_TEXT_CHARS, plain
 from roughtape._core.retry import retry_after_seconds
 from roughtape._core.text import counted, printable, shorten
 

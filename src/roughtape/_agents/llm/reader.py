@@ -10,8 +10,9 @@ from roughtape._agents.llm.loose_json import NotJson, read_whole
 from roughtape._agents.llm.notes import ModelCall, ToolCall
 from roughtape._agents.llm.reasoning import part_reasoning
 from roughtape._core.faults import BAD_SHAPE, UNREADABLE_REPLY
-from roughtape._core.jsonio import Json, plain
+from roughtape._core.jsonio import Json
 from roughtape._core.orders import shown
+from roughtape._core.plain import plain
 from roughtape._core.tools import Refusal, Tool
 from roughtape._core.world import WorldKind
 

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from roughtape._core.jsonio import MAX_DEPTH, MAX_ITEMS, decode, encode, plain
+from roughtape._core.jsonio import decode, encode
+from roughtape._core.plain import MAX_DEPTH, MAX_ITEMS, plain
 
 keys = st.text(st.characters(codec=None), max_size=3) | st.integers()
 values = st.recursive(
