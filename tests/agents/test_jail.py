@@ -50,6 +50,7 @@ def test_agent_reads_code_and_nothing_else(drive, write, monkeypatch):
     write("sibling.py", "")
     write("lib/deep/module.py", "")
     Path("notes.py").symlink_to("mine.toml")
+    own_command = Path("/proc/self/cmdline").read_bytes()
     allowed = {
         "sibling": "import sibling, lib.deep.module",
         "fees": "import roughtape.events as events; events.trading_fee('kalshi', 0.5, 1)",
@@ -63,7 +64,7 @@ def test_agent_reads_code_and_nothing_else(drive, write, monkeypatch):
         "names": "assert 'mine.toml' in os.listdir()",
         "bundled": f"open({str(SCENARIO)!r}).read()",
         "environment": "assert 'BROKER_KEY' in os.environ",
-        "parent": f"assert b'pytest' in open('/proc/{os.getpid()}/cmdline', 'rb').read()",
+        "parent": f"assert open('/proc/{os.getpid()}/cmdline', 'rb').read() == {own_command!r}",
     }
     assert both(drive, attempts(**allowed, **denied)) == ([*allowed], [*allowed, *denied])
 

@@ -105,3 +105,8 @@ def test_file_saved_on_windows_is_the_same_scenario(tiny, encoding):
     clean = load_scenario(tiny)
     tiny.write_bytes(tiny.read_text().replace("\n", "\r\n").encode(encoding))
     assert load_scenario(tiny) == clean
+
+
+def test_an_empty_file_is_called_empty(write):
+    with pytest.raises(ScenarioError, match="the file is empty"):
+        load_scenario(write("nothing.toml", "\n"))

@@ -5,7 +5,15 @@ import numpy as np
 import pytest
 
 import roughtape
-from roughtape import AgentError, Env, Recording, RunComplete, load_scenario, run_episode
+from roughtape import (
+    AgentError,
+    Env,
+    Recording,
+    RoughtapeError,
+    RunComplete,
+    load_scenario,
+    run_episode,
+)
 from roughtape._agents.spec import AgentSpec
 from roughtape._core.scenario import Seed
 from roughtape._run.episode import Plan, run_plan
@@ -85,3 +93,8 @@ def test_async_class_runs_inside_a_running_loop(tiny):
 def test_what_is_no_agent_is_refused(tiny):
     with pytest.raises(AgentError):
         run_episode(Env(tiny), "bot.py")
+
+
+def test_run_episode_says_that_a_name_needs_an_env():
+    with pytest.raises(RoughtapeError, match=r"Pass Env\('flash-crash'\)"):
+        run_episode("flash-crash", lambda observation: [])

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from roughtape._cli.assistant_options import add_assistant_arguments, select
 from roughtape._cli.output import tell
 from roughtape._cli.scenario_options import (
     add_file_arguments,
@@ -43,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_override_arguments(parser)
     add_file_arguments(parser)
     add_gate_argument(parser)
+    add_assistant_arguments(parser)
     parser.add_argument(
         "--http", action="store_true", help="serve streamable HTTP on 127.0.0.1, and not stdio"
     )
@@ -79,7 +81,7 @@ def _serve_runs(args: argparse.Namespace) -> int:
     from roughtape._mcp.runs import Run, RunService
     from roughtape._run.catalog import load_target
 
-    scenarios = load_target(args.target, overrides=overrides_from(args))
+    scenarios = select(args, load_target(args.target, overrides=overrides_from(args)))
     runs = [
         Run(scenario, Seed(scenario.seed if seed is None else seed, salt_from(args)))
         for seed in seeds_from(args) or (None,)

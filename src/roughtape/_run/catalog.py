@@ -150,6 +150,8 @@ def _file(path: Path) -> _Document:
     if "\0" in str(path):
         raise ScenarioError(f"{path}: this is not a file's name.")
     text = read_text(path, max_bytes=MAX_TOML_BYTES, error=ScenarioError)
+    if not text.strip():
+        raise ScenarioError(f"{path}: the file is empty. `roughtape init` writes a starter.")
     return _Document(text, str(path), path.stem, path=path.resolve())
 
 

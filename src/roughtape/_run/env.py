@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol, Self, SupportsIndex, runtime_checkable
 
 from roughtape._agents.in_process import InProcessDriver
-from roughtape._core.errors import AgentError, RunNotStarted
+from roughtape._core.errors import AgentError, InvalidArgument, RunNotStarted
 from roughtape._core.jsonio import Json, decode, encode
 from roughtape._core.plain import plain
 from roughtape._core.recording import Recording
@@ -135,6 +135,8 @@ def run_episode(
 
     `decide` is the world's `decide` or `answer` function, or a class or object with that method.
     """
+    if not isinstance(env, Env):
+        raise InvalidArgument(f"run_episode takes an Env. Pass Env({env!r:.60}).")
     style = world_kind(env.scenario.world).style
     agent = decide() if isinstance(decide, type) else decide
     if not callable(getattr(agent, style, agent)):
