@@ -36,7 +36,7 @@ class Cadence(Settings, frozen=True):
     # Extra decisions for news, pauses and margin calls. Later ones wait for the grid.
     max_wakeups: TicksOrZero | None = None
     bar_ticks: Ticks = 60
-    bars: Annotated[int, Meta(ge=0, le=500)] = 10
+    bars: Annotated[int, Meta(ge=0, le=500)] = 5
 
 
 class Account(Settings, frozen=True):
