@@ -3,17 +3,18 @@
 import argparse
 import json
 import os
+import signal
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
+
+_SLICE_SECONDS = 3.0
 
 
-@dataclass(frozen=True)
-class Cost:
+class Cost(NamedTuple):
     wall_s: float
     # Of the command and every child that it waited for.
     cpu_s: float
@@ -33,19 +34,54 @@ def roughtape(*args: object) -> list[str]:
     return [sys.executable, "-m", "roughtape", *map(str, args)]
 
 
-def cost_of(command: Sequence[str], *, repeats: int = 1) -> Cost:
-    """The median cost of a whole command. It needs `wait4`, so Linux or macOS."""
-    costs = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode:
-            raise SystemExit(f"Status {child.returncode} from: {' '.join(command)}")
-        peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        costs.append((time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak_mb))
-    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+def cost_of(command: Sequence[str]) -> Cost:
+    """The cost of a whole command. It needs `wait4`, so Linux or macOS."""
+    start, child = time.perf_counter(), _start(command)
+    _, status, usage = os.wait4(child.pid, 0)
+    return _cost(child, status, usage, time.perf_counter() - start)
+
+
+def side_by_side(slow: Sequence[str], quick: Sequence[str]) -> tuple[Cost, Cost]:
+    """The cost of a slow command, and the mean cost of a quick one.
+
+    A shared machine's speed can halve from one minute to the next. So the slow command is stopped
+    every few seconds while the quick one runs, and both meet the same conditions.
+    """
+    child, wall_s = _start(slow), 0.0
+    costs: list[Cost] = []
+    while True:
+        os.kill(child.pid, signal.SIGSTOP)
+        costs.append(cost_of(quick))
+        os.kill(child.pid, signal.SIGCONT)
+        start, ended = time.perf_counter(), 0
+        while not ended and time.perf_counter() - start < _SLICE_SECONDS:
+            time.sleep(0.01)
+            ended, status, usage = os.wait4(child.pid, os.WNOHANG)
+        wall_s += time.perf_counter() - start
+        if ended:
+            return _cost(child, status, usage, wall_s), _mean(costs)
+
+
+def in_turns(*commands: Sequence[str], rounds: int = 3) -> list[Cost]:
+    """Each command's mean cost. They take turns, for the same reason."""
+    costs = [[cost_of(command) for command in commands] for _ in range(rounds)]
+    return [_mean(of_one) for of_one in zip(*costs, strict=True)]
+
+
+def _mean(costs: Sequence[Cost]) -> Cost:
+    return Cost(*map(statistics.fmean, zip(*costs, strict=True)))
+
+
+def _start(command: Sequence[str]) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
+def _cost(child: "subprocess.Popen[bytes]", status: int, usage: Any, wall_s: float) -> Cost:
+    child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode:
+        raise SystemExit(f"Status {child.returncode} from: {child.args!r}")
+    peak_mb = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Cost(wall_s, usage.ru_utime + usage.ru_stime, peak_mb)
 
 
 def ask(python: str, code: str) -> Any:

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import Cost, ask, cost_of, parser, print_table, roughtape
+from common import ask, in_turns, parser, print_table, roughtape, side_by_side
 
 # The flow of a busy book: limit orders near the touch, half of them cancelled, a tenth at market.
 # It is drawn beforehand, so that only the book is timed.
@@ -54,14 +54,13 @@ def main() -> None:
         idle.write_text("def decide(observation):\n    return []\n")
         rest = ["--agent", str(idle), "--out", out]
 
-        def ours(target: str, *settings: str) -> Cost:
-            return cost_of(roughtape("run", target, *rest, *settings), repeats=5)
+        def ours(target: str, horizon: int) -> list[str]:
+            return roughtape("run", target, *rest, "--set", f"cadence.horizon_ticks={horizon}")
 
-        command = ours(peers_file)
-        longer = ours(peers_file, "--set", "cadence.horizon_ticks=36000")
-        default = ours("flash-crash")
-        default_longer = ours("flash-crash", "--set", "cadence.horizon_ticks=30000")
-        theirs = cost_of([str(Path(peer).with_name("finky")), "run", peers_file, *rest])
+        finky = [str(Path(peer).with_name("finky")), "run", peers_file, *rest]
+        theirs, command = side_by_side(finky, roughtape("run", peers_file, *rest))
+        short, longer = in_turns(ours(peers_file, 3600), ours(peers_file, 36_000))
+        default, default_longer = in_turns(ours("flash-crash", 3000), ours("flash-crash", 30_000))
 
     print_table(
         ["Whole command, idle agent", "CPU s", "Wall s", "Peak MB"],
@@ -70,16 +69,16 @@ def main() -> None:
             for name, cost in (
                 ("finkyagents, its flash-crash", theirs),
                 ("roughtape, the same file", command),
-                ("roughtape, ten times its horizon", longer),
                 ("roughtape, bundled flash-crash", default),
-                ("roughtape, ten times its horizon", default_longer),
             )
         ],
     )
     ratios = [
         ["finkyagents / roughtape", theirs.cpu_s / command.cpu_s, theirs.wall_s / command.wall_s],
-        ["Ten times the horizon", longer.cpu_s / command.cpu_s, longer.wall_s / command.wall_s],
     ]
+    for name, once, tenfold in (("that file", short, longer), ("bundled", default, default_longer)):
+        times = tenfold.cpu_s / once.cpu_s, tenfold.wall_s / once.wall_s
+        ratios.append([f"Ten times the horizon, {name}", *times])
     rates = {"bourse": _rates(peer, BOURSE)}
     for name, target in (
         ("finkyagents' traders", peers_file),
