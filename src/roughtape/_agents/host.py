@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _PR_SET_PDEATHSIG = 1
 # A run that lasts this many turns is likely to be long enough to repay importing msgspec.
-_LONG_RUN_TURNS = 200
+_LONG_RUN_TURNS = 140
 
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
