@@ -43,6 +43,7 @@ $(BIN)/python:
 $(VENV)/engine.stamp: $(ENGINE) pyproject.toml setup.py | $(BIN)/python
 	find src -name '*.so' -delete
 	$(PIP) -e .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 # The extras by name, so that pip does not build the engine a second time.

@@ -79,12 +79,15 @@ def main() -> None:
     for name, once, tenfold in (("that file", short, longer), ("bundled", default, default_longer)):
         times = tenfold.cpu_s / once.cpu_s, tenfold.wall_s / once.wall_s
         ratios.append([f"Ten times the horizon, {name}", *times])
-    rates = {"bourse": _rates(peer, BOURSE)}
-    for name, target in (
-        ("finkyagents' traders", peers_file),
-        ("bundled traders", "sideways-chop"),
-    ):
-        rates[name] = _rates(sys.executable, OURS.format(target=target))
+    probes = {
+        "bourse": (peer, BOURSE),
+        "finkyagents' traders": (sys.executable, OURS.format(target=peers_file)),
+        "bundled traders": (sys.executable, OURS.format(target="sideways-chop")),
+    }
+    # They take turns, and each keeps its best, since a shared machine's speed comes and goes.
+    rounds = [{name: _rates(*probe) for name, probe in probes.items()} for _ in range(4)]
+    rates = {name: max(one[name] for one in rounds) for name in probes}
+    for name in list(probes)[1:]:
         pairs = zip(rates[name], rates["bourse"], strict=True)
         ratios.append([f"roughtape with {name} / bourse", *(a / b for a, b in pairs)])
     print_table(

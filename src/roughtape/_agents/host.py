@@ -31,7 +31,9 @@ _PR_SET_PDEATHSIG = 1
 # A run that lasts this many turns is likely to be long enough to repay importing msgspec.
 _LONG_RUN_TURNS = 140
 
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+def _encode(message: Json) -> bytes:
+    return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode()
 
 
 class _Channel:
@@ -40,6 +42,8 @@ class _Channel:
     def __init__(self) -> None:
         self.lines = os.fdopen(os.dup(0), "rb")
         self._out = os.fdopen(os.dup(1), "wb")
+        self.decode: Callable[[bytes], Any] = json.loads
+        self._encode: Callable[[Json], bytes] = _encode
         self._null = os.open(os.devnull, os.O_RDWR)
         os.dup2(self._null, 0)
         os.dup2(2, 1)
@@ -47,14 +51,19 @@ class _Channel:
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._disconnect)
 
+    def speed_up(self) -> None:
+        with suppress(Exception):  # A file of the agent's may hide a module that msgspec needs.
+            jsonio = import_module("roughtape._core.jsonio")
+            self.decode, self._encode = jsonio.decode, jsonio.encode
+
     def send(self, message: Json) -> None:
-        self._out.write(_encode(message).encode() + b"\n")
+        self._out.write(self._encode(message) + b"\n")
         self._out.flush()
 
     def call(self, name: str, arguments: Json) -> Json:
         data, cut = plain_and_cut(arguments)
         self.send({"call": plain(name), "arguments": data, "cut": cut})
-        result: Json = json.loads(self.lines.readline())
+        result: Json = self.decode(self.lines.readline())
         return result
 
     def say_where_and_exit(self, number: int, frame: FrameType | None) -> None:
@@ -84,12 +93,10 @@ def main(ref: str, style: str) -> None:
         channel.send({"error": {"message": plain(str(cause))}})
         return
     channel.send({"ready": True})
-    decode: Callable[[bytes], Any] = json.loads
     for turn, line in enumerate(channel.lines):
         if turn == _LONG_RUN_TURNS:
-            with suppress(Exception):  # A file of the agent's may hide a module that it needs.
-                decode = import_module("roughtape._core.jsonio").decode
-        observation = decode(line)
+            channel.speed_up()
+        observation = channel.decode(line)
         try:
             message = {"reply": _reply(caller, style, observation, channel), "cut": caller.cut}
         except BaseException as cause:

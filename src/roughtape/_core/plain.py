@@ -51,7 +51,11 @@ def _convert(value: Any, depth: int, budget: list[int]) -> Any:
         return float(value) if math.isfinite(value) else str(float(value))
     if depth >= MAX_DEPTH:
         return "<nested too deeply>"
-    if isinstance(value, Mapping):
+    if isinstance(value, (list, tuple)):
+        items = [_plain(item, depth + 1, budget) for item in value[:MAX_ITEMS] if budget[0] > 0]
+        budget[1] += len(items) < len(value)
+        return items
+    if isinstance(value, (dict, Mapping)):
         pairs = {_text(str(key)): item for key, item in islice(value.items(), MAX_ITEMS)}
         table = {
             _charged(key, budget): _plain(pairs[key], depth + 1, budget)
@@ -60,10 +64,6 @@ def _convert(value: Any, depth: int, budget: list[int]) -> Any:
         }
         budget[1] += len(table) < len(pairs)
         return table
-    if isinstance(value, list | tuple):
-        items = [_plain(item, depth + 1, budget) for item in value[:MAX_ITEMS] if budget[0] > 0]
-        budget[1] += len(items) < len(value)
-        return items
     budget[0] += 1
     return _plain(_unwrap(value), depth + 1, budget)
 

@@ -172,7 +172,7 @@ class Recording:
     def _entries(self) -> Iterator[Entry]:
         for index in range(1, len(self._lines) - (self.end is not None)):
             entry = self._decode(index)
-            if isinstance(entry, Header | End):
+            if isinstance(entry, (Header, End)):
                 raise self._differs(index, "a header or end record stands inside the run")
             yield entry
 

@@ -37,7 +37,10 @@ class Account:
         return {asset: listing.book.mark for asset, listing in self.listings.items()}
 
     def equity(self, marks: Mapping[str, int]) -> int:
-        return self.cash + sum(h.shares * marks[asset] for asset, h in self.holdings.items())
+        total = self.seat.account.cash
+        for asset, holding in self.holdings.items():
+            total += int(holding.shares) * marks[asset]
+        return total
 
     def buying_power(self, marks: Mapping[str, int]) -> int:
         if not self._initial_ppm:

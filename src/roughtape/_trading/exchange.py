@@ -41,24 +41,24 @@ class Exchange:
     def advance(self) -> None:
         """Run to the next decision: the grid, or something that wakes the agents sooner."""
         grid, horizon = self.spec.cadence.grid_ticks, self.spec.cadence.horizon_ticks
-        next_on_grid = min(horizon, (self.time // grid + 1) * grid)
-        while self.time < next_on_grid:
+        next_on_grid = min(horizon, (self.market.time // grid + 1) * grid)
+        while self.market.time < next_on_grid:
             # One tick at a time where news is due, or came while the agents were thinking.
-            due = self.timeline.next_time == self.time + 1
+            due = self.timeline.next_time == self.market.time + 1
             may_wake = (due or self._wake) and self._wakeups_left > 0
-            self._run_stretch(self.time + 1 if may_wake else next_on_grid)
-            if self._wake and self._wakeups_left > 0 and self.time < next_on_grid:
+            self._run_stretch(self.market.time + 1 if may_wake else next_on_grid)
+            if self._wake and self._wakeups_left > 0 and self.market.time < next_on_grid:
                 self._wakeups_left -= 1
                 break
         self._wake = False
-        if self.time == horizon:
+        if self.market.time == horizon:
             self.done = True
             self.market.ledger.audit()
 
     def elapse(self, ticks: int) -> None:
         """Let time pass with no decision, while the agents think."""
-        until = min(self.time + ticks, self.spec.cadence.horizon_ticks)
-        while self.time < until:
+        until = min(self.market.time + ticks, self.spec.cadence.horizon_ticks)
+        while self.market.time < until:
             self._run_stretch(until)
 
     def assets(self) -> Json:
@@ -69,19 +69,19 @@ class Exchange:
 
     def _run_stretch(self, until: int) -> None:
         """Run at least one tick, and stop where anything outside the engine needs doing."""
-        if self.timeline.next_time == self.time + 1:
+        if self.timeline.next_time == self.market.time + 1:
             self._announce(self.timeline.pop())
         stops = [until, self.timeline.next_time - 1, self.router.next_arrival or until]
         stops += (
             desk.margin.deadline for desk in self.desks if desk.margin and desk.margin.deadline
         )
-        self.market.advance(max(self.time + 1, min(stops)))
+        self.market.advance(max(self.market.time + 1, min(stops)))
         for listing in self.market.listings:
             if listing.walls or listing.paused != self._paused[listing.symbol]:
                 self._collect(listing)
         self.router.deliver()
         for desk in self.desks:
-            if desk.margin and desk.margin.review(self.time):
+            if desk.margin and desk.margin.review(self.market.time):
                 self._wake = True
 
     def _announce(self, events: list[truth.Headline | truth.Episode]) -> None:

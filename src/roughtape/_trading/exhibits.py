@@ -143,11 +143,10 @@ def _in_dollars(label: str, cents: list[int], tone: Tone = "main") -> Series:
 
 
 def _equity(run: TradingRun) -> Chart:
-    held = [run.starting_equity + run.buy_and_hold_gain(t) for t in range(run.end_time + 1)]
     series = [
         _in_dollars("Agent", run.equity),
         _in_dollars("Idle", run.idle_equity, "muted"),
-        _in_dollars("Buy and hold", held, "second"),
+        _in_dollars("Buy and hold", run.buy_and_hold_equity, "second"),
     ]
     floor = run.spec.grading.blowup_floor_frac * run.starting_equity
     # A floor that is far away would flatten the curve.

@@ -49,7 +49,7 @@ def pnl(run: TradingRun) -> Json:
         "price_moves_cents": moves,
         **costs_of(run.fills)._asdict(),
         "idle_cents": idle,
-        "buy_and_hold_cents": run.buy_and_hold_gain(run.end_time),
+        "buy_and_hold_cents": run.buy_and_hold_equity[-1] - run.starting_equity,
         "starting_equity_cents": start,
         "traded_cents": run.traded_cents,
     }

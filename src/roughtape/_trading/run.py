@@ -177,10 +177,14 @@ class TradingRun:
         ]
         return self._total([self.opening_cash] * (self.end_time + 1), inherited)
 
-    def buy_and_hold_gain(self, sim_time: int) -> int:
-        """What the starting equity has made by then, spread equally over the assets at no cost."""
+    @cached_property
+    def buy_and_hold_equity(self) -> list[int]:
+        """The starting equity, spread equally over the assets at no cost."""
         stake = max(0, self.starting_equity) // len(self.assets)
-        return sum(stake // path[0] * (path[sim_time] - path[0]) for path in self.marks.values())
+        bought = [(stake // path[0], path) for path in self.marks.values()]
+        cash = self.starting_equity - sum(shares * path[0] for shares, path in bought)
+        held = ([shares * mark for mark in path] for shares, path in bought)
+        return self._total([cash] * (self.end_time + 1), held)
 
     def equity_from(self, cash: int, fills: list[Fill]) -> list[int]:
         """The equity of an account that began with this cash and made only these trades."""

@@ -13,6 +13,8 @@ from roughtape._trading.exchange import Exchange
 from roughtape._trading.spec import TradingSpec
 from roughtape._trading.truth import Truth
 
+_BY_TIME = attrgetter("sim_time")
+
 
 class PlaceOrder(Arguments, frozen=True, kw_only=True):
     asset: str
@@ -78,10 +80,12 @@ class TradingWorld:
 
     def take_truth(self) -> Truth | None:
         blotter, listings = self._desk.blotter, self.exchange.market.listings
-        events, blotter.events = sorted(blotter.events, key=attrgetter("sim_time")), []
-        if self._marks_told > self.time:
+        events, blotter.events = blotter.events, []
+        events.sort(key=_BY_TIME)
+        now = self.exchange.market.time
+        if self._marks_told > now:
             return Truth(events) if events else None
-        told, self._marks_told = self._marks_told, self.time + 1
+        told, self._marks_told = self._marks_told, now + 1
         orders = cancels = trades = 0
         for listing in listings:
             book = listing.book

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Container, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket, FileSystemBytecodeCache
 from markupsafe import Markup
 
 from roughtape._core.exhibits import Chart, Exhibit, Table
 from roughtape._core.text import printable
+from roughtape._core.version import VERSION
 from roughtape.report._chart import as_text, chart_html
 from roughtape.report._words import label
 
@@ -75,6 +78,21 @@ def _harmless(value: object) -> object:
     return value
 
 
+class _CompiledTemplates(FileSystemBytecodeCache):
+    """In Jinja's private temporary folder. Compiling costs more than rendering one card does."""
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+def _compiled_templates() -> _CompiledTemplates | None:
+    try:
+        return _CompiledTemplates(pattern=f"roughtape-{VERSION}-%s.cache")
+    except (OSError, RuntimeError):
+        return None
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -86,6 +104,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
+        bytecode_cache=_compiled_templates(),
         # Folding constants costs more than a page that is rendered once can save.
         optimized=False,
     )
