@@ -46,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _own_the_process() -> None:
     # A run makes many objects and few cycles, so looking for cycles is wasted time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     warnings.showwarning = lambda message, *_, **__: tell(f"roughtape: warning: {message}")
 

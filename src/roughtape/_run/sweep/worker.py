@@ -125,6 +125,7 @@ def serve() -> None:
             with suppress(queue.Empty):  # A wait with no end cannot be interrupted on Windows.
                 task, retry = tasks.get(timeout=0.5)
                 outbox.write(pickle.dumps(guarded(partial(task, retry=retry))))
+                gc.collect(1)  # The finished run's order books are cycles.
     except (KeyboardInterrupt, BrokenPipeError):
         pass
     finally:
