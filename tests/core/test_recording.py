@@ -1,11 +1,13 @@
+import hashlib
 import itertools
 import pickle
 import random
 
 import pytest
+from forgery import sealed
 
 from roughtape._core.errors import RecordingError, ReplayDivergence
-from roughtape._core.recording import Recording, link, seal, unseal
+from roughtape._core.recording import Recording, unseal
 
 
 @pytest.fixture
@@ -24,11 +26,7 @@ def load(tmp_path):
 
 
 def resealed(lines):
-    chain = b""
-    for line in lines:
-        body = unseal(line.rstrip())
-        chain = link(chain, body)
-        yield seal(body, chain) + b"\n"
+    return [line + b"\n" for line in sealed(unseal(line.rstrip()) for line in lines)]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -137,3 +135,18 @@ def test_a_file_too_large_for_the_memory_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(type(tmp_path), "open", exhausted)
     with pytest.raises(RecordingError, match="too large for the memory"):
         Recording.load(tmp_path / "run.jsonl")
+
+
+def test_the_recorder_gives_the_entries_that_its_file_does(played):
+    kept, loaded = played.recorder.recording(), Recording.load(played.recorder.path)
+    assert kept.entries == loaded.entries
+    assert sum(getattr(entry, "opens_turn", False) for entry in kept.entries) > 1
+
+
+def test_the_chain_is_as_the_manual_says(lines):
+    chain = b""
+    for line in lines:
+        start, _, rest = line.rpartition(b',"chain":"')
+        line_hash = hashlib.sha256(start + b"}").digest()
+        chain = hashlib.sha256(chain + line_hash).hexdigest()[:32].encode()
+        assert rest == chain + b'"}\n'

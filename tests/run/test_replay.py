@@ -1,9 +1,10 @@
 import json
 
 import pytest
+from forgery import sealed
 
 from roughtape import Env, Recording, ReplayDivergence, ReplayError, replay, run_episode
-from roughtape._core.recording import link, seal, unseal
+from roughtape._core.recording import unseal
 
 
 def decide(observation):
@@ -22,13 +23,8 @@ def forge(recording, change):
     """The recording after `change(lines)`, with a hash chain that holds."""
     lines = [json.loads(unseal(line)) for line in recording._lines]
     change(lines)
-    chain, sealed = b"", []
-    for line in lines:
-        body = json.dumps(line, separators=(",", ":"), ensure_ascii=False).encode()
-        body = body.replace(b"1e+300", b"1e300")
-        chain = link(chain, body)
-        sealed.append(seal(body, chain))
-    return Recording(sealed)
+    texts = (json.dumps(line, separators=(",", ":"), ensure_ascii=False) for line in lines)
+    return Recording(sealed(text.replace("1e+300", "1e300").encode() for text in texts))
 
 
 def test_honest_recording_replays_whichever_release_wrote_it(recording):

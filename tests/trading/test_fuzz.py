@@ -4,10 +4,11 @@ import json
 import random
 
 import pytest
+from forgery import sealed
 from trading.checks import zoo
 
 from roughtape import Env, RoughtapeError, run_episode
-from roughtape._core.recording import Recording, link, seal, unseal
+from roughtape._core.recording import Recording, unseal
 from roughtape._trading.kind import STRESS
 from roughtape.report import generate_report
 
@@ -60,9 +61,6 @@ def test_a_forged_truth_that_names_something_unknown_is_refused(tmp_path, kind, 
     lines = [json.loads(unseal(line)) for line in path.read_bytes().splitlines()]
     events = (event for line in lines for event in line.get("truth", {}).get("events", ()))
     next(event for event in events if event["kind"] == kind)[key] *= 1000
-    chain, forged = b"", []
-    for line in lines:
-        body = json.dumps(line).encode()
-        forged.append(seal(body, chain := link(chain, body)))
+    forged = sealed(json.dumps(line).encode() for line in lines)
     with pytest.raises(RoughtapeError, match="which the run does not have"):
         generate_report(Recording(forged))

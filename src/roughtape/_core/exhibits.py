@@ -1,14 +1,14 @@
 """Charts and tables as data. A world describes them; `report` gives them all one look."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal, TypeAlias
+
+import msgspec
 
 Tone: TypeAlias = Literal["main", "second", "muted", "good", "bad", "warn"]
 
 
-@dataclass(frozen=True)
-class Series:
+class Series(msgspec.Struct, frozen=True):
     """A line. Long ones are thinned for drawing, keeping their extremes."""
 
     label: str
@@ -18,8 +18,7 @@ class Series:
     shape: Literal["line", "dashed", "steps", "area", "dots"] = "line"
 
 
-@dataclass(frozen=True)
-class Marker:
+class Marker(msgspec.Struct, frozen=True):
     """A point such as a trade, or with no `y` a moment such as a headline. `text` is its tip."""
 
     label: str
@@ -31,8 +30,7 @@ class Marker:
     turn: int | None = None
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(msgspec.Struct, frozen=True):
     """A shaded stretch of the x axis, such as a pause."""
 
     label: str
@@ -41,8 +39,7 @@ class Span:
     tone: Tone = "warn"
 
 
-@dataclass(frozen=True)
-class Level:
+class Level(msgspec.Struct, frozen=True):
     """A horizontal line, such as a limit."""
 
     label: str
@@ -50,8 +47,7 @@ class Level:
     tone: Tone = "bad"
 
 
-@dataclass(frozen=True)
-class Chart:
+class Chart(msgspec.Struct, frozen=True):
     title: str
     series: Sequence[Series]
     y_unit: Literal["dollars", "percent", "number"] = "number"
@@ -62,8 +58,7 @@ class Chart:
     caption: str = ""
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(msgspec.Struct, frozen=True):
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]

@@ -1,7 +1,6 @@
 """What a check says, and what a world makes of a whole recording."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import msgspec
@@ -82,8 +81,7 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
         return cls(id=id, status="UNAVAILABLE", summary=why)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Assessment:
+class Assessment(msgspec.Struct, frozen=True, kw_only=True):
     """A world's reading of a recording. The report adds `agent_errors` and the verdict."""
 
     findings: Sequence[Finding]

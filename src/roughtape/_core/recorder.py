@@ -4,9 +4,24 @@ import hashlib
 from io import FileIO
 from pathlib import Path
 
+from msgspec import Raw
+from msgspec.structs import replace
+
 from roughtape._core.errors import InvalidArgument, RunInterrupted
 from roughtape._core.jsonio import encode, encode_sorted
-from roughtape._core.recording import Call, End, Entry, Fault, Header, Recording, link, seal
+from roughtape._core.recording import (
+    Call,
+    End,
+    Entry,
+    Fault,
+    Header,
+    Recording,
+    fingerprint,
+    link,
+    seal,
+)
+
+_RESULT_KEY = b'"return":'
 
 
 class Recorder:
@@ -16,6 +31,8 @@ class Recorder:
         self._file: FileIO | None = None
         self._chain = b""
         self._digest = hashlib.sha256(header.identity())
+        # The lines that open a turn are most of a recording, and grading would parse them again.
+        self._turns: dict[int, Call] = {}
         self._append(encode_sorted(header))
 
     def start_file(self, path: Path) -> None:
@@ -44,32 +61,44 @@ class Recorder:
             raise InvalidArgument(f"{path}: cannot be written: {cause.strerror}.") from None
 
     def add(self, entry: Entry | End) -> None:
-        body = encode(entry)
+        line_hash = self._append(encode(entry))
         if isinstance(entry, Call):
-            self._digest.update(body)
+            self._digest.update(line_hash)
+            if entry.opens_turn:
+                self._keep_turn(entry)
         elif isinstance(entry, Fault):
             self._digest.update(entry.code.encode())
-        self._append(body)
 
     @property
     def world_sha256(self) -> str:
         return self._digest.hexdigest()
 
     def recording(self) -> Recording:
-        return Recording(self.lines.copy(), str(self.path or "the recording"))
+        recording = Recording(self.lines.copy(), str(self.path or "the recording"))
+        recording._known = self._turns
+        return recording
 
     def close(self) -> None:
         if self._file is not None:
             self._file.close()
             self._file = None
 
-    def _append(self, body: bytes) -> None:
-        chain = link(self._chain, body)
+    def _keep_turn(self, call: Call) -> None:
+        """Its observation becomes a view of the last line, so that it is in memory only once."""
+        line = self.lines[-1]
+        start = line.index(_RESULT_KEY) + len(_RESULT_KEY)
+        result = Raw(memoryview(line)[start : start + len(call.result)])
+        self._turns[len(self.lines) - 1] = replace(call, result=result)
+
+    def _append(self, body: bytes) -> bytes:
+        line_hash = fingerprint(body)
+        chain = link(self._chain, line_hash)
         line = seal(body, chain)
         if self._file is not None:
             self._write(line + b"\n")
         self._chain = chain
         self.lines.append(line)
+        return line_hash
 
     def _write(self, data: bytes) -> None:
         assert self._file is not None

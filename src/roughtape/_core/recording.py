@@ -106,9 +106,14 @@ Entry: TypeAlias = Call | Fault | Note
 _decode_line = msgspec.json.Decoder(Header | Call | Fault | Note | End).decode
 
 
-def link(chain: bytes, body: bytes) -> bytes:
-    """The chain value of a line, from the value before it and the line's own JSON."""
-    return hashlib.sha256(chain + body).hexdigest()[:_CHAIN_CHARS].encode()
+def fingerprint(body: bytes) -> bytes:
+    """The hash of a line's JSON. The chain and the world digest share it, to hash a line once."""
+    return hashlib.sha256(body).digest()
+
+
+def link(chain: bytes, line_hash: bytes) -> bytes:
+    """The chain value of a line, from the value before it and the line's fingerprint."""
+    return hashlib.sha256(chain + line_hash).hexdigest()[:_CHAIN_CHARS].encode()
 
 
 def seal(body: bytes, chain: bytes) -> bytes:
@@ -125,6 +130,8 @@ class Recording:
     def __init__(self, lines: list[bytes], source: str = "the recording") -> None:
         self._lines = lines
         self._source = source
+        # Lines that need no decoding, by index, because the recorder still had them.
+        self._known: dict[int, Call] = {}
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Recording":
@@ -171,7 +178,7 @@ class Recording:
 
     def _entries(self) -> Iterator[Entry]:
         for index in range(1, len(self._lines) - (self.end is not None)):
-            entry = self._decode(index)
+            entry = self._known.get(index) or self._decode(index)
             if isinstance(entry, (Header, End)):
                 raise self._differs(index, "a header or end record stands inside the run")
             yield entry
@@ -192,7 +199,7 @@ class Recording:
         chain = b""
         for index, line in enumerate(self._lines):
             body = unseal(line)
-            chain = link(chain, body)
+            chain = link(chain, fingerprint(body))
             if seal(body, chain) == line:
                 continue
             after_end = self._lines[index - 1].startswith(b'{"type":"end"')

@@ -1,9 +1,10 @@
 """The World protocol, and what the rest of roughtape needs to know about a kind of world."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
+
+import msgspec
 
 from roughtape._core.findings import Assessment
 from roughtape._core.jsonio import Json
@@ -34,8 +35,7 @@ class World(Protocol):
         """What the checks need to know since this was last called, or None."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Knob:
+class Knob(msgspec.Struct, frozen=True, kw_only=True):
     """A positive setting that `hunt` turns down, from `value` towards `least`."""
 
     value: float
@@ -69,8 +69,7 @@ class Terrain(Protocol):
         """The market, as the words that follow "It takes"."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class WorldKind:
+class WorldKind(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     # The agent's method: `decide(observation) -> orders` or `answer(question, tools) -> reply`.
     style: Literal["decide", "answer"]

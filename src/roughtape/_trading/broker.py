@@ -1,7 +1,8 @@
 """One agent's broker: it takes or refuses each order and cancel, and answers (or fails to)."""
 
-from dataclasses import replace
 from typing import Any, Literal
+
+from msgspec.structs import replace
 
 from roughtape._core import orders
 from roughtape._core.jsonio import Json

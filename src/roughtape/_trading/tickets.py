@@ -1,8 +1,9 @@
 """An agent's order as the broker keeps it, from the request to the result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Literal
+
+import msgspec
 
 from roughtape._core import orders
 from roughtape._core.jsonio import Json
@@ -12,8 +13,7 @@ from roughtape._trading.truth import Side
 from roughtape._trading.units import MAX_PRICE_TICK, MAX_QTY
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(msgspec.Struct, frozen=True):
     """A checked order. Without a price it is a market order."""
 
     asset: str
@@ -31,8 +31,7 @@ class Request:
         return "MARKET" if self.price_tick is None else "LIMIT"
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+class Target(msgspec.Struct, frozen=True):
     asset: str
     weight: float
 
@@ -55,8 +54,7 @@ def read_order(order: Json, assets: Sequence[str]) -> Request | Target:
     return Request(asset, "BUY" if buying else "SELL", qty, price, immediate)
 
 
-@dataclass(slots=True)
-class Ticket:
+class Ticket(msgspec.Struct):
     id: int
     request: Request
     order: Order
@@ -67,7 +65,7 @@ class Ticket:
     # Why shares were left unfilled.
     closed_for: str | None = None
     filled: int = 0
-    fills: list[Json] = field(default_factory=list)
+    fills: list[Json] = []
 
     @property
     def left(self) -> int:
@@ -95,8 +93,7 @@ _CLOSED_FOR = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(msgspec.Struct, frozen=True):
     """The broker's answer to one order or cancel. Its result follows the tickets' state."""
 
     id: int | None
