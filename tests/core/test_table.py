@@ -264,7 +264,7 @@ def test_lines_count_titles_and_quoted_line_breaks(read):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        (b"PK\x03\x04\0\0", {}, "xlsx"),
+        (b"PK\x03\x04\0\0", {}, "cannot be unpacked"),
         (b"abc\0\1\2", {}, "not a text file"),
         ("<!DOCTYPE html>", {}, "web page"),
         (" \n", {}, "empty"),

@@ -15,7 +15,7 @@ from release.surface import EXTRAS
 
 OPTIONAL = {
     *("anthropic", "dask", "distributed", "gymnasium", "h5py", "mcp", "minari", "openai"),
-    *("pandas", "pettingzoo", "PIL", "verifiers"),
+    *("openpyxl", "pandas", "pettingzoo", "PIL", "verifiers"),
 }
 HEAVY = OPTIONAL | {"httpx", "numpy", "scipy", "torch"}
 
@@ -26,6 +26,8 @@ USES = {
     "mcp": ["mcp", "calm"],
     "dask": ["run", "calm", "--agent", "builtin:flat", "--scheduler", "tcp://127.0.0.1:1"],
     "pandas": "from roughtape.assistant import mock_fetch_with_retry as f; f(['AAPL'])",
+    "excel": "import zipfile; z = zipfile.ZipFile('a', 'w'); z.writestr('xl/workbook.xml', '');"
+    "z.close(); from roughtape.assistant import Portfolio; Portfolio.from_file('a')",
     "rl": "from roughtape.rl import BarsEnv",
     "pettingzoo": "from roughtape.rl import ParallelBookEnv",
     "minari": "from roughtape.rl import to_minari",

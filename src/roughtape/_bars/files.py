@@ -12,7 +12,7 @@ from roughtape._bars.spec import MAX_CLOSE, MAX_SYMBOLS, MIN_CLOSE, PriceTable, 
 from roughtape._core.errors import DataError, ScenarioError, suggest
 from roughtape._core.text import printable, shorten
 
-_SUFFIXES = (".csv", ".tsv", ".txt")
+_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".gz")
 # Holidays differ between exchanges. Losing more bars than this share is worth a word.
 _QUIET_LOSS = 0.1
 # A two-for-one split, on a day when the price also moves a little.
@@ -92,12 +92,18 @@ def _files(source: Source, beside: Path) -> Iterator[tuple[str, Path]]:
         path = beside / path if (beside / path).exists() else path
         paths = [path]
         if path.is_dir():
-            paths = sorted(file for file in path.glob("[!.]*") if file.suffix.lower() in _SUFFIXES)
+            # An archive beside other price files is most likely the one that they came in.
+            paths = _in_folder(path, _SUFFIXES) or _in_folder(path, (".zip",))
         elif "*" in path.name:
             paths = sorted(path.parent.glob(path.name))
         if not paths:
             raise DataError(f"{path}: no price file ({', '.join(_SUFFIXES)}) is there.")
         yield from ((symbol, file) for file in paths)
+
+
+def _in_folder(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    """Without hidden files, and the lock files of workbooks that are open."""
+    return sorted(file for file in folder.glob("[!.~]*") if file.suffix.lower() in suffixes)
 
 
 def _by_symbol(files: list[tuple[str, Path]], source: Source) -> dict[str, list[Series]]:

@@ -31,6 +31,7 @@ _TIMES = (
 _SYMBOLS = ("symbol", "ticker", "tic", "instrument", "asset", "stock", "pair", "code", "name")
 _OTHER_FIELDS = ("open", "high", "low", "volume", "vol", "bid", "ask", "return", "change", "qty")
 _BINANCE_PERIOD = re.compile(r"-\d+(?:[smhdw]|mo)-\d{4}-\d\d(?:-\d\d)?$")
+_INNER_SUFFIX = re.compile(r"\.(?:csv|tsv|txt)$", re.IGNORECASE)  # As in AAPL.csv.gz.
 _SEPARATORS = re.compile(r"[_ .:|,]+")
 _QUOTES = "()'\" "
 
@@ -55,7 +56,7 @@ def read_series(path: Path, options: Source) -> Iterator[Series]:
         day_first=options.day_first, option="day_first=True or day_first=False", clock=clock
     )
     rest = [column for column in table.columns if column is not dates and column is not clock]
-    own_name = _BINANCE_PERIOD.sub("", path.stem)
+    own_name = _BINANCE_PERIOD.sub("", _INNER_SUFFIX.sub("", path.stem))
     for label, column in _close_columns(table, rest).items():
         symbols = None if label else _symbol_column(table, rest)
         names = symbols.texts() if symbols else [label or own_name] * len(table)

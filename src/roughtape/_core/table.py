@@ -35,15 +35,14 @@ from roughtape._core.dates import Order, is_time, parse_time
 from roughtape._core.errors import DataError
 from roughtape._core.layout import Row, find_layout, quoted
 from roughtape._core.text import decode_text, read_bytes
+from roughtape._core.unpack import unpack
 
 MAX_BYTES = 512 << 20
 MAX_ROWS = 5_000_000
 
 _CHUNK_ROWS = 500
 _BINARY = {
-    b"PK\x03\x04": "a zip archive or a workbook (.xlsx, .ods). Unpack it, or save the sheet as CSV",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook (.xls). Save the sheet as CSV",
-    b"\x1f\x8b": "a gzip archive. Unpack it first",
+    b"\xd0\xcf\x11\xe0": "an old (.xls) or locked workbook. Save the sheet as CSV",
     b"PAR1\x15": "a Parquet file. Export it as CSV",
     b"%PDF-": "a PDF file. Export the table as CSV",
 }
@@ -292,7 +291,7 @@ def read_table(
 ) -> Table:
     """Read a file. `decimal` forces the decimal mark; errors name it as `decimal_option`."""
     source = os.fspath(path)
-    text = _table_text(read_bytes(Path(path), max_bytes=max_bytes), source)
+    text = _table_text(Path(path), source, max_bytes)
     # Twice the limit leaves room for a blank line after each row.
     too_long = DataError(f"{source}: more rows than the limit of {max_rows:,}. Split the file.")
     if text.count("\n") > 2 * max_rows + 1000:
@@ -337,7 +336,8 @@ def _as_text(value: object) -> str:
     return re.sub(r'(^|[;\t\n])(?=[ "]*[-=+@])', r"\1'", text)
 
 
-def _table_text(data: bytes, source: str) -> str:
+def _table_text(path: Path, source: str, max_bytes: int) -> str:
+    data = unpack(read_bytes(path, max_bytes=max_bytes), source, max_bytes)
     for magic, what in _BINARY.items():
         if data.startswith(magic):
             raise DataError(f"{source}: this is {what}.")

@@ -11,7 +11,7 @@ from roughtape._core.documents import parse_json, parse_toml
 from roughtape._core.errors import DataError, suggest
 from roughtape._core.jsonio import Json
 from roughtape._core.table import Column, Table, read_table
-from roughtape._core.text import read_text
+from roughtape._core.text import decode_text, read_bytes
 from roughtape.events._exact import shown
 from roughtape.events._fees import FEE_TERMS
 from roughtape.events._quotes import TOP_KEYS
@@ -31,7 +31,7 @@ _HALF = re.compile(r"(bid|ask|offer|buy|sell)s?")
 
 def read_checks(path: Path, notice: Callable[[str], object]) -> list[Json]:
     """Each check in a file, with its `relation` and `quotes`. `notice` hears what is ignored."""
-    text = read_text(path, max_bytes=MAX_BYTES)
+    text = decode_text(read_bytes(path, max_bytes=MAX_BYTES))
     suffix = path.suffix.lower()
     if suffix == ".toml" or (suffix != ".json" and re.search(r"^\[\[\w+\]\]", text, re.MULTILINE)):
         data: Any = parse_toml(
