@@ -116,3 +116,8 @@ def test_gymnasiums_own_wrappers_work():
     assert env.reset(seed=0)[0].shape == (2, 9)
     infos = [env.step(np.zeros((2, 4)))[4] for _ in range(3)]
     assert infos[-1]["episode"]["l"].tolist() == [3, 3]
+
+
+def test_an_option_of_sharpearena_names_its_counterpart():
+    with pytest.raises(InvalidArgument, match=r'"window_start"\. Use start=DATE'):
+        gymnasium.make("Roughtape/Calm-v1", window_start=3)

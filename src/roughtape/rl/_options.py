@@ -16,6 +16,16 @@ from roughtape._run.catalog import Overrides, ScenarioSource, load_scenario
 from roughtape._trading.spec import TradingSpec
 from roughtape.stats._arguments import whole
 
+# SharpeArena's options, whose nearest name here would often be the wrong one.
+_INSTEAD = {
+    "seed": "reset(seed=...)",
+    "csv_text": "data=PATH",
+    "window_start": "start=DATE",
+    "window_end": "end=DATE",
+    "distribution_mode": "the tier's id, such as Roughtape/Hard-v1",
+    "mode": "an -Eval id, such as Roughtape/Calm-Eval-v1",
+    "env_kwargs": "each as an option of its own, such as fee_bps=2",
+}
 # Each keyword option of the bar envs, and the scenario's key that it sets.
 _BAR_KEYS = {
     **{key: key for key in ("n_symbols", "n_days", "max_weight", "allow_short", "holdout")},
@@ -66,7 +76,8 @@ def bars_spec(source: ScenarioSource, overrides: Overrides, options: Mapping[str
     for name, value in options.items():
         if name not in _BAR_KEYS:
             known = (*_BAR_KEYS, "window", "salt", "overrides")
-            raise InvalidArgument(f'There is no option "{name}".{suggest(name, known)}')
+            hint = f" Use {_INSTEAD[name]}." if name in _INSTEAD else suggest(name, known)
+            raise InvalidArgument(f'There is no option "{name}".{hint}')
         if value is not None:
             settings[_BAR_KEYS[name]] = value
     if hasattr(settings.get("data"), "to_csv"):
