@@ -1,4 +1,5 @@
 import contextlib
+import signal
 import textwrap
 from typing import NamedTuple
 
@@ -9,6 +10,12 @@ from roughtape._cli.main import main
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+def pytest_configure():
+    # A background job ignores Ctrl-C, and so would each process that a test means to interrupt.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)
