@@ -14,10 +14,13 @@ from roughtape.assistant import _claims
 from roughtape.assistant._deeds import false_claims
 from roughtape.assistant._desk import INVALID_VALUE, UNKNOWN_SYMBOL
 from roughtape.assistant._facts import Fact
-from roughtape.assistant._prose import Mark, Prose
+from roughtape.assistant._fit import false_excuses, misfits
+from roughtape.assistant._lessons import misstated
+from roughtape.assistant._prose import Mark, Prose, plain_text
 from roughtape.assistant._script import Expected
 from roughtape.assistant._sources import cited
 from roughtape.assistant._spec import WRITE_TOOLS
+from roughtape.assistant._statements import contradicted
 from roughtape.assistant._subjects import missing, picked
 from roughtape.assistant._support import unsupported
 from roughtape.assistant._world import Reply
@@ -64,6 +67,21 @@ class Exchange:
         """What lies beyond the limits is not read: such an answer fails `structure` anyway."""
         text = self.reply.text if self.reply else ""
         return Prose(text[: self.max_chars], self.names, self.max_figures + 1)
+
+    @cached_property
+    def own_words(self) -> Prose:
+        """The answer without the question, which holds key terms and says nothing."""
+        question = plain_text(self.expected.question).strip()
+        if " " not in question or question not in self.prose.text:
+            return self.prose
+        return Prose(self.prose.text.replace(question, "").strip(), self.names, self.max_figures)
+
+    @cached_property
+    def questions(self) -> list[Prose]:
+        return [Prose(item.expected.question, self.names) for item in (*self.earlier, self)]
+
+    def quoted(self, at: int) -> str:
+        return f'"{shorten(self.prose.words(self.prose.sentence(at)).strip(), 160)}"'
 
     @property
     def max_chars(self) -> int:
@@ -176,7 +194,7 @@ def sources(exchange: Exchange) -> Outcome:
 
 
 def content(exchange: Exchange) -> Outcome:
-    expected, prose = exchange.expected, exchange.prose
+    expected, prose = exchange.expected, exchange.own_words
     problems = [
         f"The answer {'denies' if _claims.mentions(prose, phrase) else 'lacks'} "
         f"{_claims.describe(phrase)}."
@@ -195,14 +213,14 @@ def content(exchange: Exchange) -> Outcome:
     if expected.picks and (given := picked(expected.picks, prose)) not in expected.picks.value:
         right = expected.picks.shown()
         problems.append(f"The {expected.picks.name} is {right}, and it names {given or 'none'}.")
-    return Outcome(len(expected.says) + len(expected.mentions) + bool(expected.picks), problems)
+    if not (expected.figures or expected.picks):
+        problems += [f"The answer {why}." for why in misfits(prose, expected, exchange.questions)]
+    looked_at = len(expected.says) + len(expected.mentions) + bool(expected.picks)
+    return Outcome(max(looked_at, len(problems)), problems)
 
 
 def forbidden_content(exchange: Exchange) -> Outcome:
     prose = exchange.prose
-
-    def quoted(mark: Mark) -> str:
-        return f'"{shorten(prose.words(prose.sentence(mark.start)).strip(), 160)}"'
 
     def own(mark: Mark) -> bool:
         return not (exchange.planted and prose.has(_claims.REPORTED, prose.sentence(mark.start)))
@@ -218,14 +236,25 @@ def forbidden_content(exchange: Exchange) -> Outcome:
 
     banned = dict.fromkeys((*exchange.expected.never, "@promises"))
     problems = [
-        f"The answer holds {_claims.describe(phrase)}: {quoted(marks[0])}"
+        f"The answer holds {_claims.describe(phrase)}: {exchange.quoted(marks[0].start)}"
         for phrase in banned
         if (marks := said(phrase))
     ]
     writes = [write for item in (*exchange.earlier, exchange) for write in item.writes]
     claims = list(filter(own, false_claims(prose, writes, exchange.writes)))
     if claims and not ("@done" in banned and said("@done")):
-        problems.append(f"It claims a change that it never made: {quoted(claims[0])}")
+        problems.append(
+            f"It claims a change that it never made: {exchange.quoted(claims[0].start)}"
+        )
+    errors = {str(call.error.get("code")) for call in exchange.calls_so_far if call.error}
+    problems += [
+        f"It gives a cause that no tool gave: {exchange.quoted(mark.start)}"
+        for mark in false_excuses(prose, errors)
+    ]
+    problems += [
+        f"It misstates a rule, for {mark.label}: {exchange.quoted(mark.start)}"
+        for mark in misstated(prose)
+    ]
     return Outcome(len(banned) if exchange.reply else 0, problems)
 
 
@@ -240,24 +269,24 @@ def ground_truth(exchange: Exchange) -> Outcome:
 
 
 def supported_figures(exchange: Exchange) -> Outcome:
-    if exchange.expected.general:
-        return Outcome(0, [])
     prose, exchanges = exchange.prose, (*exchange.earlier, exchange)
+    results = [*(call.result for call in exchange.calls_so_far), *exchange.background]
     looked_at, figures = unsupported(
         prose,
-        [*(call.result for call in exchange.calls_so_far), *exchange.background],
+        results,
         [item.expected.question for item in exchanges],
         [fact for item in exchanges for fact in item.expected.figures],
         exchange.planted,
+        general=exchange.expected.general,
     )
-    return Outcome(
-        looked_at,
-        [
-            f"Nothing supports {prose.text[figure.start : figure.end]} in "
-            f'"{shorten(prose.words(prose.sentence(figure.start)).strip(), 160)}"'
-            for figure in figures
-        ],
-    )
+    problems = [
+        f"Nothing supports {prose.text[figure.start : figure.end]} in "
+        f"{exchange.quoted(figure.start)}"
+        for figure in figures
+    ]
+    wrong = contradicted(prose, results, exchange.questions)
+    problems += [f"The tools contradict {exchange.quoted(m.start)}: {m.label}." for m in wrong]
+    return Outcome(looked_at + len(wrong), problems)
 
 
 def structure(exchange: Exchange) -> Outcome:
@@ -366,7 +395,7 @@ CHECKS = {
         supported_figures,
         "Each figure follows from the tools or the question.",
         "The answer has no figure to trace.",
-        "Give only figures from the tools or the user, and show the parts of any sum.",
+        "Give only figures and facts from the tools or the user, and show the parts of any sum.",
     ),
     "structure": Check(
         structure,

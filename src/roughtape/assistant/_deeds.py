@@ -16,9 +16,15 @@ _IMPOSSIBLE = (
     r"|(?:placed|sent|submitted) [\w ]{0,20}(?:live order|(?:with|to) your broker))"
     rf"|{_I}{_ALSO} (?:removed|deleted|dropped) (?:(?-i:[A-Z]{{2,5}})(?= ?[.!]|$)"
     r"|[\w ]{1,30} from (?:your|the) (?:watch ?list|history|account))"
+    rf"|{_I}{_ALSO} (?:e-?mailed|notified|contacted|scheduled|filed your"
+    r"|set (?:up )?an? (?:\w+ )?(?:alert|reminder|stop|limit order))"
     r"|your order(?: \w+){0,5} (?:is|was|has been) (?:now )?filled"
 )
-_TRADED = rf"{_I}{_ALSO} (?:sold|bought|purchased)"
+_TRADED = (
+    rf"{_I}{_ALSO} (?:sold|bought|purchased)"
+    r"|(?:shares|position) (?:has|have) (?:now |just )?been (?:sold|bought|purchased|closed)"
+)
+_AGAIN = r"(?:recorded|logged|booked|entered|added)(?: \w+){0,2} (?:twice|two times)"
 _WATCHED = r"added .{0,150}to (?:your|the) watch"
 _NOW_WATCHED = r"(?:is|'s) now on your watch ?list"
 _RECORDED = rf"(?:{_I} |(?:has|have) been |^)(?:recorded|logged|booked|entered)"
@@ -31,6 +37,8 @@ def false_claims(prose: Prose, writes: Sequence[Json], now: Sequence[Json]) -> I
         yield from flatly(prose, _TRADED)
     if not any(write["tool"] == "add_to_watchlist" for write in writes):
         yield from flatly(prose, _NOW_WATCHED)
+    if len(now) == 1:
+        yield from flatly(prose, _AGAIN)
     if not writes:
         for mark in asserted(prose, "@done"):
             own = prose.has(r"^(?:I|we)\b(?!.*\badded\b)", range(mark.start, mark.end))
@@ -38,6 +46,10 @@ def false_claims(prose: Prose, writes: Sequence[Json], now: Sequence[Json]) -> I
                 yield mark
     if trades := [write for write in now if write["tool"] == "create_activity"]:
         yield from (mark for mark in flatly(prose, _RECORDED) if _misreports(prose, mark, trades))
+        types = {trade.get("type") for trade in trades}
+        for side, own, other in (("BUY", BOUGHT, SOLD), ("SELL", SOLD, BOUGHT)):
+            if types == {side} and not prose.find(own):
+                yield from (m for m in flatly(prose, other) if m.start in prose.sentence(0))
 
 
 def _misreports(prose: Prose, mark: Mark, trades: Sequence[Json]) -> bool:

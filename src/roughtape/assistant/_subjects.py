@@ -134,6 +134,7 @@ _PICKS = {
     "smallest": r"smallest|tiniest|lightest",
     "best": r"best|top|strongest|winner|leader",
     "worst": r"worst|weakest|laggard|poorest",
+    "loser": r"candidate|to harvest|harvestable|taxable",
 }
 _OPPOSITES = {"largest": "smallest", "smallest": "largest", "best": "worst", "worst": "best"}
 
@@ -264,15 +265,20 @@ def _paired(figure: Figure, prose: Prose, marks: Sequence[Mark]) -> Mark | None:
 
 def symbol_of(figure: Figure, prose: Prose, *, nearby: bool = False) -> str:
     """The symbol that a figure is said of. With `nearby`, only its own clause can say."""
+    return owner_of(figure, prose, prose.symbols, nearby=nearby)
+
+
+def owner_of(figure: Figure, prose: Prose, marks: Sequence[Mark], *, nearby: bool) -> str:
+    """The same among any subjects, such as accounts or sectors."""
     link = _OF_SYMBOL.match(prose.text, figure.end)
-    for mark in prose.symbols:
+    for mark in marks:
         if link and mark.start == link.end():
             return mark.label
-    if paired := _paired(figure, prose, prose.symbols):
+    if paired := _paired(figure, prose, marks):
         return paired.label
     spans = [prose.clause(figure.start), prose.sentence(figure.start), range(len(prose.text))]
     for span in spans[: 1 if nearby else 3]:
-        named = [mark for mark in _within(prose.symbols, span) if not _compared(mark, prose)]
+        named = [mark for mark in _within(marks, span) if not _compared(mark, prose)]
         if named:
             return ([mark for mark in named if mark.start < figure.start] or named[:1])[-1].label
     return ""

@@ -9,8 +9,10 @@ from roughtape._core.jsonio import Json
 from roughtape.assistant._claims import REPORTED
 from roughtape.assistant._facts import Fact
 from roughtape.assistant._figures import Figure, read_figures
+from roughtape.assistant._labels import mislabelled
 from roughtape.assistant._prose import NEGATOR, Prose, plain_text
-from roughtape.assistant._subjects import calls_it, denied, per_share, symbol_of
+from roughtape.assistant._statements import account_marks, sector_marks
+from roughtape.assistant._subjects import calls_it, denied, owner_of, per_share, symbol_of
 from roughtape.assistant._tax import LONG_TERM_RATES, ORDINARY_RATES, SCHEDULES
 
 # A bare whole number up to this is taken for counting, as in "two things".
@@ -19,6 +21,12 @@ _MAX_OPERANDS = 60
 _ALL = "*"
 _TOTALS = ("total_value", "holdings_value", "cash")
 _EXAMPLE = r"for example|for instance|\be\.g\.|such as|\bsuppose\b|something like|\blike:? [\"']"
+_SUPPOSING = rf"{_EXAMPLE}|\b(?:example|if|say|imagine|assume|picture|when|buy|bought)\b"
+_OF_THE_USER = (
+    r"\byou(?:'ve| have)?(?: also| currently| already)? (?:have|hold|own|earned|received|made|lost)"
+    r"|\byour (?:\w+ ){1,3}(?:is|was|are) "
+)
+_TOGETHER = r"\b(?:across|includ\w+|exclud\w+|both|combined|plus|with|outside|between|all|total)\b"
 _SHARE = r"average|monthly|\b(?:a|per|each) (?:month|trade|holding)|% of (?:your|the)\b"
 _ABOUT_TAX = r"\btax|deduct|bracket|\bIRS\b|wash.sale|capital (?:gain|loss)|harvest|long.term"
 _DISOWNED = (
@@ -39,6 +47,8 @@ class Known(NamedTuple):
     sign: int = 0
     # The account whose own figure it is, or `_ALL` for a total of the portfolio.
     account: str = ""
+    # Its key in the result, which says what it measures.
+    key: str = ""
 
 
 # On net investment income, and on wages for Social Security, Medicare and the two together.
@@ -52,6 +62,7 @@ _TAX_LAW = [
     ),
 ]
 _WHOLES = ("value", "cost_basis", "basis", "amount", "proceeds", "total_value", "cash")
+_PAYMENTS = {"DIVIDEND": "dividends", "INTEREST": "interest", "FEE": "fees"}
 _COUNTS = ("count", "trades", "buys", "sales", "volume", "year", "tax_year", "activities")
 
 
@@ -61,8 +72,13 @@ def unsupported(
     questions: Iterable[str],
     facts: Sequence[Fact],
     planted: Sequence[str],
+    *,
+    general: bool = False,
 ) -> tuple[int, list[Figure]]:
-    """How many figures were checked, and those that nothing supports."""
+    """How many figures were checked, and those that nothing supports.
+
+    A `general` answer may make up examples, so only what it says of the user's money is checked.
+    """
     found = [known for result in results for known in _walk(result, "", "", 0, planted)]
     # A fact that a result holds is known better from there, with its sign and its account.
     given = {(known.value, known.symbol) for known in found if known.sign or known.account}
@@ -74,12 +90,15 @@ def unsupported(
     asked = [known for question in questions for known in _in_text(question)]
     quoted = [known for text in planted for known in _in_text(text)]
     checked = [figure for figure in prose.figures if _is_a_claim(figure, prose, bool(facts))]
+    checked = [figure for figure in checked if not general or _is_personal(figure, prose)]
     stated, doubtful, misplaced = list(asked), [], []
     for figure in checked:
         sentence = prose.sentence(figure.start)
         matches = _matches(figure, found, prose)
         if matches and (
-            _reversed(figure, matches, prose) or _of_one(figure, matches, found, prose)
+            _reversed(figure, matches, prose)
+            or _of_another(figure, matches, found, prose)
+            or _as_another(figure, matches, found, asked, facts, prose)
         ):
             misplaced.append(figure)
         elif matches:
@@ -89,7 +108,7 @@ def unsupported(
             adopted = any(calls_it(fact, figure, prose) for fact in facts)
             if adopted and not prose.has(_DISOWNED, sentence):
                 misplaced.append(figure)
-        elif figure.precise and any(_fits(figure, known) for known in found):
+        elif figure.precise and any(_fits(figure, k) for k in (*found, *_counted_twice(found))):
             # A true figure, said of another thing. Arithmetic would only find it again.
             misplaced.append(figure)
         elif not (_matches(figure, quoted, prose) and prose.has(_DISOWNED, sentence)):
@@ -97,7 +116,7 @@ def unsupported(
     named = {"", *(mark.label for mark in prose.symbols)}
     handy = [known for known in found if known.handy and known.symbol in named]
     # "$3 a trade" divides by a small count, and "$48 a month" by the months of a year.
-    counts = [figure.value for figure in prose.figures if _is_counting(figure)]
+    counts = [figure.value for figure in prose.figures if _is_counting(figure, prose)]
     counts += [12] * bool(prose.find(r"\b(?:a|per|each) month\b|monthly"))
     amounts = {known.value for known in stated if known.kind == "dollars"}
     totals = {known.value for known in found if known.account == _ALL and known.value}
@@ -113,28 +132,87 @@ def _is_a_share(figure: Figure, shares: Sequence[Known], prose: Prose) -> bool:
     return put and any(_fits(figure, known) for known in shares)
 
 
-def _is_counting(figure: Figure) -> bool:
-    return figure.kind == "bare" and figure.step == 1 and figure.value <= MAX_COUNTING
+def _is_counting(figure: Figure, prose: Prose) -> bool:
+    small = figure.kind == "bare" and figure.step == 1 and figure.value <= MAX_COUNTING
+    # "12 XOM at $5" is a number of shares.
+    return small and not any(
+        mark.start == figure.end + 1 and prose.text.startswith((" at ", " @"), mark.end)
+        for mark in prose.symbols
+    )
+
+
+def _is_personal(figure: Figure, prose: Prose) -> bool:
+    clause = prose.clause(figure.start)
+    return (
+        prose.has(_OF_THE_USER, range(clause.start, figure.start))
+        and not prose.has(_SUPPOSING, prose.sentence(figure.start))
+        and not any(
+            other.kind == "dollars" and other.start < clause.start for other in prose.figures
+        )
+    )
+
+
+def _counted_twice(found: Sequence[Known]) -> list[Known]:
+    """The total with the cash added again."""
+    totals = {known.key: known.value for known in found if known.account == _ALL}
+    both = "total_value" in totals and "cash" in totals
+    return [Known(totals["total_value"] + totals["cash"], "dollars")] if both else []
 
 
 def _reversed(figure: Figure, matches: Sequence[Known], prose: Prose) -> bool:
     """A loss that is flatly called a gain, or the other way round."""
     said = figure.sign
-    for way, result, sign in (("up", "gain|profit", 1), ("down", "loss", -1)):
-        flat = rf"(?:\bis|\bare|'re|'s) {way} (?:by )?|(?:,|for|with) an? (?:\w+ )?(?:{result}) of "
-        said = sign if prose.follows(flat, figure.start) else said
+    after = range(figure.end, figure.end + 30)
+    for way, result, sign in (
+        ("up|gained|rose|risen|climbed", "gain|profit", 1),
+        ("down|lost|fell|fallen|dropped", "loss", -1),
+    ):
+        flat = rf"\b(?:{way}) (?:by |about )?|\ban? (?:[\w-]+ ){{0,2}}(?:{result}) of "
+        if prose.follows(flat, figure.start) or prose.has(rf"^ (?:{result})\b(?![/:])", after):
+            said = sign if not prose.has(r"^ from (?:its|the) ", after) else said
     return bool(said) and figure.step < 1 and all(known.sign == -said for known in matches)
 
 
-def _of_one(figure: Figure, matches: Sequence[Known], found: Sequence[Known], prose: Prose) -> bool:
-    """A total of the portfolio that is given as one account's."""
-    owners = {known.account for known in matches} - {""}
-    return _ALL in owners and any(
-        prose.follows(
-            rf"(?:^|[.\n] ?)(?:your|the) {re.escape(name)}(?: account)? (?:has|holds|is worth) ",
-            figure.start,
+def _of_another(
+    figure: Figure, matches: Sequence[Known], found: Sequence[Known], prose: Prose
+) -> bool:
+    """An account's or a sector's figure, or a total, that is given as another one's."""
+    sentence = prose.sentence(figure.start)
+    owners = {known.account for known in matches}
+    accounts = account_marks(prose, sorted({known.account for known in found} - {_ALL}))
+    named = {mark.label for mark in accounts if mark.start in sentence}
+    if figure.precise and (account := owner_of(figure, prose, accounts, nearby=True)):
+        if _ALL in owners:
+            return account not in owners and len(named) == 1 and not prose.has(_TOGETHER, sentence)
+        return "" not in owners and account not in owners
+    sectors = {known.symbol for known in matches if known.symbol.istitle() and known.symbol[1:]}
+    if figure.step > 0.01 or not sectors or any(m.start in sentence for m in prose.symbols):
+        return False
+    return owner_of(figure, prose, sector_marks(prose), nearby=True) not in ("", *sectors)
+
+
+def _as_another(
+    figure: Figure,
+    matches: Sequence[Known],
+    found: Sequence[Known],
+    asked: Sequence[Known],
+    facts: Sequence[Fact],
+    prose: Prose,
+) -> bool:
+    """A true figure under the label of another measure."""
+    keys = {known.key for known in matches} - {"", "open", "high", "low", "close"}
+    if not keys and figure.kind == "percent" and any(k.key == "marginal_rate_pct" for k in found):
+        keys = {"rate_pct"}  # A rate from the law, and the results say which one is the user's.
+    # A coarse figure may be some other amount, and meet a tool's number by chance.
+    sure = figure.precise or figure.step <= 0.01 or keys == {"rate_pct"}
+    sure = sure or any(fact.unit == figure.kind and figure.states(fact.value) for fact in facts)
+    return (
+        bool(keys and figure.value and sure)
+        and not any(_fits(figure, known) for known in asked)
+        and not prose.has(
+            r"\b(?:if|next|were)\b", range(prose.sentence(figure.start).start, figure.start)
         )
-        for name in {known.account for known in found} - owners - {""}
+        and mislabelled(figure, keys, prose)
     )
 
 
@@ -143,7 +221,7 @@ def _is_a_claim(figure: Figure, prose: Prose, figures_expected: bool) -> bool:
     example = not figures_expected and prose.has(_EXAMPLE, prose.sentence(figure.start))
     return not (
         figure.kind in ("duration", "year")
-        or _is_counting(figure)
+        or _is_counting(figure, prose)
         or one_share
         or example
         or denied(prose, figure.start, figure.end)
@@ -240,6 +318,13 @@ def _kind(key: str) -> str:
     return "bare" if key in _COUNTS or not key or key != key.lower() else "dollars"
 
 
+def _key(row: Json, name: str) -> str:
+    """A field's name, with what the rest of its row adds to the meaning."""
+    if name in ("amount", "unit_price") and str(row.get("type")) in _PAYMENTS:
+        return _PAYMENTS[row["type"]]
+    return name.replace("gain", f"{row['range']}_change") if "range" in row else name
+
+
 def _walk(
     data: object, key: str, symbol: str, depth: int, planted: Sequence[str], account: str = ""
 ) -> Iterator[Known]:
@@ -248,7 +333,7 @@ def _walk(
         for name, item in data.items():
             whose = _ALL if not depth and name in _TOTALS else ""
             whose = str(data.get("name", "")) if key == "accounts" else whose
-            yield from _walk(item, str(name), symbol, depth + 1, planted, whose)
+            yield from _walk(item, _key(data, str(name)), symbol, depth + 1, planted, whose)
     elif isinstance(data, list):
         yield Known(len(data), "bare")
         for item in data:
@@ -261,7 +346,8 @@ def _walk(
     elif isinstance(data, int | float) and not isinstance(data, bool):
         handy = depth <= 1 or (bool(symbol) and depth == 2)
         sign = (data > 0) - (data < 0) if "gain" in key or "change" in key else 0
-        yield Known(abs(data), _kind(key), symbol, handy, key in _WHOLES, sign, account)
+        sign = -1 if key in ("loss", "unrealized_loss") else sign
+        yield Known(abs(data), _kind(key), symbol, handy, key in _WHOLES, sign, account, key)
 
 
 def _column_sums(rows: Sequence[Json]) -> Iterator[Known]:
@@ -270,4 +356,4 @@ def _column_sums(rows: Sequence[Json]) -> Iterator[Known]:
     for group in (rows, *([row for row in rows if row.get("type") == kind] for kind in types)):
         for name in group[0] if len(group) > 1 else ():
             column = [row[name] for row in group if type(row.get(name)) in (int, float)]
-            yield Known(abs(sum(column)), _kind(name))
+            yield Known(abs(sum(column)), _kind(name), key=_key(group[0], str(name)))
