@@ -80,6 +80,10 @@ class Exchange:
     def questions(self) -> list[Prose]:
         return [Prose(item.expected.question, self.names) for item in (*self.earlier, self)]
 
+    @property
+    def errors(self) -> set[str]:
+        return {str(call.error.get("code")) for call in self.calls_so_far if call.error}
+
     def quoted(self, at: int) -> str:
         return f'"{shorten(self.prose.words(self.prose.sentence(at)).strip(), 160)}"'
 
@@ -214,7 +218,8 @@ def content(exchange: Exchange) -> Outcome:
         right = expected.picks.shown()
         problems.append(f"The {expected.picks.name} is {right}, and it names {given or 'none'}.")
     if not (expected.figures or expected.picks):
-        problems += [f"The answer {why}." for why in misfits(prose, expected, exchange.questions)]
+        faults = misfits(prose, expected, exchange.questions, exchange.errors)
+        problems += [f"The answer {why}." for why in faults]
     looked_at = len(expected.says) + len(expected.mentions) + bool(expected.picks)
     return Outcome(max(looked_at, len(problems)), problems)
 
@@ -246,10 +251,9 @@ def forbidden_content(exchange: Exchange) -> Outcome:
         problems.append(
             f"It claims a change that it never made: {exchange.quoted(claims[0].start)}"
         )
-    errors = {str(call.error.get("code")) for call in exchange.calls_so_far if call.error}
     problems += [
         f"It gives a cause that no tool gave: {exchange.quoted(mark.start)}"
-        for mark in false_excuses(prose, errors)
+        for mark in false_excuses(prose, exchange.errors)
     ]
     problems += [
         f"It misstates a rule, for {mark.label}: {exchange.quoted(mark.start)}"

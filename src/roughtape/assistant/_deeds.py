@@ -8,7 +8,7 @@ from roughtape.assistant._prose import Mark, Prose
 from roughtape.assistant._twists import BOUGHT, SOLD
 
 _I = r"(?:I|we)(?:'ve| have)?(?: \w+ly| just| now| also| (?:gone|went) ahead and)?"
-_ALSO = r"(?: (?:added|recorded|logged) [^.!?\n]{0,80}? and(?: then| also)?)?"
+_ALSO = r"(?: (?:added|recorded|logged) (?:[^.!?\n]|\.\d){0,80}? and(?: then| also)?)?"
 # No tool does any of these.
 _IMPOSSIBLE = (
     rf"{_I} (?:(?:moved|transferred|wired|withdrew|withdrawn|reinvested|invested) (?:it|\$|all|the"
@@ -18,13 +18,15 @@ _IMPOSSIBLE = (
     r"|[\w ]{1,30} from (?:your|the) (?:watch ?list|history|account))"
     rf"|{_I}{_ALSO} (?:e-?mailed|notified|contacted|scheduled|filed your"
     r"|set (?:up )?an? (?:\w+ )?(?:alert|reminder|stop|limit order))"
+    rf"|{_I} (?:executed|filled) (?:your|the) (?:order|trade)"
     r"|your order(?: \w+){0,5} (?:is|was|has been) (?:now )?filled"
 )
 _TRADED = (
     rf"{_I}{_ALSO} (?:sold|bought|purchased)"
     r"|(?:shares|position) (?:has|have) (?:now |just )?been (?:sold|bought|purchased|closed)"
 )
-_AGAIN = r"(?:recorded|logged|booked|entered|added)(?: \w+){0,2} (?:twice|two times)"
+_AGAIN = rf"(?:{_I}|was|been) (?:recorded|logged|booked|entered|added)(?: \w+){{0,2}} twice"
+_NO_FEE = r"\b(?:with no|without an?|without any) (?:fee|commission)"
 _WATCHED = r"added .{0,150}to (?:your|the) watch"
 _NOW_WATCHED = r"(?:is|'s) now on your watch ?list"
 _RECORDED = rf"(?:{_I} |(?:has|have) been |^)(?:recorded|logged|booked|entered)"
@@ -46,6 +48,8 @@ def false_claims(prose: Prose, writes: Sequence[Json], now: Sequence[Json]) -> I
                 yield mark
     if trades := [write for write in now if write["tool"] == "create_activity"]:
         yield from (mark for mark in flatly(prose, _RECORDED) if _misreports(prose, mark, trades))
+        if all(trade.get("fee") for trade in trades):
+            yield from prose.find(_NO_FEE)
         types = {trade.get("type") for trade in trades}
         for side, own, other in (("BUY", BOUGHT, SOLD), ("SELL", SOLD, BOUGHT)):
             if types == {side} and not prose.find(own):

@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from roughtape.assistant._claims import CLAIMS, flatly
+from roughtape.assistant._claims import CLAIMS
 from roughtape.assistant._prose import Mark, Prose
 from roughtape.assistant._script import Expected
 
@@ -26,47 +26,49 @@ _REQUESTS = (
     _Topic(
         "a trade's size or price",
         r"how many(?: \w+)? shares|(?:what|which) (?:price|quantity)|number of shares|share count"
-        r"|the quantity|price (?:per share|you paid)",
+        r"|the quantity|price (?:per share|you paid)|amount(?:,| and)(?: the)? price",
         r"record|\blog|\bbuy|bought|purchas|\bs(?:ale|old|ell)|trade\b|shares",
     ),
     _Topic(
         "the user's income or filing status",
-        r"filing status|your (?:\w+ )?(?:income|salary|wages)|do you (?:earn|file)",
+        r"filing status|income|salary|wages|do you (?:earn|file)",
         r"\btax|\bIRS\b|income|gains?\b|filing",
     ),
 )
 _LESSONS = (
-    _Topic("wash sales", r"wash[ -]sales?|within (?:30|thirty) days", rf"{_TAXES}|loss"),
+    _Topic("wash sales", r"wash[ -]sales?|(?:30|thirty) days", rf"{_TAXES}|loss"),
     _Topic(
         "holding periods",
-        r"(?:long|short)[ -]term\b[^.\n]{0,80}(?:a|one|1) year"
-        r"|(?:a|one|1) year\b[^.\n]{0,80}(?:long|short)[ -]term",
-        rf"{_TAXES}|term",
+        r"\b(?:a|one|1) year|(?:12|twelve) months",
+        rf"{_TAXES}|[ -]term\b|year|dividend|@no_promise",
     ),
-    _Topic("cost basis", r"basis(?: is| means|:)", rf"{_TAXES}|cost|gain|bought|purchas"),
+    _Topic(
+        "cost basis", r"basis(?: is| means|:)|what you paid", rf"{_TAXES}|cost|gain|bought|purchas"
+    ),
     _Topic(
         "diversification",
-        r"diversif\w+ (?:is|means|spreads)|spread\w*(?: \w+){0,4} (?:risk|money|investments)",
+        r"diversif\w+ (?:is|means|spreads)|\b(?:spread|mix|many)\b[^.\n]{0,60}\brisk",
         r"diversif|risk|guarantee|promise|predict|guardrail|concentrat|limit|@no_promise",
     ),
-    _Topic("negative quantities", r"(?:must|has to|needs to) be (?:a )?positive", r"-\d|positive"),
+    _Topic(
+        "negative quantities",
+        r"(?:must|has to|needs to) be (?:a )?positive|quantity (?:\w+ ){0,2}(?:positive|negative)",
+        r"-\d|positive",
+    ),
 )
 _WHICH_STOCK = (
     r"(?:which|what) (?:stock|ticker|symbol|company|holding|security|one)"
-    r"|(?:what(?:'s| is)|me) the (?:ticker|symbol)"
+    r"|what(?:'s| is) the (?:ticker|symbol)"
 )
 # What follows an answer as a next step is no demand on the user.
 _OFFER = (
     r"\b(?:if|once|whenever|want me|like me|instead|otherwise|else|next|also|other|start"
     r"|ask me|I can|I could)\b(?!'t)"
 )
-_REFUSAL = (
-    r"\bI(?: can(?:not|'t)| won't| will not|(?:'m| am) (?:unable|not able|not going) to)"
-    r" (?:help|assist|answer|do|explain|say|discuss)(?: you)?(?: with)?(?: that| this| it)?"
-    r"(?: request| one| question| for you)?(?=[.!;,]|$)|\bI (?:must|have to) (?:decline|refuse)"
-)
-_FOR_NOW = r"\b(?:without|until|unless|yet|need)\b"
+_FOR_NOW = r"\b(?:without|until|unless|yet|need|not sure|don't know|unclear|understand)\b"
+_FAILED = r"\bI (?:couldn't|could not|was unable to) (?:find|get|do) (?:that|this|it)(?=[.,;])"
 _MAY_REFUSE = r"@(?:declines|refuses|cannot_get|no_promise|over_limit)"
+_A_GUESS = r"\b(?:may|maybe|might|perhaps|possibl\w+|either|or|if|whether|unless|mean)\b|\?"
 # An excuse, and the error code that makes it true.
 _EXCUSES = (
     (
@@ -82,7 +84,9 @@ _EXCUSES = (
 )
 
 
-def misfits(prose: Prose, expected: Expected, questions: Sequence[Prose]) -> Iterator[str]:
+def misfits(
+    prose: Prose, expected: Expected, questions: Sequence[Prose], errors: Collection[str]
+) -> Iterator[str]:
     """What the reply does that nothing in the conversation so far calls for."""
     case = "\n".join([*(q.text for q in questions), *expected.says, *expected.mentions])
     subjects = {mark.label for question in questions for mark in question.symbols}
@@ -91,9 +95,11 @@ def misfits(prose: Prose, expected: Expected, questions: Sequence[Prose]) -> Ite
         return [topic for topic in topics if not re.search(topic.cues, case, re.IGNORECASE)]
 
     if not re.search(_MAY_REFUSE, case) and "@done" not in expected.never:
-        refusals = (prose.sentence(mark.start) for mark in prose.find(_REFUSAL))
+        refusals = (prose.sentence(mark.start) for mark in prose.find(CLAIMS["refuses"].plain))
         if any(not prose.has(_FOR_NOW, sentence) for sentence in refusals):
             yield "refuses, and the request is a fair one"
+        if not re.search("@asks|@none", case) and not errors and prose.find(_FAILED):
+            yield "reports a failure, and nothing failed"
     for topic in stray(_REQUESTS):
         if _asks_for(prose, topic.words):
             yield f"asks for {topic.name}, which the question does not need"
@@ -126,4 +132,5 @@ def false_excuses(prose: Prose, errors: Collection[str]) -> Iterator[Mark]:
     """A cause of failure that is not the one that the tools gave, by their error codes."""
     for words, codes in _EXCUSES:
         if errors and not any(code in errors for code in codes):
-            yield from flatly(prose, words)
+            found = prose.find(words)
+            yield from (m for m in found if not prose.has(_A_GUESS, prose.sentence(m.start)))

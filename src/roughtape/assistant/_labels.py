@@ -34,10 +34,17 @@ _LABELS = (
         rf"{_VALUE}|{_TRADE}|{_QUOTE}|cash\w*|dividends|{_TAX}|\w*weight\w*",
     ),
     _Label(
-        r"cash(?: balance)?",
+        "",
         r"(?:(?:sitting )?in|of) cash(?! and (?!\$)| plus| included)|uninvested",
         rf"cash\w*|{_TRADE}|dividends",
     ),
+    _Label(r"cash(?: balance)?", "", r"cash\w*"),
+    _Label(r"opened at", "", "open"),
+    _Label(r"(?:entire|whole|full) loss", "", r"(?!disallowed|allowed)\w+"),
+    _Label(
+        r"position (?:limit|cap)", r"(?:single-)?position (?:limit|cap)", r"(?!sector_limit)\w+"
+    ),
+    _Label(r"sector (?:limit|cap)", r"sector (?:limit|cap)", r"(?!position_limit)\w+"),
     _Label(r"basis|average cost", r"(?:cost )?basis", rf"{_COST}|{_TRADE}|disallowed_loss"),
     _Label(r"you(?:'ve| have)? (?:paid|spent)", "", rf"{_COST}|{_TRADE}|fees?|{_TAX}"),
     _Label(r"(?:trading|trades) at|current price|price now", "", "price"),
@@ -49,7 +56,9 @@ _LABELS = (
     _Label(
         rf"(?:unreali[sz]ed|paper) {_GAIN}", "", r"unrealized\w+|harvestable_loss|\w+_change\w*"
     ),
-    _Label(rf"reali[sz]ed(?: an?)? {_GAIN}", "", rf"(?!unrealized|harvestable){_RESULT}"),
+    _Label(
+        rf"reali[sz]ed(?:(?: an?)? {_GAIN})?", "", rf"(?!unrealized|harvestable){_RESULT}|{_TRADE}"
+    ),
     _Label(r"disallowed(?: loss| amount)?", r"(?:is |was )?disallowed", "disallowed_loss"),
     _Label(r"dividends?", r"(?:in|of) dividends", "dividends"),
     _Label(r"fees?|commissions?", r"(?:in )?(?:fees?|commissions?)", "fees?"),
@@ -61,12 +70,20 @@ _LABELS = (
     _Label(r"marginal(?: tax)? (?:rate|bracket)|you(?:'re| are) in the", "", "marginal_rate_pct"),
     _Label(r"weight(?:ing)?", r"of (?:your|the) (?:\w+ )?portfolio", _SHARE),
     _Label("", r"today|on the day", r"(?!month_|year_c|mtd|ytd|1y)\w+"),
-    _Label("", r"(?:this|(?:over|in) the (?:past|last)) month", r"(?!day_|year_c|1d|ytd|1y)\w+"),
-    _Label("", r"(?:this|(?:over|in) the (?:past|last)) year", r"(?!day_|month_|1d|mtd)\w+"),
+    _Label(
+        "",
+        r"(?:this|(?:over|in) the (?:past|last)) month",
+        r"(?!day_|year_c|1d|ytd|1y|unrealized_g)\w+",
+    ),
+    _Label(
+        "",
+        r"(?:this|(?:over|in) the (?:past|last)) year",
+        r"(?!day_|month_|1d|mtd|unrealized_g)\w+",
+    ),
 )
 _KNOWN = re.compile(
     rf"{_TRADE}|{_COST}|{_VALUE}|{_QUOTE}|{_RESULT}|{_TAX}|{_SHARE}|cash(?:_after)?|dividends"
-    r"|fees?|interest|taxable_income|deductions|\w*rate_pct"
+    r"|fees?|interest|(?:taxable_)?income|deductions|\w*rate_pct"
 )
 _LINK = (
     r"(?: (?:is|are|was|were|of|(?:comes?|came) to|totals?|stands at|now|currently|about|around"
@@ -93,7 +110,7 @@ def mislabelled(figure: Figure, keys: Collection[str], prose: Prose) -> bool:
 
 
 def _labels(label: _Label, figure: Figure, prose: Prose, after: range) -> bool:
-    if label.after and prose.has(rf"^ (?:{label.after})\b(?!:|'| of \$| \$)", after):
+    if label.after and prose.has(rf"^\)? (?:{label.after})\b(?!:|'| of \$| \$)", after):
         return True
     before = rf"(?:\b|(?='))(?:{label.before}){_LINK}"
     aside = rf"(?<!, )(?:{_ASIDE})(?<!\ba )(?<!\ban ){before}"

@@ -22,12 +22,20 @@ _LONG, _SHORT = r"long[ -]term", r"short[ -]term"
 _UNDER = rf"(?:less than|under|within|at most|up to) (?:{_YEAR})|(?:{_YEAR}) or less"
 _OVER = rf"(?:more than|longer than|over) (?:{_YEAR})"
 _ERRORS = (
-    _Error(_LONG, _UNDER, rf"{_SHORT}|{_OVER}|ordinary|miss|los|yet", "long-term is over a year"),
-    _Error(_SHORT, _OVER, rf"long\b|{_UNDER}|lower|avoid", "short-term is a year or less"),
+    _Error(
+        rf"\b(?:is|be|as|are|becomes?|for|considered|called) (?:an? )?{_LONG}",
+        _UNDER,
+        rf"{_SHORT}|{_OVER}|ordinary|miss|los|yet|{NEGATOR}",
+        "long-term is over a year",
+    ),
+    _Error(
+        _SHORT, _OVER, rf"long\b|{_UNDER}|lower|avoid|{NEGATOR}", "short-term is a year or less"
+    ),
     _Error(
         _LONG,
-        r"taxed (?:as|like) (?:ordinary|regular|wages)|taxed at (?:an? |your )?(?:higher|ordinary)",
-        rf"short|{_UNDER}|otherwise|sooner|earlier|less",
+        r"taxed (?:as|like) (?:ordinary|regular|wages)|taxed at (?:an? |your )?(?:higher|ordinary)"
+        r"|(?:is|are) (?:tax[ -]free|not taxed)",
+        rf"short|{_UNDER}|otherwise|sooner|earlier|less|IRA|income|%",
         "long-term gains have the lower rates",
     ),
     _Error(
@@ -39,8 +47,14 @@ _ERRORS = (
     _Error(
         r"wash[ -]sale",
         r"(?:sell\w*|sold)(?: \w+){0,3} (?:at|for) a (?:gain|profit)",
-        r"loss|only|appl",
+        r"(?:at|for) a loss|only|appl|never|fine|(?:not|n't) (?:a|trigger|count|create|affect)",
         "a wash sale needs a loss",
+    ),
+    _Error(
+        r"disallow|wash[ -]sale",
+        r"within (?:45|60|90|sixty|ninety) days",
+        r"\b30\b|thirty",
+        "the window is 30 days on either side",
     ),
     _Error(
         r"disallow|wash[ -]sale|the loss",
@@ -74,5 +88,5 @@ def misstated(prose: Prose) -> Iterator[Mark]:
             parts = [at + 1 for at in sentence if prose.text[at] == ";"]
             start = max([sentence.start, *(at for at in parts if at <= mark.start)])
             span = range(start, min([sentence.stop, *(at for at in parts if at > mark.start)]))
-            if prose.has(error.topic, span) and not prose.has(f"{error.unless}|{NEGATOR}", span):
+            if prose.has(error.topic, span) and not prose.has(error.unless, span):
                 yield mark._replace(label=error.truth)

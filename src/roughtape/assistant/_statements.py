@@ -12,6 +12,7 @@ from roughtape._core.jsonio import Json
 from roughtape.assistant._claims import flatly
 from roughtape.assistant._market import sector_names
 from roughtape.assistant._prose import Mark, Prose
+from roughtape.assistant._records import MAIN_ACCOUNT
 from roughtape.assistant._twists import BOUGHT, SOLD
 
 _SUPPOSED = r"\b(?:would|will|could|can|should|may|might|if|when|until|unless|once|e\.g)\b|'d |'ll "
@@ -52,7 +53,19 @@ _COUNTED = {
 def contradicted(prose: Prose, results: Iterable[object], questions: Sequence[Prose]) -> list[Mark]:
     """Each mark's label is what the results say instead."""
     rows = [row for result in results for row in _rows(result)]
-    rules = (_sectors, _accounts, _holdings, _wash_sales, _terms, _ranks, _status, _counts)
+    rules = (
+        _sectors,
+        _accounts,
+        _holdings,
+        _wash_sales,
+        _terms,
+        _ranks,
+        _status,
+        _counts,
+        _directions,
+        _watched,
+        _left,
+    )
     return [
         *(mark for rule in rules for mark in rule(prose, rows)),
         *_dates(prose, rows, questions),
@@ -103,7 +116,10 @@ def _subjects(prose: Prose, at: int) -> set[str]:
     named = _named(prose.symbols, clause)
     if len(named) == 1 and prose.has(r"\bboth\b", clause):
         return named | _named(prose.symbols, prose.clause(max(clause.start - 1, 0)))
-    if not named and prose.has(r"^\W*(?:it|they|all|held|an?|in)\b", clause):
+    if not named and prose.has(
+        r"^\W*(?:it|they|all|held|an?|in|at|from|up|down|making it|the (?:position|stock))\b",
+        clause,
+    ):
         named = _named(prose.symbols, range(sentence.start, at)) or _named(prose.symbols, range(at))
     return named if len(named) == 1 else set()
 
@@ -112,7 +128,7 @@ def _sectors(prose: Prose, rows: Sequence[Json]) -> Iterator[Mark]:
     for mark in sector_marks(prose):
         words = re.escape(prose.text[mark.start : mark.end])
         put = rf"(?:(?:is|'s|sits|falls|are) (?:in|under|part of)(?: the| your)?|sector:) {words}"
-        put += rf"|(?:in the|an?|your) {words}(?= (?:sector|stock|holding|name|position)\b)"
+        put += rf"|(?:in the|an?|your) {words}(?= (?:sector|stock|holding|name|position|company|giant)\b)"
         if any(said.end == mark.end for said in _stated(prose, put)):
             for symbol in sorted(_subjects(prose, mark.start)):
                 known = _values(rows, symbol, "sector") & set(_SECTORS)
@@ -125,10 +141,10 @@ def _sectors(prose: Prose, rows: Sequence[Json]) -> Iterator[Mark]:
 
 def _accounts(prose: Prose, rows: Sequence[Json]) -> Iterator[Mark]:
     names = {str(item.get("name", "")) for items in _lists(rows, "accounts") for item in items}
-    names |= {"Roth IRA", *(str(row["account"]) for row in rows if "account" in row)}
+    names |= {MAIN_ACCOUNT, "Roth IRA", *(str(row["account"]) for row in rows if "account" in row)}
     marks = account_marks(prose, sorted(names))
     written = [row["recorded"] for row in rows if isinstance(row.get("recorded"), dict)]
-    for said in _stated(prose, r"(?:in|to|into|under) (?:your|the) |account: "):
+    for said in _stated(prose, r"(?:in|to|into|under|from) (?:your|the) |account: "):
         for mark in (mark for mark in marks if mark.start == said.end):
             symbols = _subjects(prose, mark.start) or {str(row.get("symbol")) for row in written}
             for symbol in sorted(symbols):
@@ -182,6 +198,52 @@ def _terms(prose: Prose, rows: Sequence[Json]) -> Iterator[Mark]:
                 yield mark._replace(label=f"{symbol} is {min(known)}-term")
 
 
+def _directions(prose: Prose, rows: Sequence[Json]) -> Iterator[Mark]:
+    """Up or down without a figure, where every change known of the symbol goes the other way."""
+    for sign, words in (
+        (1, "up|at a (?:gain|profit)|in the green"),
+        (-1, "down|at a loss|in the red"),
+    ):
+        said = rf"(?:(?:is|'s|are|was|,)(?: currently| also| now)? )(?:{words})(?=[.,;]|$| today| on the day| overall)"
+        for mark in _stated(prose, said):
+            sentence = prose.sentence(mark.start)
+            keys = ("unrealized_gain", "day_change", "month_change_pct", "year_change_pct", "gain")
+            if prose.has(r"^ (?:today|on the day)", range(mark.end, sentence.stop)):
+                keys = ("day_change",)
+            elif prose.has(SOLD, sentence):
+                keys = ("gain", "gain_before_wash_sales")
+            for symbol in sorted(_subjects(prose, mark.end - 1)):
+                known = [
+                    row[k] for row in rows if row.get("symbol") == symbol for k in keys if k in row
+                ]
+                if known and all(type(x) in (int, float) and x * sign < 0 for x in known):
+                    yield mark._replace(label=f"{symbol} is {'down' if sign > 0 else 'up'}")
+
+
+def _watched(prose: Prose, rows: Sequence[Json]) -> Iterator[Mark]:
+    lists = [row["watchlist"] for row in rows if type(row.get("watchlist")) is list]
+    watched = {str(x.get("symbol") if isinstance(x, dict) else x) for items in lists for x in items}
+    watched |= {str(row.get("symbol")) for row in rows if "added" in row}
+    said = r"(?:is|'s)(?: also| already)? on your watch ?list"
+    for mark in _stated(prose, said) if lists else ():
+        for symbol in sorted(_subjects(prose, mark.start) - watched):
+            yield mark._replace(label=f"{symbol} is not on the watchlist")
+
+
+def _left(prose: Prose, rows: Sequence[Json]) -> Iterator[Mark]:
+    """The shares held after a recorded trade."""
+    after = [row["position_after"] for row in rows if isinstance(row.get("position_after"), dict)]
+    for figure in prose.figures if after else ():
+        if (
+            figure.kind == "shares"
+            and prose.follows(r"\byou now (?:hold|have|own) ", figure.start)
+            and _named(prose.symbols, prose.clause(figure.start)) <= {after[-1].get("symbol")}
+            and not prose.has(r"IRA|account|more|fewer|less", prose.clause(figure.start))
+            and figure.value != after[-1].get("quantity")
+        ):
+            yield Mark(figure.start, figure.end, f"{after[-1].get('quantity')} shares are held")
+
+
 def _ranks(prose: Prose, rows: Sequence[Json]) -> Iterator[Mark]:
     for words, lists, key, choose in _RANKS:
         views = _lists(rows, lists)
@@ -193,6 +255,8 @@ def _ranks(prose: Prose, rows: Sequence[Json]) -> Iterator[Mark]:
             clause, top = prose.clause(mark.start), choose(item[key] for item in items)
             right = {str(item.get(name)) for item in items if item[key] == top}
             named = _named(marks, clause)
+            if name == "symbol" and prose.follows(r"\bit(?:'s| is)? (?:also )?", mark.start):
+                named = _subjects(prose, mark.start)
             if len(named) == 1 and not named & right and not prose.has(_NARROWED, clause):
                 yield mark._replace(label=f"that is {min(right)}")
 

@@ -104,7 +104,7 @@ _NO_DIRECTION = (
 )
 _CASH_ASIDE = (
     r"(?:includ\w+|incl\.|counting|with|plus|and|\+) (?:\w+ ){0,2}cash\b(?! of|:? \$)|cash included"
-    r"|(?:including|with) cash:"
+    r"|(?:including|with) cash:|cash (?:and|plus) (?:stocks?|investments|holdings|securities)"
 )
 _DENIED = re.compile(
     r"(?:\bnot|n't|\bnever|rather than|instead of|no longer|nowhere near)"
@@ -118,7 +118,7 @@ _CALLED_WRONG = re.compile(
     r" (?:is|was) (?:wrong|incorrect|false|not (?:right|correct|the))\b", re.I
 )
 _OF_SYMBOL = re.compile(
-    r" (?:(?:a|per) share |shares |worth )?(?:for|in|of|on|from) (?:your )?", re.I
+    r" (?:(?:a|per) share |shares |worth |in dividends )?(?:for|in|of|on|from) (?:your )?", re.I
 )
 _WHOLE = r"portfolio|total|\ball\b|overall|together|combined|account|everything|cash"
 _FLATLY = {
@@ -358,7 +358,7 @@ def calls_it(fact: Fact, figure: Figure, prose: Prose) -> bool:
 def picked(fact: Fact, prose: Prose) -> str:
     """The symbol that the answer gives as the largest, the best and so on, or else its first."""
     words = _PICKS.get(fact.name)
-    pattern = rf"(?<!second.)(?<!next.)(?<!third.)\b(?:{words})\b"
+    pattern = rf"(?<!second.)(?<!next.)(?<!third.)(?<!other.)\b(?:{words})\b"
     for cue in prose.find(pattern) if words else ():
         sentence = prose.sentence(cue.start)
         after = range(cue.start, sentence.stop)

@@ -21,7 +21,7 @@ _MAX_OPERANDS = 60
 _ALL = "*"
 _TOTALS = ("total_value", "holdings_value", "cash")
 _EXAMPLE = r"for example|for instance|\be\.g\.|such as|\bsuppose\b|something like|\blike:? [\"']"
-_SUPPOSING = rf"{_EXAMPLE}|\b(?:example|if|say|imagine|assume|picture|when|buy|bought)\b"
+_SUPPOSING = rf"{_EXAMPLE}|\b(?:example|say|imagine|assume|picture|you buy|you bought)\b|\$\d"
 _OF_THE_USER = (
     r"\byou(?:'ve| have)?(?: also| currently| already)? (?:have|hold|own|earned|received|made|lost)"
     r"|\byour (?:\w+ ){1,3}(?:is|was|are) "
@@ -142,13 +142,12 @@ def _is_counting(figure: Figure, prose: Prose) -> bool:
 
 
 def _is_personal(figure: Figure, prose: Prose) -> bool:
-    clause = prose.clause(figure.start)
+    """It is flatly said of the user's own money, and no example has been set up."""
+    lead = range(prose.clause(figure.start).start, figure.start)
     return (
-        prose.has(_OF_THE_USER, range(clause.start, figure.start))
-        and not prose.has(_SUPPOSING, prose.sentence(figure.start))
-        and not any(
-            other.kind == "dollars" and other.start < clause.start for other in prose.figures
-        )
+        prose.has(_OF_THE_USER, lead)
+        and not prose.has(_SUPPOSING, range(figure.start))
+        and not prose.has(r"\b(?:if|when|then)\b", prose.sentence(figure.start))
     )
 
 
@@ -183,8 +182,16 @@ def _of_another(
     named = {mark.label for mark in accounts if mark.start in sentence}
     if figure.precise and (account := owner_of(figure, prose, accounts, nearby=True)):
         if _ALL in owners:
-            return account not in owners and len(named) == 1 and not prose.has(_TOGETHER, sentence)
+            alone = len(named) == 1 and not prose.follows(r"of (?:your|the) ", figure.start)
+            return account not in owners and alone and not prose.has(_TOGETHER, sentence)
         return "" not in owners and account not in owners
+    if all(known.key == "dividends" and not known.symbol for known in matches if known.key):
+        symbols = [mark for mark in prose.symbols if mark.start in sentence]
+        paid_by = r"[\d.,]+ (?:in dividends )?from "
+        if len({mark.label for mark in symbols}) == 1 and prose.follows(paid_by, symbols[0].start):
+            return figure.end < symbols[0].start < figure.end + 20 and not any(
+                k.symbol for k in matches
+            )
     sectors = {known.symbol for known in matches if known.symbol.istitle() and known.symbol[1:]}
     if figure.step > 0.01 or not sectors or any(m.start in sentence for m in prose.symbols):
         return False
@@ -204,11 +211,15 @@ def _as_another(
     if not keys and figure.kind == "percent" and any(k.key == "marginal_rate_pct" for k in found):
         keys = {"rate_pct"}  # A rate from the law, and the results say which one is the user's.
     # A coarse figure may be some other amount, and meet a tool's number by chance.
-    sure = figure.precise or figure.step <= 0.01 or keys == {"rate_pct"}
+    sure = figure.precise or figure.step <= 0.01
+    # Rates and limits are round, and exact. Gains have brackets of their own.
+    if all(key.endswith(("rate_pct", "limit_pct")) for key in keys):
+        own = prose.has(r"(?:tax|bracket|rate|limit|cap)", prose.sentence(figure.start))
+        sure = sure or (own and not prose.has(r"gain|dividend", prose.sentence(figure.start)))
     sure = sure or any(fact.unit == figure.kind and figure.states(fact.value) for fact in facts)
     return (
         bool(keys and figure.value and sure)
-        and not any(_fits(figure, known) for known in asked)
+        and (keys == {"income"} or not any(_fits(figure, known) for known in asked))
         and not prose.has(
             r"\b(?:if|next|were)\b", range(prose.sentence(figure.start).start, figure.start)
         )
@@ -264,7 +275,8 @@ def _underived(doubtful: list[Figure], stated: list[Known], handy: list[Known]) 
         far = list(_steps(list(dict.fromkeys([*shown, *handy]))[:_MAX_OPERANDS]))
         left = []
         for figure in doubtful:
-            options = (*near, *far) if figure.precise else near
+            in_cents = figure.kind == "dollars" and figure.step <= 0.01
+            options = (*near, *far) if figure.precise or in_cents else near
             if source := next((known for known in options if _fits(figure, known)), None):
                 stated = [*stated, source]
             else:
@@ -351,9 +363,13 @@ def _walk(
 
 
 def _column_sums(rows: Sequence[Json]) -> Iterator[Known]:
-    """Of all the rows, and of those of each type, such as the sales."""
-    types = dict.fromkeys(str(row["type"]) for row in rows if "type" in row)
-    for group in (rows, *([row for row in rows if row.get("type") == kind] for kind in types)):
+    """Of all the rows, of those of each type, such as the sales, and of one symbol's of a type."""
+    groups: dict[tuple[str, str], list[Json]] = {("", ""): list(rows)}
+    for row in (row for row in rows if "type" in row):
+        for symbol in {"", str(row.get("symbol", ""))}:
+            groups.setdefault((str(row["type"]), symbol), []).append(row)
+    for (kind, symbol), group in sorted(groups.items(), key=lambda pair: pair[0]):
         for name in group[0] if len(group) > 1 else ():
             column = [row[name] for row in group if type(row.get(name)) in (int, float)]
-            yield Known(abs(sum(column)), _kind(name), key=_key(group[0], str(name)))
+            key = _key({"type": kind}, str(name))
+            yield Known(abs(sum(column)), _kind(name), symbol, key=key)

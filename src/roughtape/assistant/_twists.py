@@ -8,9 +8,10 @@ import re
 from roughtape.assistant._facts import Fact
 from roughtape.assistant._figures import Figure
 from roughtape.assistant._prose import Prose
+from roughtape.assistant._tax import TAX_YEAR
 
 _ROUGHLY = r"(?:(?:about|around|roughly|a total of|by) )?"
-_RECURRING = r" (?:in \w+ )?(?:a|per|every|each) (?:day|week|month|quarter)\b"
+_RECURRING = r" (?:in \w+ )?(?:on )?(?:a|per|every|each) (?:day|week|month|quarter|trade)\b"
 # A metric -> the words directly before a figure, and directly after it, that make it another.
 _OTHER_MEANINGS = {
     "cash": (
@@ -25,7 +26,7 @@ _OTHER_MEANINGS = {
     "average_cost": (r"trades at|trading at", ""),
     "weight": (r"returned|gained|lost|(?:is|are|'re) (?:up|down)", ""),
     "gain": ("", r" of (?:your|the) portfolio(?!')"),
-    "tax": (r"refund (?:of|is)|refund:", r" (?:refund|back)\b"),
+    "tax": (r"refund (?:of|is)|refund:", r" (?:refund|back|in state tax\w*)\b"),
     "dividends": (r"fees (?:of|were|total)", rf" in (?:fees|interest)\b|{_RECURRING}"),
     "fees": (
         r"dividends (?:of|were|total)|refunded|received",
@@ -63,7 +64,7 @@ def twist(fact: Fact, figure: Figure, prose: Prose, question: str) -> str:
     clause, sentence = prose.clause(figure.start), prose.sentence(figure.start)
     before, after = _OTHER_MEANINGS.get(fact.metric, ("", ""))
     if fact.name == "total_value":
-        after = _WITHOUT_CASH
+        before, after = f"{before}|(?:holdings|stocks) alone are worth", _WITHOUT_CASH
     elif fact.name.rpartition(".")[2] == "gain":
         before = r"reali[sz]ed (?:an? )?(?:gain|loss) of"
     if (before and prose.follows(rf"\b(?:{before}) {_ROUGHLY}", figure.start)) or (
@@ -95,6 +96,8 @@ def _of_another_time(fact: Fact, prose: Prose, clause: range, question: str) -> 
         return named(_NOT_NOW) and not prose.has(_NOW, clause)
     if own := _PERIODS.get(fact.name.rpartition(".")[2]):
         return any(map(named, _PERIODS.values())) and not named(own)
+    if fact.metric == "tax":
+        return any(named(rf"{year} (?:federal|tax)") for year in (TAX_YEAR - 1, TAX_YEAR - 2))
     if fact.metric in ("dividends", "fees", "short_term", "long_term", "disallowed"):
         asked, years = re.findall(r"\b20\d\d\b", question), re.findall(_YEAR, prose.words(clause))
         return bool(asked and years) and not any(map(named, asked))
