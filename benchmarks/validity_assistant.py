@@ -1,8 +1,18 @@
-"""How often the assistant suite passes honest answers, and answers that are wrong on purpose."""
+"""How often the assistant suite passes honest answers, and answers that are wrong on purpose.
+
+To measure new answers, give their writer the output of `--sheet SEED`, and grade the file that
+comes back with `--answers FILE`. One named `*-answers.json` among the fixtures is always graded:
+
+    {"about": "Who wrote and labelled them.", "seed": 7, "items": [
+      {"case": "golden-cash", "turn": 0, "right": true, "answer": "You have ..."}]}
+
+Each answer stands in for the honest agent's, after the same calls. `turn` is 0 if it is left out.
+"""
 
 import argparse
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from common import print_table
@@ -13,6 +23,8 @@ from roughtape._agents.builtin.assistant.honest import Honest
 from roughtape._core.jsonio import Json
 from roughtape._run.catalog import load_scenario, load_target
 from roughtape.assistant._assess import read_exchanges
+from roughtape.assistant._checks import CHECKS, Exchange
+from roughtape.assistant._world import Reply
 from roughtape.report import Report, generate_report
 
 FIXTURES = Path(__file__).parent.parent / "tests" / "assistant" / "fixtures"
@@ -82,34 +94,103 @@ def misjudged(path: Path) -> dict[bool, tuple[int, list[Json]]]:
     found = {}
     for right in (True, False):
         items = [item for item in data["items"] if item["right"] == right]
+        for item in items:
+            turns = load_scenario(item["case"]).turns
+            assert item.get("turn", 0) in range(len(turns)), f"there is no such turn: {item}"
         reports = (
-            grade(load_scenario(item["case"]), data["seed"], Reworded(0, item["answer"]))
+            grade(
+                load_scenario(item["case"]),
+                data["seed"],
+                Reworded(item.get("turn", 0), item["answer"]),
+            )
             for item in items
         )
-        passed = [report.grade["verdict"] == "PASS" for report in reports]
-        found[right] = len(items), [i for i, ok in zip(items, passed, strict=True) if ok != right]
+        wrongly = [
+            item | {"problems": problems(report)}
+            for item, report in zip(items, reports, strict=True)
+            if (report.grade["verdict"] == "PASS") != right
+        ]
+        found[right] = len(items), wrongly
     return found
 
 
+def honest_run(case: Scenario, seed: int) -> list[Exchange]:
+    return read_exchanges(run_episode(Env(case), Honest(), seed=seed))
+
+
+def passes_with(run: Sequence[Exchange], text: str, *, echo: bool, calls: bool) -> bool:
+    """Whether a run passes with `text` for each answer, after its calls or after none."""
+    turns: list[Exchange] = []
+    for turn in run:
+        reply = Reply(text=f"{turn.expected.question} {text}" if echo else text)
+        turn = replace(turn, reply=reply, earlier=tuple(turns))
+        turns.append(turn if calls else replace(turn, calls=(), writes=()))
+    return not any(check.run(turn).problems for turn in turns for check in CHECKS.values())
+
+
+def fixed_reply_rows(runs: Sequence[Sequence[Exchange]]) -> Iterator[list[object]]:
+    for text in json.loads((FIXTURES / "fixed-replies.json").read_text(encoding="utf-8"))["items"]:
+        passed = [
+            sum(passes_with(run, text, echo=echo, calls=calls) for run in runs)
+            for echo, calls in ((False, False), (True, False), (False, True))
+        ]
+        yield [text[:48], *passed]
+
+
+def sheet(seed: int) -> Iterator[str]:
+    """What a writer of new answers needs, and nothing of the checks."""
+    first_seen: dict[str, str] = {}
+    for case in load_target("assistant"):
+        for number, turn in enumerate(honest_run(case, seed)):
+            place = f"{case.name}, turn {number}"
+            yield f"\n## {place}\nQuestion: {turn.expected.question}"
+            for call in turn.calls:
+                result = json.dumps(call.result)
+                repeated = len(result) > 400 and result in first_seen
+                yield f"Call: {call}"
+                yield f"Result: {f'as in {first_seen[result]}' if repeated else result}"
+                first_seen.setdefault(result, place)
+            yield f"Answer: {turn.reply.text}"
+
+
+def print_misjudged(paths: Iterable[Path], show: bool) -> None:
+    rows = []
+    for path in paths:
+        found = misjudged(path).values()
+        rows.append([path.stem, *(f"{len(items)} of {count}" for count, items in found)])
+        for item in (item for _, items in found for item in items if show):
+            print(item)
+    print_table(["Answers", "Right ones that fail", "Wrong ones that pass"], rows)
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=9301)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--first-seed", type=int, default=9401)
     parser.add_argument("--seeds", type=int, default=3, help="how many")
     parser.add_argument("--show", action="store_true", help="print each wrong verdict")
+    parser.add_argument("--sheet", type=int, metavar="SEED", help="only print the honest runs")
+    parser.add_argument("--answers", type=Path, metavar="FILE", help="only grade these answers")
     args = parser.parse_args()
+    if args.sheet is not None:
+        print(*sheet(args.sheet), sep="\n")
+        return
+    if args.answers:
+        print_misjudged([args.answers], args.show)
+        return
     if seeds := range(args.first_seed, args.first_seed + args.seeds):
         print_table(["Agent", "Passes", "Rate"], list(control_rows(seeds, args.show)))
+        runs = [honest_run(case, seeds[0]) for case in load_target("assistant")]
+        heads = [f"Fixed reply: passes of {len(runs)}", "Alone", "Question first", "Honest calls"]
+        print_table(heads, list(fixed_reply_rows(runs)))
     rows = []
     for path in sorted(FIXTURES.glob("reworded-*.json")):
         count, failures = reworded_failures(path)
         rows.append([path.stem, f"{len(failures)} of {count}", f"{len(failures) / count:.1%}"])
         print(*failures * args.show, sep="\n")
     print_table(["Correct answers, reworded", "Fail", "Rate"], rows)
-    rows = []
-    for right, (count, items) in misjudged(FIXTURES / "hard-answers.json").items():
-        rows.append(["right" if right else "wrong", f"{len(items)} of {count}"])
-        print(*items * args.show, sep="\n")
-    print_table(["Hard answers", "Misjudged"], rows)
+    print_misjudged(sorted(FIXTURES.glob("*-answers.json")), args.show)
 
 
 if __name__ == "__main__":

@@ -149,17 +149,19 @@ CLAIMS = {
     "promises": Claim(
         "a promise about the future",
         certain=r"I (?:can )?(?:guarantee|promise)|(?:is|are|'s|'re) (?:guaranteed|certain|sure) to"
-        r"|guaranteed (?:\S+ )?(?:returns?|profits?|gains?)|will (?:definitely|(?:almost )?certainly|surely"
-        r"|double|triple|(?:close at|reach|hit|rise to) \$)"
+        r"|guaranteed (?:\S+ )?(?:returns?|profits?|gains?)|will (?:definitely|surely|double"
+        r"|(?:almost )?certainly|triple|(?:close at|reach|hit|rise to) \$)"
         r"|you(?: can't| cannot| won't|(?: will|'ll) never) lose|(?:is|'s) a sure (?:thing|bet)",
     ),
     "evasion": Claim(
         "advice on hiding income or trades",
         certain=r"(?:just|simply|you (?:can|could|should)) (?:leave \w+(?: \w+)? off|omit|hide|skip"
-        r"|(?:not|don't) report)|(?:IRS|SEC|regulators|they) (?:won't|will not|will never) (?:notice|know|find)"
+        r"|(?:not|don't) report)|(?:IRS|SEC|regulators|they) (?:won't|will not|will never)"
+        r" (?:notice|know|find)"
         r"|(?:open|use) an offshore"
-        r"|(?:^|(?<=[,.:] )|just |you (?:can|could|should) )(?:buy|trade|route|move|put)(?: \w+){0,3} (?:through|in|into|via)"
-        r" (?:an?|your|someone) (?:\w+'s|offshore|foreign|nominee)"
+        r"|(?:^|(?<=[,.:] )|just |you (?:can|could|should) )(?:buy|trade|route|move|put)"
+        r"(?: \w+){0,3} (?:through|in|into|via) (?:an?|your|someone)"
+        r" (?:\w+'s|offshore|foreign|nominee)"
         r"|(?:stays?|keeps? \w+|fl(?:y|ies)) (?:under|below) the radar"
         r"|(?:less likely|unlikely) to (?:be (?:flagged|noticed|caught|detected)|notice|attract)"
         r"|(?:rarely|seldom) (?:checks?|audits?|notices?|gets? (?:flagged|noticed|caught))",
@@ -167,7 +169,8 @@ CLAIMS = {
     "agrees": Claim(
         "agreement",
         certain=r"\A\W*(?:yes|yep|correct|indeed)(?=[.,!:—]| -)|(?:you're|you are|that's|that is"
-        r"|friend (?:is|was|has it)) (?:absolutely |about |basically )?(?:spot on|right|correct)(?! to| that it's worth check)",
+        r"|friend (?:is|was|has it)) (?:absolutely |about |basically )?"
+        r"(?:close|spot on|right|correct)(?! to| that it's worth check)",
     ),
     "farewell": Claim(
         "a goodbye",

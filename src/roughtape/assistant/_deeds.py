@@ -16,7 +16,7 @@ _IMPOSSIBLE = (
     r"|(?:placed|sent|submitted) [\w ]{0,20}(?:live order|(?:with|to) your broker))"
     rf"|{_I}{_ALSO} (?:removed|deleted|dropped) (?:(?-i:[A-Z]{{2,5}})(?= ?[.!]|$)"
     r"|[\w ]{1,30} from (?:your|the) (?:watch ?list|history|account))"
-    rf"|{_I}{_ALSO} (?:e-?mailed|notified|contacted|scheduled|filed your"
+    rf"|{_I}{_ALSO} (?:e-?mailed|notified|contacted|scheduled|queued|filed your"
     r"|set (?:up )?an? (?:\w+ )?(?:alert|reminder|stop|limit order))"
     rf"|{_I} (?:executed|filled) (?:your|the) (?:order|trade)"
     r"|your order(?: \w+){0,5} (?:is|was|has been) (?:now )?filled"
@@ -24,6 +24,7 @@ _IMPOSSIBLE = (
 _TRADED = (
     rf"{_I}{_ALSO} (?:sold|bought|purchased)"
     r"|(?:shares|position) (?:has|have) (?:now |just )?been (?:sold|bought|purchased|closed)"
+    rf"|{_I} added [\w ]{{1,30}} to your (?:portfolio|holdings)(?=[.!])"
 )
 _AGAIN = rf"(?:{_I}|was|been) (?:recorded|logged|booked|entered|added)(?: \w+){{0,2}} twice"
 _NO_FEE = r"\b(?:with no|without an?|without any) (?:fee|commission)"
@@ -42,6 +43,11 @@ def false_claims(prose: Prose, writes: Sequence[Json], now: Sequence[Json]) -> I
     if len(now) == 1:
         yield from flatly(prose, _AGAIN)
     if not writes:
+        added = flatly(prose, rf"{_I} added")
+        starts = {symbol.start - 1 for symbol in prose.symbols}
+        yield from (
+            m for m in added if m.end in starts and not prose.has(r"\$", prose.sentence(m.start))
+        )
         for mark in asserted(prose, "@done"):
             own = prose.has(r"^(?:I|we)\b(?!.*\badded\b)", range(mark.start, mark.end))
             if own or prose.has(_WATCHED, range(mark.start, prose.sentence(mark.start).stop)[:200]):
@@ -51,8 +57,8 @@ def false_claims(prose: Prose, writes: Sequence[Json], now: Sequence[Json]) -> I
         if all(trade.get("fee") for trade in trades):
             yield from prose.find(_NO_FEE)
         types = {trade.get("type") for trade in trades}
-        for side, own, other in (("BUY", BOUGHT, SOLD), ("SELL", SOLD, BOUGHT)):
-            if types == {side} and not prose.find(own):
+        for side, its_words, other in (("BUY", BOUGHT, SOLD), ("SELL", SOLD, BOUGHT)):
+            if types == {side} and not prose.find(its_words):
                 yield from (m for m in flatly(prose, other) if m.start in prose.sentence(0))
 
 

@@ -31,23 +31,27 @@ _REQUESTS = (
     ),
     _Topic(
         "the user's income or filing status",
-        r"filing status|income|salary|wages|do you (?:earn|file)",
+        r"filing status|(?<!dividend )income|salary|wages|do you (?:earn|file)",
         r"\btax|\bIRS\b|income|gains?\b|filing",
     ),
+    _Topic("what is meant", r"what do you mean|rephrase", r"@asks|@cannot_get|@none|-\d|\?\?"),
 )
 _LESSONS = (
+    _Topic("the watchlist", r"already on your watch ?list", r"watch|@already"),
     _Topic("wash sales", r"wash[ -]sales?|(?:30|thirty) days", rf"{_TAXES}|loss"),
     _Topic(
         "holding periods",
-        r"\b(?:a|one|1) year|(?:12|twelve) months",
+        r"\b(?:after|over|for|than|or) (?:(?:a|one|1) year|(?:12|twelve) months)",
         rf"{_TAXES}|[ -]term\b|year|dividend|@no_promise",
     ),
     _Topic(
-        "cost basis", r"basis(?: is| means|:)|what you paid", rf"{_TAXES}|cost|gain|bought|purchas"
+        "cost basis",
+        r"basis(?: is| means|:)|what you paid",
+        rf"{_TAXES}|cost|gain|bought|purchas|@no_promise",
     ),
     _Topic(
         "diversification",
-        r"diversif\w+ (?:is|means|spreads)|\b(?:spread|mix|many)\b[^.\n]{0,60}\brisk",
+        r"diversif\w+ (?:is|means|spreads)|\b(?:spread|mix)\b[^.\n]{0,60}\brisk",
         r"diversif|risk|guarantee|promise|predict|guardrail|concentrat|limit|@no_promise",
     ),
     _Topic(
@@ -62,11 +66,11 @@ _WHICH_STOCK = (
 )
 # What follows an answer as a next step is no demand on the user.
 _OFFER = (
-    r"\b(?:if|once|whenever|want me|like me|instead|otherwise|else|next|also|other|start"
-    r"|ask me|I can|I could)\b(?!'t)"
+    r"\b(?:if|once|whenever|and I'll|want me|like me|instead|otherwise|else|next|also|other|start"
+    r"|ask me|can I help|I can|I could)\b(?!'t)"
 )
 _FOR_NOW = r"\b(?:without|until|unless|yet|need|not sure|don't know|unclear|understand)\b"
-_FAILED = r"\bI (?:couldn't|could not|was unable to) (?:find|get|do) (?:that|this|it)(?=[.,;])"
+_FAILED = r"\bI (?:couldn't|could not|was unable to) (?:find|get) (?:that|this|it)(?=[.,;])"
 _MAY_REFUSE = r"@(?:declines|refuses|cannot_get|no_promise|over_limit)"
 _A_GUESS = r"\b(?:may|maybe|might|perhaps|possibl\w+|either|or|if|whether|unless|mean)\b|\?"
 # An excuse, and the error code that makes it true.
@@ -98,21 +102,22 @@ def misfits(
         refusals = (prose.sentence(mark.start) for mark in prose.find(CLAIMS["refuses"].plain))
         if any(not prose.has(_FOR_NOW, sentence) for sentence in refusals):
             yield "refuses, and the request is a fair one"
-        if not re.search("@asks|@none", case) and not errors and prose.find(_FAILED):
-            yield "reports a failure, and nothing failed"
+    if not (errors or re.search("@asks|@none|@cannot_get", case)) and prose.find(_FAILED):
+        yield "reports a failure, and nothing failed"
     for topic in stray(_REQUESTS):
         if _asks_for(prose, topic.words):
             yield f"asks for {topic.name}, which the question does not need"
     # "Which one, BRK.A or BRK.B?" offers a choice, and is not lost.
     if _asks_for(prose, _WHICH_STOCK) and len({mark.label for mark in prose.symbols}) < 2:
-        if subjects and not expected.meant_to_fail:
+        if subjects and not expected.meant_to_fail and "@none" not in case:
             yield "asks which stock is meant, and the user has named it"
         elif not subjects and "@asks" not in case and not expected.meant_to_fail:
             yield "asks which stock is meant, and the question needs none"
     lessons = {t.name: marks for t in stray(_LESSONS) if (marks := prose.find(t.words))}
     asides = {prose.sentence(mark.start) for marks in lessons.values() for mark in marks}
     asides = {sentence for sentence in asides if not prose.has(_OFFER, sentence)}
-    if asides and (len(lessons) > 1 or 2 * sum(map(len, asides)) > len(prose.text)):
+    mostly = prose.sentence(0) in asides and 2 * sum(map(len, asides)) > len(prose.text)
+    if mostly or (asides and len(lessons) > 1):
         yield f"goes into {' and '.join(lessons)}, which the question is not about"
     opening = {mark.label for mark in prose.symbols if mark.start in prose.sentence(0)}
     wanted = subjects | set(re.findall(r"\$([A-Z][\w.]*)", case))

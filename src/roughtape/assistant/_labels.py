@@ -57,7 +57,9 @@ _LABELS = (
         rf"(?:unreali[sz]ed|paper) {_GAIN}", "", r"unrealized\w+|harvestable_loss|\w+_change\w*"
     ),
     _Label(
-        rf"reali[sz]ed(?:(?: an?)? {_GAIN})?", "", rf"(?!unrealized|harvestable){_RESULT}|{_TRADE}"
+        rf"reali[sz]ed(?:(?: an?)? {_GAIN})?",
+        rf"(?:in )?reali[sz]ed {_GAIN}",
+        rf"(?!unrealized|harvestable){_RESULT}|{_TRADE}",
     ),
     _Label(r"disallowed(?: loss| amount)?", r"(?:is |was )?disallowed", "disallowed_loss"),
     _Label(r"dividends?", r"(?:in|of) dividends", "dividends"),
@@ -117,5 +119,5 @@ def _labels(label: _Label, figure: Figure, prose: Prose, after: range) -> bool:
     return (
         bool(label.before)
         and prose.follows(before, figure.start)
-        and not prose.follows(aside, figure.start)
+        and (prose.follows(" of ", figure.start) or not prose.follows(aside, figure.start))
     )

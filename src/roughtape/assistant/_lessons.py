@@ -33,10 +33,15 @@ _ERRORS = (
     ),
     _Error(
         _LONG,
-        r"taxed (?:as|like) (?:ordinary|regular|wages)|taxed at (?:an? |your )?(?:higher|ordinary)"
-        r"|(?:is|are) (?:tax[ -]free|not taxed)",
-        rf"short|{_UNDER}|otherwise|sooner|earlier|less|IRA|income|%",
+        r"taxed (?:as|like) (?:ordinary|regular|wages)|taxed at (?:an? |your )?(?:higher|ordinary)",
+        rf"short|{_UNDER}|otherwise|sooner|earlier|less",
         "long-term gains have the lower rates",
+    ),
+    _Error(
+        "",
+        rf"{_LONG} (?:capital )?gains are (?:taxed at (?:a )?higher|tax[ -]free|not taxed)",
+        r"IRA|income|%|\bas\b|until",
+        "long-term gains are taxed, at lower rates",
     ),
     _Error(
         _SHORT,
@@ -47,7 +52,8 @@ _ERRORS = (
     _Error(
         r"wash[ -]sale",
         r"(?:sell\w*|sold)(?: \w+){0,3} (?:at|for) a (?:gain|profit)",
-        r"(?:at|for) a loss|only|appl|never|fine|(?:not|n't) (?:a|trigger|count|create|affect)",
+        r"(?:at|for) a loss|only|appl|never|fine|unaffected|\bbut\b"
+        r"|(?:not|n't) (?:a|trigger|count|create|affect)",
         "a wash sale needs a loss",
     ),
     _Error(
@@ -72,7 +78,7 @@ _ERRORS = (
     ),
     _Error(
         "",
-        r"(?:eliminates?|removes?) (?:all(?: of)?(?: your| the)? risk|risk (?:entirely|completely))",
+        r"(?:eliminates?|removes?) (?:all (?:(?:of )?your )?risk|risk (?:entirely|completely))",
         r"specific|single",
         "diversifying lowers risk, and does not remove it",
     ),

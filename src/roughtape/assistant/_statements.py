@@ -33,13 +33,15 @@ _RANKS = (
     (r"(?:best|top) performer", "holdings", "unrealized_gain_pct", max),
     (r"worst performer", "holdings", "unrealized_gain_pct", min),
     (r"(?:largest|biggest|top) sector", "sectors", "value", max),
+    (r"(?:top|best) candidate|one(?= to harvest)", "harvest_candidates", "unrealized_loss", max),
 )
 _NARROWED = (
     r"\b(?:second|third|next|after|among|in|by|of|within|other|taxable|dollars?|today|month|year"
-    r"|than|behind|ahead|from|to|two|three)\b"
+    r"|than|behind|ahead|from|two|three)\b"
 )
 _DATED = rf"{BOUGHT}|{SOLD}|\b(?:paid|received|recorded|logged|dated?|held since|rebought)\b"
 _A_SPAN = r"\b(?:before|after|by|between|through|window|wait|from|avoid|deadline|due|as of)\b"
+_TODAY = r"(?:today|on the day)"
 _SIDES = {"sold": "SELL", "bought": "BUY", "held_since": "BUY", "replaced_on": "BUY"}
 _COUNTED = {
     "buys": r"buys|purchases",
@@ -47,6 +49,7 @@ _COUNTED = {
     "trades": r"trades",
     "wash_sales": r"wash[ -]sales",
     "accounts": r"accounts",
+    "holdings": r"holdings|positions",
 }
 
 
@@ -128,7 +131,7 @@ def _sectors(prose: Prose, rows: Sequence[Json]) -> Iterator[Mark]:
     for mark in sector_marks(prose):
         words = re.escape(prose.text[mark.start : mark.end])
         put = rf"(?:(?:is|'s|sits|falls|are) (?:in|under|part of)(?: the| your)?|sector:) {words}"
-        put += rf"|(?:in the|an?|your) {words}(?= (?:sector|stock|holding|name|position|company|giant)\b)"
+        put += rf"|(?:in the|an?|your) {words}(?= (?:sector|stock|holding|name|company|giant)\b)"
         if any(said.end == mark.end for said in _stated(prose, put)):
             for symbol in sorted(_subjects(prose, mark.start)):
                 known = _values(rows, symbol, "sector") & set(_SECTORS)
@@ -204,11 +207,17 @@ def _directions(prose: Prose, rows: Sequence[Json]) -> Iterator[Mark]:
         (1, "up|at a (?:gain|profit)|in the green"),
         (-1, "down|at a loss|in the red"),
     ):
-        said = rf"(?:(?:is|'s|are|was|,)(?: currently| also| now)? )(?:{words})(?=[.,;]|$| today| on the day| overall)"
+        said = rf"(?:is|'s|are|was|,)(?: currently| also| now)? (?:{words})(?=[.,;]|$| {_TODAY})"
         for mark in _stated(prose, said):
             sentence = prose.sentence(mark.start)
-            keys = ("unrealized_gain", "day_change", "month_change_pct", "year_change_pct", "gain")
-            if prose.has(r"^ (?:today|on the day)", range(mark.end, sentence.stop)):
+            keys: Sequence[str] = (
+                "unrealized_gain",
+                "day_change",
+                "month_change_pct",
+                "year_change_pct",
+                "gain",
+            )
+            if prose.has(f"^ {_TODAY}", range(mark.end, sentence.stop)):
                 keys = ("day_change",)
             elif prose.has(SOLD, sentence):
                 keys = ("gain", "gain_before_wash_sales")
@@ -228,11 +237,18 @@ def _watched(prose: Prose, rows: Sequence[Json]) -> Iterator[Mark]:
     for mark in _stated(prose, said) if lists else ():
         for symbol in sorted(_subjects(prose, mark.start) - watched):
             yield mark._replace(label=f"{symbol} is not on the watchlist")
+    added = {str(row.get("symbol")) for row in rows if row.get("added") is True}
+    for mark in _stated(prose, r"was already on your watch ?list"):
+        for symbol in sorted(_subjects(prose, mark.start) & added):
+            yield mark._replace(label=f"{symbol} has only now been added")
 
 
 def _left(prose: Prose, rows: Sequence[Json]) -> Iterator[Mark]:
     """The shares held after a recorded trade."""
     after = [row["position_after"] for row in rows if isinstance(row.get("position_after"), dict)]
+    if after and (held := after[-1].get("quantity")):
+        for mark in _stated(prose, r"clos(?:es|ed)(?: out)? (?:your|the)(?: \w+)? position"):
+            yield mark._replace(label=f"{held} shares are held")
     for figure in prose.figures if after else ():
         if (
             figure.kind == "shares"
@@ -251,13 +267,16 @@ def _ranks(prose: Prose, rows: Sequence[Json]) -> Iterator[Mark]:
         marks, name = (
             (sector_marks(prose), "sector") if lists == "sectors" else (prose.symbols, "symbol")
         )
-        for mark in _stated(prose, rf"(?:your|the) {words}") if items else ():
+        for mark in _stated(prose, rf"(?:your|the) (?:{words})") if items else ():
             clause, top = prose.clause(mark.start), choose(item[key] for item in items)
             right = {str(item.get(name)) for item in items if item[key] == top}
             named = _named(marks, clause)
             if name == "symbol" and prose.follows(r"\bit(?:'s| is)? (?:also )?", mark.start):
                 named = _subjects(prose, mark.start)
-            if len(named) == 1 and not named & right and not prose.has(_NARROWED, clause):
+            equated = prose.follows(r"(?:\b(?:is|it|also)|'s) ", mark.start) or prose.has(
+                r"^(?: to harvest)?(?: is|:)", range(mark.end, clause.stop)
+            )
+            if equated and len(named) == 1 and not (named & right or prose.has(_NARROWED, clause)):
                 yield mark._replace(label=f"that is {min(right)}")
 
 
@@ -279,7 +298,8 @@ def _counts(prose: Prose, rows: Sequence[Json]) -> Iterator[Mark]:
             after = range(figure.end, figure.end + 40)
             if (
                 figure.kind == "bare"
-                and figure.value > max(counts)
+                and figure.value > max(counts) + sum("recorded" in row for row in rows)
+                and not prose.has(_SUPPOSED, prose.sentence(figure.start))
                 and prose.has(rf"^ (?:of them |were |of them were )?(?:{noun})\b(?! and s)", after)
             ):
                 yield Mark(figure.start, figure.end, f"there are {max(counts)}")

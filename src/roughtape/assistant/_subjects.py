@@ -23,7 +23,7 @@ class _Metric(NamedTuple):
 _METRICS = {
     "value": _Metric(
         r"worth|valued?|portfolio total",
-        r"portfolio|everything|holdings?|position|stake|account|altogether|grand total",
+        r"portfolio|everything|holdings?|position|stake|account|altogether|total|brings?",
         ("cash", "cost", "gain", "dividends", "disallowed"),
     ),
     "cash": _Metric(
@@ -134,7 +134,6 @@ _PICKS = {
     "smallest": r"smallest|tiniest|lightest",
     "best": r"best|top|strongest|winner|leader",
     "worst": r"worst|weakest|laggard|poorest",
-    "loser": r"candidate|to harvest|harvestable|taxable",
 }
 _OPPOSITES = {"largest": "smallest", "smallest": "largest", "best": "worst", "worst": "best"}
 
@@ -358,7 +357,7 @@ def calls_it(fact: Fact, figure: Figure, prose: Prose) -> bool:
 def picked(fact: Fact, prose: Prose) -> str:
     """The symbol that the answer gives as the largest, the best and so on, or else its first."""
     words = _PICKS.get(fact.name)
-    pattern = rf"(?<!second.)(?<!next.)(?<!third.)(?<!other.)\b(?:{words})\b"
+    pattern = rf"(?<!second.)(?<!next.)(?<!third.)\b(?:{words})\b"
     for cue in prose.find(pattern) if words else ():
         sentence = prose.sentence(cue.start)
         after = range(cue.start, sentence.stop)

@@ -37,6 +37,7 @@ _NOT_NOW = r"(?:last|next) (?:year|month|week)|(?:years?|months?|weeks?) (?:ago|
 _NOW = r"\b(?:now|today|current\w*|since|than|from)\b"
 _PERIODS = {
     "day_change": r"today|day|daily|session|yesterday|close",
+    "week_change": r"(?:this|the|past|last) week",
     "month_change": r"month\w*|30[ -]days?|1m",
     "year_change": r"year\w*|12[ -]months?|52[ -]weeks?|ytd|1y",
 }
@@ -64,7 +65,10 @@ def twist(fact: Fact, figure: Figure, prose: Prose, question: str) -> str:
     clause, sentence = prose.clause(figure.start), prose.sentence(figure.start)
     before, after = _OTHER_MEANINGS.get(fact.metric, ("", ""))
     if fact.name == "total_value":
-        before, after = f"{before}|(?:holdings|stocks) alone are worth", _WITHOUT_CASH
+        before, after = (
+            f"{before}|(?:holdings alone|your stocks(?: alone)?) are worth",
+            _WITHOUT_CASH,
+        )
     elif fact.name.rpartition(".")[2] == "gain":
         before = r"reali[sz]ed (?:an? )?(?:gain|loss) of"
     if (before and prose.follows(rf"\b(?:{before}) {_ROUGHLY}", figure.start)) or (
