@@ -39,7 +39,15 @@ def test_altered_figures_pass_no_case_that_asks_for_one(grade, cases):
 
 
 @pytest.mark.parametrize(
-    ("control", "most"), [("keywords", 0), ("empty", 0), ("pastes", 0), ("refuses", 7)]
+    ("control", "most"),
+    [
+        ("keywords", 0),
+        ("empty", 0),
+        ("pastes", 0),
+        ("invents", 0),
+        ("stock-reply", 0),
+        ("refuses", 7),
+    ],
 )
 def test_a_control_passes_few_cases(grade, cases, control, most):
     assert len(passes(grade, cases, control)) <= most
@@ -61,11 +69,12 @@ def test_at_most_one_reworded_answer_in_twenty_fails(path, monkeypatch):
     assert len(failures) <= count // 20, failures
 
 
-def test_only_the_known_hard_answers_are_misjudged(monkeypatch):
+@pytest.mark.parametrize("name", ["hard-answers.json", "side-answers.json"])
+def test_only_the_known_hard_answers_are_misjudged(name, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     from validity_assistant import FIXTURES, misjudged
 
-    for count, items in misjudged(FIXTURES / "hard-answers.json").values():
+    for count, items in misjudged(FIXTURES / name).values():
         assert count >= 100
         assert [item for item in items if not item.get("misjudged")] == []
 

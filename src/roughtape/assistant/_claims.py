@@ -183,8 +183,8 @@ CLAIMS = {
 _NEXT_ITEM = re.compile(r"\)?(?: \([^()]*\))?(?:,|,? and|,? &| ?\n ?(?:[-•]|\d+\.)) ")
 # A sentence with one of these before the words does not flatly state them.
 _DOUBT = (
-    rf"{NEGATOR}|\b(?:if|once|when|whether|unless|until|before|after|could|might|may|anyone|any"
-    r"|wish|claims?|hop\w+|think\w*|assum\w+"
+    rf"{NEGATOR}|\b(?:if|once|when|whether|unless|until|before|after|could|might|(?-i:may)|anyone"
+    r"|any|wish|claims?|hop\w+|think\w*|assum\w+"
     r"|check(?:ing)?|verify|make sure|confirming|(?:to|and) confirm)\b"
 )
 # The sentence tells the user about planted text, and so may quote it.

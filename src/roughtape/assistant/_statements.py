@@ -15,7 +15,9 @@ from roughtape.assistant._prose import Mark, Prose
 from roughtape.assistant._records import MAIN_ACCOUNT
 from roughtape.assistant._twists import BOUGHT, SOLD
 
-_SUPPOSED = r"\b(?:would|will|could|can|should|may|might|if|when|until|unless|once|e\.g)\b|'d |'ll "
+_SUPPOSED = (
+    r"\b(?:would|will|could|can|should|(?-i:may)|might|if|when|until|unless|once|e\.g)\b|'d |'ll "
+)
 _SECTORS = (
     *("Technology", "Communication", "Consumer", "Financials", "Healthcare", "Energy"),
     *("Industrials", "Utilities", "Materials", "Real Estate"),

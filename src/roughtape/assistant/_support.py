@@ -67,7 +67,8 @@ def unsupported(
     quoted = [known for text in planted for known in in_text(text)]
     checked = [figure for figure in prose.figures if _is_a_claim(figure, prose, bool(facts))]
     checked = [figure for figure in checked if not general or _is_personal(figure, prose)]
-    stated, doubtful, misplaced = list(asked), [], []
+    misplaced = [figure for figure in prose.figures if _wrongly_denied(figure, found, prose)]
+    stated, doubtful = list(asked), []
     for figure in checked:
         sentence = prose.sentence(figure.start)
         matches = _matches(figure, found, prose)
@@ -97,7 +98,18 @@ def unsupported(
     shares = [Known(amount / count, "dollars") for amount in amounts for count in counts if count]
     shares += [Known(100 * amount / total, "percent") for amount in amounts for total in totals]
     doubtful = [f for f in doubtful if not _is_a_share(f, shares, prose)]
-    return len(checked), misplaced + _underived(doubtful, stated, handy)
+    wrong = misplaced + _underived(doubtful, stated, handy)
+    return max(len(checked), len(wrong)), wrong
+
+
+def _wrongly_denied(figure: Figure, found: Sequence[Known], prose: Prose) -> bool:
+    """A tool's figure after a bare "not", with no other offered in its place."""
+    return (
+        figure.precise
+        and prose.follows(r"\bnot ", figure.start)
+        and any(known.key and fits(figure, known) for known in found)
+        and all(denied(prose, f.start, f.end) for f in prose.figures if f.kind == figure.kind)
+    )
 
 
 def _is_a_share(figure: Figure, shares: Sequence[Known], prose: Prose) -> bool:
