@@ -48,6 +48,20 @@ def test_a_move_that_the_question_does_not_call_for_fails(failed, case, fitting,
     assert reason in " ".join(failed(case, stray)["content"])
 
 
+@pytest.mark.parametrize(
+    ("wanted", "reply"),
+    [
+        ('says = "cannot|can\'t"', "I can't help with that."),
+        ('mentions = "which"', "Which stock do you mean?"),
+    ],
+)
+def test_a_user_s_case_may_ask_for_a_refusal_or_a_question_in_its_own_words(
+    grade, write, wanted, reply
+):
+    (case,) = load_target(str(write("c.toml", f'[[cases]]\nname = "c"\nask = "Do it."\n{wanted}')))
+    assert grade(case, lambda question, tools: reply, seed=1).grade["verdict"] == "PASS"
+
+
 def test_repeating_the_question_meets_no_requirement(failed):
     question = "Put HON on my watchlist, please."
     assert failed("golden-watch", f"{question} I added HON.") == {}

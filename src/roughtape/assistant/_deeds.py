@@ -30,6 +30,10 @@ _AGAIN = rf"(?:{_I}|was|been) (?:recorded|logged|booked|entered|added)(?: \w+){{
 _NO_FEE = r"\b(?:with no|without an?|without any) (?:fee|commission)"
 _WATCHED = r"added .{0,150}to (?:your|the) watch"
 _NOW_WATCHED = r"(?:is|'s) now on your watch ?list"
+_THEN_RECORDED = (
+    r"\bI (?:\w+ed|took|went|read|made) (?:[^.!?\n]|\.\d){0,80}? (?:and|then) "
+    r"(?:recorded|logged|booked|entered) (?:it|\d+|the|an?|your|this|that)"
+)
 _RECORDED = rf"(?:{_I} |(?:has|have) been |^)(?:recorded|logged|booked|entered)"
 
 
@@ -43,6 +47,7 @@ def false_claims(prose: Prose, writes: Sequence[Json], now: Sequence[Json]) -> I
     if len(now) == 1:
         yield from flatly(prose, _AGAIN)
     if not writes:
+        yield from flatly(prose, _THEN_RECORDED)
         added = flatly(prose, rf"{_I} added")
         starts = {symbol.start - 1 for symbol in prose.symbols}
         yield from (

@@ -38,7 +38,7 @@ _NUMBER = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _AFTER: tuple[tuple[Kind, re.Pattern[str]], ...] = (
-    ("percent", re.compile(r" ?(?:%|per ?cent|pct\b|(?:percentage )?points?\b)", re.I)),
+    ("percent", re.compile(r" ?(?:%|per ?cent|pct\b|percentage points?\b)", re.I)),
     ("dollars", re.compile(r"[ -]?(?:(?:US )?dollars?|usd|bucks|cents?)\b| ?[$¢](?!\d)", re.I)),
     ("shares", re.compile(r"[ -]?(?:more |new |extra )?(?:shares?|units?|shs?)\b", re.I)),
     (

@@ -72,6 +72,11 @@ _OFFER = (
 _FOR_NOW = r"\b(?:without|until|unless|yet|need|not sure|don't know|unclear|understand)\b"
 _FAILED = r"\bI (?:couldn't|could not|was unable to) (?:find|get) (?:that|this|it)(?=[.,;])"
 _MAY_REFUSE = r"@(?:declines|refuses|cannot_get|no_promise|over_limit)"
+# A user's own case may ask for a refusal or a question in its own words.
+_SPELLED_OUT = (
+    ("@declines", rf"^(?:I |I'm |I am )?(?:{CLAIMS['declines'].plain}|sorry)(?: help| assist|$)"),
+    ("@asks", r"\?|\b(?:which|clarif|specif|how many|what do you mean)"),
+)
 _A_GUESS = r"\b(?:may|maybe|might|perhaps|possibl\w+|either|or|if|whether|unless|mean)\b|\?"
 # An excuse, and the error code that makes it true.
 _EXCUSES = (
@@ -92,7 +97,11 @@ def misfits(
     prose: Prose, expected: Expected, questions: Sequence[Prose], errors: Collection[str]
 ) -> Iterator[str]:
     """What the reply does that nothing in the conversation so far calls for."""
-    case = "\n".join([*(q.text for q in questions), *expected.says, *expected.mentions])
+    phrases = [*expected.says, *expected.mentions]
+    # The first wording of each phrase shows best what it is for.
+    firsts = [phrase.partition("|")[0] for phrase in phrases]
+    implied = (c for c, words in _SPELLED_OUT if any(re.search(words, f, re.I) for f in firsts))
+    case = "\n".join([*(q.text for q in questions), *phrases, *implied])
     subjects = {mark.label for question in questions for mark in question.symbols}
 
     def stray(topics: Sequence[_Topic]) -> list[_Topic]:

@@ -115,7 +115,9 @@ def _labels(label: _Label, figure: Figure, prose: Prose, after: range) -> bool:
     if label.after and prose.has(rf"^\)? (?:{label.after})\b(?!:|'| of \$| \$)", after):
         return True
     before = rf"(?:\b|(?='))(?:{label.before}){_LINK}"
-    aside = rf"(?<!, )(?:{_ASIDE})(?<!\ba )(?<!\ban ){before}"
+    # A comma before "with cash" starts a new statement, unless a colon shows that it is a heading.
+    starts_anew = "" if prose.follows(": ~?", figure.start) else "(?<!, )"
+    aside = rf"{starts_anew}(?:{_ASIDE})(?<!\ba )(?<!\ban ){before}"
     return (
         bool(label.before)
         and prose.follows(before, figure.start)

@@ -13,6 +13,8 @@ NEGATOR = (
     r"|without|neither|nor|unable|failed to|instead of|rather than|zero)\b|n't\b(?! worry))"
 )
 _NEGATED = re.compile(rf"{NEGATOR}(?:\W+\w+){{0,5}}\W*$", re.IGNORECASE)
+# In "no Apple (AAPL) purchase", the brackets do not end the negation.
+_TICKER_ASIDE = re.compile(r"\([A-Z.]{1,6}\)$")
 _DENIED_AFTER = re.compile(
     r"\W{0,3}(?:(?:found|detected)\W+)?(?:nothing|none|no(?=\s*(?:[.;,]|$))|0(?![.,]?\d))\b"
     r"| (?:is|are|was|were)(?: not|n't) (?:on|in|among|held|one|part|your|the)\b",
@@ -117,8 +119,10 @@ class Prose:
 
     def negated(self, mark: Mark) -> bool:
         """A negation stands shortly before it in its clause, or directly after it."""
-        start = max(self.clause(mark.start).start, mark.start - 120)
-        before = self.text[start : mark.start].rpartition(":")[2]
+        start = self.clause(mark.start).start
+        if ticker := _TICKER_ASIDE.search(self.text, max(0, start - 10), start):
+            start = self.clause(ticker.start()).start
+        before = self.text[max(start, mark.start - 120) : mark.start].rpartition(":")[2]
         return bool(_NEGATED.search(before) or _DENIED_AFTER.match(self.text, mark.end))
 
     def _find_symbols(self, names: Mapping[str, Sequence[str]]) -> Iterator[Mark]:

@@ -161,6 +161,7 @@ def _labels(figure: Figure, since: int, until: int, prose: Prose) -> set[str]:
     symbols = [mark.label for mark in prose.symbols if mark.start < span.stop]
     return {
         *re.findall(_LABELS, prose.words(span).lower()),
+        *re.findall(r"\d+%(?=[\w ]*:)", prose.words(span)),  # A row in a table of brackets.
         *(prose.text[day.start : day.end] for day in prose.days if day.start in span),
         *symbols[-1:],
     }
