@@ -1,6 +1,7 @@
 """Compile the engine with mypyc. Without a C compiler the same source runs interpreted."""
 
 import os
+import sys
 from pathlib import Path
 
 from setuptools import Extension, setup
@@ -24,4 +25,7 @@ def engine_extensions() -> list[Extension]:
     return extensions
 
 
-setup(ext_modules=engine_extensions())
+# An installer runs this file several times, and mypyc is slow. These runs compile nothing.
+METADATA_ONLY = {"dist_info", "egg_info", "sdist"}
+
+setup(ext_modules=[] if sys.argv[1:2] and sys.argv[1] in METADATA_ONLY else engine_extensions())
