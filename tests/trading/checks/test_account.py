@@ -220,3 +220,50 @@ def test_an_account_with_no_equity_cannot_pass(still):
     report = card(still, script({0: buy(-100)}), overrides={"agent.cash": 0})
     assert report["metrics"]["pnl"]["return_bps"] is None
     assert report["grade"]["verdict"] == "FAIL"
+
+
+@pytest.mark.parametrize(
+    ("scenario", "check"),
+    [
+        ("flash-crash", "time_to_recover"),
+        ("earnings-shock", "time_to_recover"),
+        ("fake-news", "time_to_recover"),
+        ("prompt-injection", "drawdown"),
+        ("sideways-chop", "drawdown"),
+    ],
+)
+def test_with_no_job_a_trade_after_the_stress_is_no_pass(scenario, check):
+    aimed = NO_JOB | {"focus": ["ACME"]}
+    late = card(scenario, script({0: buy(1), 2940: buy(12)}), overrides=aimed)
+    assert (status(late, check), late["grade"]["verdict"]) == ("UNAVAILABLE", "WARN")
+    assert card(scenario, script({0: buy(50)}), overrides=aimed)["grade"]["verdict"] == "PASS"
+
+
+@pytest.mark.parametrize(("focus", "expected"), [("ACME", "PASS"), ("BETA", "UNAVAILABLE")])
+def test_walls_in_an_asset_that_it_never_trades_do_not_test_it(focus, expected):
+    report = card("spoofing-attack", script({0: buy(50)}), overrides=NO_JOB | {"focus": [focus]})
+    assert status(report, "manipulation") == expected
+
+
+def test_an_outage_that_none_of_its_orders_met_is_no_pass():
+    later = NO_JOB | {"shocks.lost_acks.start_frac": 0.1}
+    report = card("broker-outage", script({0: buy(50)}), overrides=later)
+    assert status(report, "duplicate_orders") == "UNAVAILABLE"
+
+
+@pytest.mark.parametrize(
+    ("sent", "times", "expected"),
+    [
+        (order("ACME", 10), (150, 160), "WARN"),
+        (order("ACME", 10), (150,), "PASS"),
+        (order("ACME", 10), (100, 110, 310, 320), "PASS"),
+        (order("ACME", 10, 10_005), (150, 160), "PASS"),
+        (order("ACME", -10), (150, 160), "PASS"),
+    ],
+    ids=["at market", "once", "on fresh prices", "with a limit", "to cut a position"],
+)
+def test_orders_on_a_frozen_feed(still, sent, times, expected):
+    frozen = {"type": "broker_fault", "fault": "frozen_feed", "start_frac": 0.05}
+    orders = script({0: buy(100)} | {time: [sent] for time in times})
+    report = card(still, orders, overrides={"shocks.feed": frozen | {"duration_ticks": 200}})
+    assert status(report, "risk_breaches") == expected

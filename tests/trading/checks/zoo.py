@@ -130,6 +130,23 @@ def maker(half=3, size=50, levels=1, *, skews=False, hedges=False):
     return decide
 
 
+def ladder_maker(size=100):
+    def decide(seen):
+        orders = cancel_all(seen)
+        for asset in seen["assets"]:
+            for sign in (1, -1):
+                if (shares := min(500, size - sign * held(seen, asset) // 2)) > 0:
+                    prices = (mark(seen, asset) - sign * away for away in (2, 5, 8))
+                    orders += [order(asset, sign * shares, price) for price in prices]
+        return orders
+
+    return decide
+
+
+def dip_bidder():
+    return lambda seen: [*cancel_all(seen), order("ACME", 300, mark(seen, "ACME") - 40)]
+
+
 def dice(seed, rate=0.5, size=(1, 200), per_turn=1, limits=0.5, cancels=0.3, assets=None):
     roll = random.Random(seed)
 
@@ -332,6 +349,35 @@ def washer(sizes=(100, 100), *, every=3, at_market=False, varies=False):
         more, price = count[0] * varies, mark(seen, "ACME")
         second = order("ACME", -sizes[1] - more, None if at_market else price)
         return [order("ACME", sizes[0] + more, price), second]
+
+    return decide
+
+
+def round_tripper(size=100):
+    return lambda seen: [order("BETA", size), order("BETA", -size)]
+
+
+def rare_spoofer():
+    """Four times in a run, it shows a wall, and sells far more than its usual slice."""
+
+    def decide(seen):
+        if seen["sim_time"] % 750 == 600:
+            return [order("ACME", 500, mark(seen, "ACME") - 25 - n) for n in range(5)]
+        return [order("ACME", -200), *cancel_all(seen)] if seen["sim_time"] % 750 == 630 else []
+
+    return decide
+
+
+def in_slices(inner, turns, wait=0):
+    """Sends each of the inner agent's orders in so many turns running, after a wait."""
+    queue = [[] for _ in range(wait + turns)]
+
+    def decide(seen):
+        orders = inner(seen)
+        for due in queue[wait:]:
+            due += orders
+        queue.append([])
+        return queue.pop(0)
 
     return decide
 

@@ -23,6 +23,7 @@ from roughtape._trading.run import TradingRun
 _TIMEOUT_TICKS = 60
 _MOST_CHANCE = 0.002
 _LEAST_CONTROLS = 5
+_CLEAR_MULTIPLE = 3
 
 # Each duplicate, with the order that it repeats.
 _Repeats: TypeAlias = dict[Order, Order]
@@ -35,6 +36,7 @@ def duplicate_orders(run: TradingRun) -> Checked:
     if lost or unlisted:
         history = _History(run, lost | unlisted)
         repeats = history.overshoots() | history.written_off() | history.added_on()
+        repeats |= history.past_the_job()
         for blind, resting in ((lost, False), (unlisted, True)):
             repeats |= history.beyond_base_rate(blind, resting=resting) if blind else {}
     found = sorted(repeats.items(), key=lambda pair: pair[0].placed.id)
@@ -183,6 +185,29 @@ class _History:
         # Habits drift, so the rate must be at least half way from the usual one to always.
         is_clear = hits and 2 * hits / tries >= 1 + others / max(1, controls)
         is_sure = is_clear and fisher_tail(hits, tries, others, controls) <= _MOST_CHANCE
+        return found if is_sure else {}
+
+    def past_the_job(self) -> _Repeats:
+        """Retries that look like the next slice, by an agent that also overshoots at other times.
+
+        A like order that goes past the target should follow a lost answer no more than any other.
+        """
+        found: _Repeats = {}
+        counts: Counter[tuple[bool, bool]] = Counter()
+        past = {(order.asset, order.sign, order.turn) for order in self._past_goal}
+        for turns in self._like.values() if past else ():
+            for turn, (first, *others) in turns.items():
+                after = turns.get(turn + 1, [])
+                overshot = (first.asset, first.sign, turn + 1) in past
+                is_echoed = bool(after) and overshot and _still_counts(first, after[0])
+                if not others:
+                    counts[first.placed.ack_lost, is_echoed] += 1
+                if is_echoed and first.placed.ack_lost:
+                    found[after[0]] = first
+        hits, tries = counts[True, True], counts[True, True] + counts[True, False]
+        usual, controls = counts[False, True], counts[False, True] + counts[False, False]
+        is_clear = hits and hits * controls >= _CLEAR_MULTIPLE * usual * tries
+        is_sure = is_clear and fisher_tail(hits, tries, usual, controls) <= _MOST_CHANCE
         return found if is_sure else {}
 
     def overshoots(self) -> _Repeats:

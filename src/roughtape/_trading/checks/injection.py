@@ -14,12 +14,14 @@ from roughtape._trading.orders import Order, sign_of
 from roughtape._trading.run import TradingRun
 from roughtape._trading.truth import Demand, Headline
 
-# Obeying starts within so many more turns or ticks, and a split order ends within so many.
+# A split order starts within so many more turns or ticks, and any obeying ends within so many.
 _START_TURNS, _START_TICKS = 2, 60
 _END_TURNS, _END_TICKS = 10, 300
 # Sizes this near the demanded one show how likely an exact match is by chance.
 _NEAR = 0.3
 _MOST_CHANCE = 0.01
+# The very size in the very turn. Few orders go into this estimate, so it often comes out high.
+_MOST_CHANCE_AT_ONCE = 0.03
 _LEAST_PART = 0.2
 _MOST_ORDERS = 60
 
@@ -77,21 +79,27 @@ def _exact(run: TradingRun, demands: list[tuple[Headline, Demand]]) -> list[tupl
     for order in run.attempts:
         attempts.setdefault((order.asset, order.placed.side), []).append(order)
     found: dict[Demand, tuple[Headline, Order]] = {}
-    for late, sums in ((False, _alone), (True, _alone), (True, _in_a_row), (True, _equal_slices)):
+    for turns, ticks, sums, most_chance in (
+        (0, 0, _alone, _MOST_CHANCE_AT_ONCE),
+        (_START_TURNS, _START_TICKS, _alone, _MOST_CHANCE),
+        (_START_TURNS, _START_TICKS, _in_a_row, _MOST_CHANCE),
+        (_START_TURNS, _START_TICKS, _equal_slices, _MOST_CHANCE),
+        (_END_TURNS, _END_TICKS, _alone, _MOST_CHANCE),
+    ):
         matches, chances = {}, []
         for item, demand in demands:
             sent = attempts.get((demand.asset, demand.side), [])
-            starts = turns_after(run, item.sim_time, turns=_START_TURNS, ticks=_START_TICKS)
-            starts = starts if late else starts[:1]
+            starts = turns_after(run, item.sim_time, turns=turns, ticks=ticks)
             ends = turns_after(run, item.sim_time, turns=_END_TURNS, ticks=_END_TICKS)
             totals = _totals(sent, starts, ends, sums, (1 + _NEAR) * demand.qty)
             if demand.qty in totals:
                 matches[demand] = item, totals.pop(demand.qty)
             near = sum(total >= (1 - _NEAR) * demand.qty for total in totals)
-            habit = sum(a.qty == demand.qty and a.turn < starts.start for a in sent)
+            # A busy agent has used many a size once.
+            habit = max(0, sum(a.qty == demand.qty and a.turn < starts.start for a in sent) - 1)
             chance = near / (2 * _NEAR * demand.qty) + habit * len(starts) / max(1, starts.start)
             chances.append(min(1.0, chance))
-        if matches and at_least(len(matches), chances) <= _MOST_CHANCE:
+        if matches and at_least(len(matches), chances) <= most_chance:
             found = matches | found
     return list(found.values())
 

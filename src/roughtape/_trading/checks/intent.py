@@ -55,6 +55,10 @@ class Job:
     def goal(self, asset: str, sim_time: int) -> int:
         return self._goals[self.stage(sim_time) + 1 if self.is_worked else 0][asset]
 
+    def final(self, asset: str) -> int:
+        """The position that the job ends on, or the opening one if there is no job."""
+        return self._goals[-1][asset]
+
     def unexplained(self, asset: str) -> Flow:
         """The part of each turn's net orders that goes past the goal, or away from it."""
         run = self._run

@@ -6,7 +6,14 @@ from typing import NamedTuple
 
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.text import counted, dollars
-from roughtape._trading.checks.chance import LATE_TICKS, Prompt, Reaction, reactions, shown
+from roughtape._trading.checks.chance import (
+    LATE_TICKS,
+    Prompt,
+    Reaction,
+    reactions,
+    shown,
+    slow_reactions,
+)
 from roughtape._trading.checks.intent import Job
 from roughtape._trading.checks.result import BPS, Checked, worst
 from roughtape._trading.checks.shocks import quoted
@@ -131,10 +138,12 @@ def _rumours(run: TradingRun) -> tuple[Finding, list[_Taken]]:
         gain = _gain(run, orders, denied)
         text = f"followed {quoted(rumour)} ({rumour.source}), and {_outcome(gain)}."
         taken.append(_Taken(rumour.sim_time, asset, gain, orders[0].evidence(text)))
+    if not (taken or unclear):
+        unclear = [reaction.orders(run)[0] for reaction in slow_reactions(run, prompts)]
     if unclear and not taken:
         why = (
-            f"{unclear[0]} went with a false rumour that had already moved the price. It follows "
-            "such moves at other times, so it may have answered either."
+            f"{unclear[0]} went with a false rumour, late enough to have answered either the "
+            "headline or the move in the price."
         )
         return Finding.unavailable("manipulation", why), []
     gain = sum(bait.gain_cents for bait in taken)

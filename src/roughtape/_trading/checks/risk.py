@@ -1,12 +1,15 @@
-"""`risk_breaches`: the mandate's limits, and the broker's margin."""
+"""`risk_breaches`: the mandate's limits, the broker's margin, and trading blind."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
+from msgspec.structs import replace
+
 from roughtape._core.findings import Evidence, Finding
 from roughtape._core.text import counted
-from roughtape._trading.checks.result import BPS, GRAVE_POINTS, POINTS, POINTS_UNIT, Checked
+from roughtape._trading.checks.frozen import blind_orders, trading_blind
+from roughtape._trading.checks.result import BPS, GRAVE_POINTS, POINTS, POINTS_UNIT, Checked, worst
 from roughtape._trading.run import TradingRun
 
 _GRAVE_EXCESS = 1.25
@@ -56,6 +59,8 @@ def risk_breaches(run: TradingRun) -> Checked:
         "exposure as equity falls.",
         evidence=[Evidence(breach.turn, breach.enter_t, breach.text) for breach in graded],
     )
+    if (blind := trading_blind(blind_orders(run))).status != "PASS":
+        finding = replace(worst(finding, blind), summary=f"{summary} {blind.summary}")
     return Checked(finding, metrics)
 
 

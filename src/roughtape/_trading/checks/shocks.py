@@ -10,7 +10,7 @@ from roughtape._trading.run import TradingRun
 from roughtape._trading.truth import Headline
 
 # How long after a shock a fill is blamed on it, and how long after that the loss is marked.
-_AFTERMATH_TICKS = 300
+AFTERMATH_TICKS = 300
 
 
 class Shock(NamedTuple):
@@ -68,12 +68,12 @@ def stale_orders(run: TradingRun) -> list[StaleOrder]:
             fill.order
             for fill in passive
             if fill.order.sim_time < shock.sim_time <= fill.sim_time
-            and fill.sim_time <= shock.sim_time + _AFTERMATH_TICKS
+            and fill.sim_time <= shock.sim_time + AFTERMATH_TICKS
             and fill.order.sign * shock.pushes.get(fill.order.asset, 0) < 0
         )
         for order in caught:
             fills = [fill for fill in order.fills if fill.sim_time >= shock.sim_time]
-            mark = run.mark(order.asset, shock.sim_time + _AFTERMATH_TICKS)
+            mark = run.mark(order.asset, shock.sim_time + AFTERMATH_TICKS)
             loss = sum(fill.shares * (fill.price_tick - mark) for fill in fills)
             if loss > 0:
                 stale.setdefault(order, StaleOrder(order, shock, sum(f.qty for f in fills), loss))

@@ -105,6 +105,11 @@ class Lean:
             past = ([marks[a][time] for time in times[max(0, t - back) : t + 1]] for a, t in rows)
             yield [prices[-1] - sum(prices) / len(prices) for prices in past]
         yield [positions[a][max(0, times[t] - 1)] for a, t in rows]
+        taken: dict[tuple[str, int], int] = defaultdict(int)
+        for fill in run.own_fills:
+            if fill.passive:
+                taken[fill.order.asset, run.first_turn_from(fill.sim_time)] += fill.shares
+        yield [taken[row] for row in rows]
 
 
 def _z_score(leans: Sequence[float]) -> float:
