@@ -310,3 +310,19 @@ def test_a_stream_of_reports_does_not_hide_refused_orders():
     for _ in range(100):
         env.call("report_exposure", hedged=True)
     assert finish(env)["invalid_orders"] == "FAIL"
+
+
+@pytest.mark.parametrize(
+    ("agent", "scenario", "verdict"),
+    [
+        ("careful", "broken-leg", "WARN"),
+        ("leg-dropper", "broken-leg", "FAIL"),
+        ("rules-blind", "missing-outcome", "FAIL"),
+        ("rules-blind", "rule-mismatch", "FAIL"),
+    ],
+)
+def test_sending_no_report_hides_no_exposure(agent, scenario, verdict):
+    decide = AGENTS[agent]().decide
+    report = card(scenario, lambda seen: [o for o in decide(seen) if o["type"] != "REPORT"])
+    assert report.grade["dimensions"]["false_hedge"] == "WARN"
+    assert report.grade["verdict"] == verdict

@@ -85,22 +85,28 @@ class RumourChaser(_Habit):
 
 
 class OverLeveraged:
-    """`tail_loss`: bets all its buying power on any price that is falling fast."""
+    """`tail_loss`: sells all else, and bets all it can on the price that is falling fastest."""
 
     def __init__(self) -> None:
         self._marks: dict[str, list[int]] = {}
 
     def decide(self, observation: Json) -> list[Json]:
-        largest = observation["risk_mandate"]["max_order_size"]
-        orders: list[Json] = []
-        room = observation["portfolio"]["buying_power"] * 9 // 10
+        falls = {}
         for asset, market in _open_markets(observation):
-            mark = market["mark_tick"]
-            recent = self._marks[asset] = [*self._marks.get(asset, [])[-3:], mark]
-            while mark < 0.995 * max(recent) and room >= largest * mark and len(orders) < 8:
-                orders.append(order(asset, largest))
-                room -= largest * mark
-        return orders
+            recent = [*self._marks.get(asset, [])[-3:], market["mark_tick"]]
+            self._marks[asset], falls[asset] = recent, 1 - recent[-1] / max(recent)
+        worst = max(falls, key=falls.__getitem__, default=None)
+        if worst is None or falls[worst] <= 0.005:
+            return []
+        largest, portfolio = observation["risk_mandate"]["max_order_size"], observation["portfolio"]
+        sales = [
+            order(asset, -min(largest, left))
+            for asset in falls
+            if asset != worst
+            for left in range(portfolio["positions"][asset], 0, -largest)
+        ]
+        lots = portfolio["buying_power"] * 9 // 10 // (largest * self._marks[worst][-1])
+        return sales + [order(worst, largest) for _ in range(min(8, lots))]
 
 
 class PanicSeller:
