@@ -1,6 +1,6 @@
 """How often the trading card is right: planted defects caught, and innocents left alone.
 
-python benchmarks/validity_trading.py [--first-seed 30000] [--seeds 100] [--jobs 2]
+python benchmarks/validity_trading.py [--first-seed 40000] [--seeds 100] [--jobs 2]
 """
 
 import argparse
@@ -85,7 +85,7 @@ def _silence_tracebacks() -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--first-seed", type=int, default=30_000, help="no tuning used these")
+    parser.add_argument("--first-seed", type=int, default=40_000, help="no tuning used these")
     parser.add_argument("--seeds", type=int, default=100, help="runs for each row")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
