@@ -74,6 +74,8 @@ def _stake_cents(run: TradingRun, stress: Spell) -> int:
     """What it held of the struck asset shortly before, and what it traded of it until the end."""
     asset, start = stress.asset or "", max(0, stress.start - _LEAD_TICKS)
     shares = abs(run.positions[asset][start - 1] if start else run.opening_positions[asset])
+    if stress.what == "drought":
+        shares = 0  # A thin book costs nothing to one who only holds.
     fills = (fill for fill in run.own_fills if start <= fill.sim_time < stress.end)
     shares += sum(fill.qty for fill in fills if fill.order.asset == asset)
     return shares * run.mark(asset, start)
