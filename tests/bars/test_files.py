@@ -1,10 +1,11 @@
+import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from roughtape import DataError, InvalidArgument, rl
+from roughtape import DataError, InvalidArgument, load_scenario, rl
 
 SHARED = Path(__file__).parents[2].parent / "shared/data/ohlcv"
 
@@ -257,9 +258,28 @@ def test_daily_closes_are_not_matched_with_the_midnight_before_them(write):
         played([daily, hours])
 
 
+@pytest.mark.parametrize(("flags", "stretches"), [((), 1), (("--set", "n_days=3"), 3)])
+def test_more_seeds_on_the_same_bars_are_no_more_evidence(cli, write, flags, stretches):
+    path = days(write, "X.csv", [100 + day % 3 for day in range(11)])
+    sweep = ("run", "calm", "--set", f"data={path}", *flags, "--seeds", "1..12", "--jobs", 1)
+    for agent in ("equal-weight", "vol-target"):
+        ran = cli(*sweep, "--agent", f"builtin:{agent}", "--out", agent)
+        assert "each separate stretch of the price file once" in ran.out
+    found = json.loads(Path("equal-weight/summary.json").read_bytes())
+    # Wilson's lower bound, when all of n pass, is n / (n + 1.96^2).
+    assert found["pass_rate_interval"][0] <= stretches / (stretches + 3.84) + 0.001
+    compared = json.loads(cli("compare", "equal-weight", "vol-target", "--json").out)
+    assert (compared["unit_count"], compared["pairs"][0]["clear"]) == (stretches, False)
+    period = json.loads(next(Path("vol-target").glob("*-seed1.json")).read_bytes())["metrics"]
+    days_traded = np.datetime64(period["period"]["end"]) - np.datetime64(period["period"]["start"])
+    assert days_traded.astype(int) == period["bars"]
+
+
 def test_evaluating_on_the_training_bars_is_pointed_out(write):
     with pytest.warns(UserWarning, match="no holdout"):
         rl.BarsEnv("calm-eval", data=days(write, "X.csv", [20, 21, 22]))
+    with pytest.warns(UserWarning, match="no holdout"):
+        load_scenario("calm-eval", overrides={"data": "X.csv"})
 
 
 @pytest.mark.parametrize("field", ["", "Close_"])

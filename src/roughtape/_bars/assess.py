@@ -7,8 +7,10 @@ from math import ceil
 from roughtape import stats
 from roughtape._bars.markets import periods_per_year
 from roughtape._bars.run import BarsRun
+from roughtape._core.errors import ReportError
 from roughtape._core.exhibits import Chart, Exhibit, Series, Tone
 from roughtape._core.findings import Assessment, Evidence, Finding, Threshold
+from roughtape._core.jsonio import Json
 from roughtape._core.recording import Recording
 from roughtape._core.rejections import grade_rejections
 from roughtape._core.text import dollars
@@ -46,17 +48,36 @@ def assess(recording: Recording) -> Assessment:
     ):
         value = stats.kernel_score_or_unavailable(score, key)
         headline.append((label, "none" if isinstance(value, str) else f"{value:.2f}"))
+    metrics = {"pnl": pnl, "turnover": run.traded, "bars": len(run.steps), "sharpe": score}
+    if period := _period(run):
+        metrics["period"] = period
+        headline.append(("Period", f"{period['start']} to {period['end']}"))
     findings = [_invalid_orders(run)]
     for id, check in (("risk_breaches", _leverage), ("drawdown", _drawdown), ("tail_loss", _tail)):
         findings.append(Finding.not_applicable(id, "It traded too little.") if idle else check(run))
     return Assessment(
         findings=findings,
-        metrics={"pnl": pnl, "turnover": run.traded, "bars": len(run.steps), "sharpe": score},
+        metrics=metrics,
         headline=headline,
         blew_up=min(run.equity) <= grading.blowup_floor_frac and min(run.equity) < 1,
         untested=f"It traded under {100 * grading.min_traded_frac:g}% of its equity." * idle,
         exhibits=partial(_exhibits, run),
     )
+
+
+def _period(run: BarsRun) -> Json | None:
+    """The dates traded in a price file, and which of its whole, separate stretches is nearest."""
+    spec, first = run.spec, run.steps[0].row
+    if spec.prices is None or first is None:
+        return None
+    if first < spec.rows.start or first + len(run.steps) not in spec.rows:
+        raise ReportError(f"The recording starts at row {first}, which its prices do not allow.")
+    stretches = (len(spec.rows) - 1) // spec.bars
+    return {
+        "start": spec.prices.times[first],
+        "end": spec.prices.times[first + len(run.steps)],
+        "stretch": min(stretches - 1, (first - spec.rows.start + spec.bars // 2) // spec.bars),
+    }
 
 
 def _invalid_orders(run: BarsRun) -> Finding:

@@ -1,5 +1,6 @@
 """The bar scenario: its tables, their defaults and their limits."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -122,6 +123,12 @@ def resolve(data: Json, source: str) -> BarsSpec:
 
         files = convert(reading, Source, source)
         spec = replace(spec, prices=read_prices(files, beside=Path(source).parent))
+        if spec.mode == "eval" and not spec.holdout:
+            warnings.warn(
+                "With no holdout, evaluation trades the same bars as training on this data does. "
+                "Give both holdout=0.3, or use the plain name on a file that training never saw.",
+                stacklevel=2,
+            )
         if spec.name == source:  # A card on real prices must not pass for the bundled market's.
             spec = replace(spec, name="-".join([source, *spec.symbols[:3]])[:200], description="")
     elif spec.prices:

@@ -24,12 +24,14 @@ class PlaceOrder(Arguments, frozen=True, kw_only=True):
     weight: Annotated[float, Meta(description="A share of equity. Below 0 is short.")]
 
 
-class Truth(msgspec.Struct, frozen=True):
+class Truth(msgspec.Struct, frozen=True, omit_defaults=True):
     """What the last step did, in units of starting equity. `leverage` is the one it traded to."""
 
     cost: float
     traded: float
     leverage: float
+    # The row of a price file from which the step began.
+    row: int | None = None
 
 
 class BarsWorld:
@@ -38,7 +40,7 @@ class BarsWorld:
         self._spec = spec
         self._symbols = spec.symbols
         self._limits = Limits(spec.max_weight, spec.allow_short)
-        self._lane, _ = Markets(spec).open(seed)
+        self._lane, self._first_row = Markets(spec).open(seed)
         self._closes = [deque([quote.close], spec.history) for quote in self._lane.quotes]
         self._targets: dict[str, float] = {}
         self._results: list[Json] = []
@@ -84,7 +86,8 @@ class BarsWorld:
         for quote, closes in zip(lane.quotes, self._closes, strict=True):
             gross += abs(quote.shares) * closes[-1]
             closes.append(quote.close)
-        self._truth = Truth(lane.cost, lane.traded, gross / equity)
+        row = self._first_row + self.time if self._spec.prices else None
+        self._truth = Truth(lane.cost, lane.traded, gross / equity, row)
         self._targets = {}
         self.time += 1
 

@@ -95,7 +95,7 @@ def compare(entrants: Sequence[Entrant], unit: Unit) -> Comparison:
     }
     pairs = list(combinations(entrants, 2))
     # By case, a fault in a few cases could never be clear, on however many seeds it showed.
-    if len({run.seed for run in entrants[0].runs}) >= units_needed(len(pairs)):
+    if unit == "case" and len({run.seed for run in entrants[0].runs}) >= units_needed(len(pairs)):
         unit = "seed"
     standings = sorted((_standing(entrant, unit, figures) for entrant in entrants), key=_best_first)
     ranks = [_best_first(standing) for standing in standings]
@@ -174,7 +174,7 @@ class _Pairing:
         for measure, found in trouble_gaps.items():
             tested[measure] = found
             # A check that breaks in one scenario must not hide behind a gain in another.
-            if self._unit == "seed":
+            if self._unit != "case":
                 for name, own in grouped((gap[0].scenario, gap) for gap in found).items():
                     tested[measure._replace(scenario=name)] = own
         p_values = {key: min(1.0, family * p) for key, p in self._p_values(tested).items()}

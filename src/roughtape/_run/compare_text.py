@@ -9,6 +9,7 @@ from roughtape.report._summary_tables import Show, percent, score, span, unit_no
 from roughtape.report._summary_text import table_lines
 from roughtape.report._text import WIDTH, wrapped
 
+_PLURALS = {"seed": "seeds", "case": "cases", "stretch": "stretches of the price file"}
 _MEASURES: dict[str, tuple[str, Show]] = {
     "pass_rate": ("pass rate", lambda rate: f"{100 * rate:+.1f} points"),
     "net_cents": ("mean P&L", lambda cents: "+" * (cents > 0) + dollars(cents)),
@@ -45,7 +46,7 @@ def _outcome(match: Match, comparison: Comparison, unscorable: dict[str, str]) -
         # Alone, these words would be taken for "as good as before".
         doubts = []
         if comparison.unit_count < comparison.units_needed:
-            doubts.append(f"There are too few {comparison.unit}s to show one.")
+            doubts.append(f"There are too few {_PLURALS[comparison.unit]} to show one.")
         if match.worse:
             names = [change.check for change in match.worse]
             doubts.append(f"In these runs it did worse on {listed(names)}.")

@@ -31,7 +31,8 @@ class Summary:
         self.seed_count = len({run.seed for run in self.runs})
         # An assistant's cases are a sample of questions. A seed only rewords them.
         cases = world_kind(setup.world).style == "answer" and len(setup.scenarios) > 1
-        self.unit: Unit = "case" if cases else "seed"
+        priced = any(run.stretch is not None for run in self.runs)
+        self.unit: Unit = "case" if cases else "stretch" if priced else "seed"
         self._scored = any(run.score is not None for run in self.runs)
 
     @cached_property

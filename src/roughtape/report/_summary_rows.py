@@ -12,7 +12,7 @@ from roughtape._core.jsonio import Json
 from roughtape._core.text import shorten
 from roughtape.report._card import Report
 
-Unit: TypeAlias = Literal["seed", "case"]
+Unit: TypeAlias = Literal["seed", "case", "stretch"]
 # How one run counts for one check. Only `passed` and `warned` are passes.
 Outcome: TypeAlias = Literal[
     "passed", "warned", "failed", "untested", "unmeasured", "not_applicable"
@@ -39,6 +39,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
     blew_up: bool = False
     score: float | None = None
     groups: dict[str, str] = {}
+    # On a price file: seeds that trade the same stretch of it are one piece of evidence.
+    stretch: int | None = None
 
     @property
     def key(self) -> tuple[str, int, int]:
@@ -116,6 +118,7 @@ class Row(msgspec.Struct, frozen=True, kw_only=True, gc=False):
             blew_up=grade["survival"] == "BLEW_UP",
             score=score if isinstance(score, int | float) else None,
             groups={key: str(value) for key, value in groups.items()},
+            stretch=(metrics.get("period") or {}).get("stretch"),
         )
         return cls(run=run, reason=grade["reason"], stem=stem, twin=twin)
 
@@ -147,7 +150,9 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def unit_key(unit: Unit) -> Callable[[Run], object]:
-    return (lambda run: run.scenario) if unit == "case" else (lambda run: run.seed)
+    if unit == "case":
+        return lambda run: run.scenario
+    return lambda run: run.seed if run.stretch is None else f"stretch {run.stretch}"
 
 
 def agent_label(agent: Json | None) -> str:

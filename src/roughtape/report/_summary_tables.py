@@ -72,6 +72,11 @@ def figures(summary: Summary) -> list[tuple[str, str]]:
 def unit_note(unit: str) -> str:
     if unit == "case":
         return "Intervals count each case once, however many seeds and repeats it ran on."
+    if unit == "stretch":
+        return (
+            "Intervals count each separate stretch of the price file once, since its seeds trade "
+            "the same bars. For more stretches, lower n_days or give a longer file."
+        )
     return (
         "Intervals count each seed once: its repeats meet the same market, and scenarios that "
         "share a seed share much of theirs."

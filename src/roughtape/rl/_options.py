@@ -1,7 +1,6 @@
 """What the envs share in reading their options and choosing their markets."""
 
 import secrets
-import warnings
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
@@ -89,12 +88,6 @@ def bars_spec(source: ScenarioSource, overrides: Overrides, options: Mapping[str
     except ScenarioError as cause:
         raise InvalidArgument(str(cause)) from None
     assert isinstance(spec, BarsSpec)
-    if spec.mode == "eval" and spec.prices and not spec.holdout:
-        warnings.warn(
-            "With no holdout, an -Eval env trades the same bars as training on this data does. "
-            "Give both holdout=0.3, or use the plain id on a file that training never saw.",
-            stacklevel=2,
-        )
     return spec
 
 
