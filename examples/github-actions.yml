@@ -20,13 +20,15 @@ jobs:
       # requirements.txt names your agent's packages, and your checkout or wheel of roughtape.
       - run: pip install -r requirements.txt
 
+      # The rate is over ten scenarios, so 0.9 would admit an agent that always fails one.
       - name: Sweep
-        run: roughtape run stress --agent agent.py --seeds 1..30 --min-pass-rate 0.9 --out results
+        run: roughtape run stress --agent agent.py --seeds 1..30 --min-pass-rate 0.98 --out results
 
-      # To set or move the baseline, commit a sweep's summary.json under this name.
+      # To set or move the baseline, commit a sweep's summary.json under this name. For an agent
+      # that varies from run to run, use clearly-worse.
       - name: Compare with the baseline
         if: ${{ !cancelled() && hashFiles('baseline.json') != '' }}
-        run: roughtape compare baseline.json results --fail-on clearly-worse
+        run: roughtape compare baseline.json results --fail-on worse
 
       - name: Show the summary
         if: ${{ !cancelled() && hashFiles('results/summary.md') != '' }}

@@ -1,10 +1,12 @@
 import json
 import random
+from argparse import Namespace
 from pathlib import Path
 
 import pytest
 from sweep_rows import row, summary
 
+from roughtape._cli.sweep_options import conclude
 from roughtape._run.compare import compare
 from roughtape._run.compare_inputs import Entrant
 
@@ -109,6 +111,32 @@ def test_unscorable_agent_ranks_below_one_that_always_fails(cli, save, verdict):
     assert [standing["name"] for standing in found["ranking"]] == ["loser", "absent"]
     assert verdict in found["ranking"][1]["unscorable"]
     assert found["pairs"][0]["better"] == []
+
+
+@pytest.mark.parametrize("gate", ["worse", "clearly-worse"])
+@pytest.mark.parametrize("new", [runs("PASS", 8), [*runs("PASS"), row(12, "FAIL")]])
+def test_gate_does_not_pass_on_part_of_the_runs(cli, save, gate, new):
+    save("old", runs("PASS"))
+    save("new", new)
+    ran = cli("compare", "old", "new", "--fail-on", gate)
+    assert (ran.status, "left out" in ran.err) == (2, True)
+
+
+def test_stopped_sweep_is_refused(cli, tiny):
+    for name in "ab":
+        cli("run", tiny, "--agent", "builtin:random", "--seeds", "1..2", "--jobs", 1, "--out", name)
+    Path("a/summary.json").unlink()
+    assert cli("compare", "a", "b").status == 0
+    Path("a/tiny-seed2.jsonl").unlink()
+    ran = cli("compare", "a", "b")
+    assert (ran.status, ran.out, "--resume" in ran.err) == (3, "", True)
+
+
+def test_scenario_that_always_fails_is_named_when_the_suite_meets_its_rate(capsys):
+    rows = [*runs("PASS", 3, scenario="a"), *runs("FAIL", 3, scenario="b")]
+    gates = Namespace(fail_on=None, min_pass_rate=0.5)
+    assert conclude(summary(rows), None, gates) == 0
+    assert "but b passed only 0 of 3 runs" in capsys.readouterr().err
 
 
 def test_runs_are_paired_by_seed_and_the_rest_are_named(cli, save):

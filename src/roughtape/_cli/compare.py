@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from roughtape._cli.output import emit, emit_json, tell
 from roughtape._cli.status import FINISHED, GATE_FAILED
 from roughtape._core.errors import InvalidArgument
+from roughtape._core.text import counted
 
 if TYPE_CHECKING:
     from roughtape._run.compare import Comparison
@@ -51,6 +52,11 @@ def run(args: argparse.Namespace) -> int:
         tell(f"roughtape: {objection}")
     if objections:
         return GATE_FAILED
+    if left_out := sum(standing.runs_left_out for standing in comparison.ranking):
+        raise InvalidArgument(
+            f"--fail-on cannot pass with {counted(left_out, 'run')} left out. Run each agent with "
+            "the same --seeds and --repeats."
+        )
     if args.fail_on == "clearly-worse" and comparison.unit_count < comparison.units_needed:
         raise InvalidArgument(f"--fail-on clearly-worse could never trip. {too_few(comparison)}")
     return FINISHED

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 MAX_SEEDS = 1_000_000
 MAX_JOBS = 1024
+# 57% is a hair under 0.57 as a float, and 57 passes in 100 must meet either.
+_HAIR = 1e-12
 _SEEDS = re.compile(r"(-?\d{1,30})(?:\s*\.\.\s*(-?\d{1,30}))?", re.ASCII)
 
 
@@ -121,10 +123,16 @@ def _status(summary: "Summary", fail_on: str | None, min_pass_rate: float | None
             tell(f"roughtape: --fail-on {fail_on} stopped {tripped:,} of the runs.")
             status = GATE_FAILED
     rate = summary.overall.pass_rate
-    # 57% is a hair under 0.57 as a float, and 57 passes in 100 must meet either.
-    if min_pass_rate is not None and rate < min_pass_rate - 1e-12:
+    if min_pass_rate is not None and rate < min_pass_rate - _HAIR:
         tell(f"roughtape: the pass rate of {rate:g} is under --min-pass-rate {min_pass_rate:g}.")
         status = GATE_FAILED
+    elif min_pass_rate is not None and summary.unit == "seed":
+        for name, own in summary.scenarios.items():
+            if own.pass_rate < min_pass_rate - _HAIR:
+                tell(
+                    f"roughtape: warning: the suite meets --min-pass-rate, but {name} passed only "
+                    f"{own.passes:,} of {own.run_count:,} runs."
+                )
     return status
 
 

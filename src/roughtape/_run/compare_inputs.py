@@ -8,7 +8,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from roughtape._core.errors import DataError, InvalidArgument
+from roughtape._core.errors import DataError, InvalidArgument, RunInterrupted
 from roughtape._core.text import read_text, shorten
 from roughtape.report._summary import FORMAT_VERSION
 from roughtape.report._summary_rows import Run, Unit
@@ -59,9 +59,14 @@ def read_sweep(path: Path, *, jobs: int, tell: Callable[[str], None]) -> Stored:
     """From a summary.json, the folder that holds one, or else a folder's recordings."""
     file = path / "summary.json" if path.is_dir() else path
     if path.is_dir() and not file.exists():
+        from roughtape._run.sweep.layout import MANIFEST
         from roughtape._run.sweep.regrade import regrade
 
-        text = regrade(path, cards_to=None, jobs=jobs, verify=False, tell=tell).to_json()
+        summary = regrade(path, cards_to=None, jobs=jobs, verify=False, tell=tell)
+        # The runs that it never came to would count against the agent, and as clean checks.
+        if not summary.complete and (path / MANIFEST).exists():
+            raise RunInterrupted(f"{path}: this sweep was stopped. Finish it with --resume first.")
+        text = summary.to_json()
     else:
         text = read_text(file, max_bytes=MAX_SUMMARY_BYTES)
     try:
