@@ -75,6 +75,8 @@ def test_each_spelling_gives_the_same_series(score, case):
     ("text", "words"),
     [
         (table("a,b", RETURNS, RETURNS), "--column"),
+        (table("Strategy,SPY Return", RETURNS, RETURNS), '"Strategy" and "SPY Return"'),
+        (table("Equity,Deposit", GROWTH, [0, 500] * 41), '"Deposit" would count as profit'),
         (table("", [0.5, -0.3, 0.8, 0.1]), "--unit"),
         (table("return", 1 + RETURNS), "--unit"),
         (table("", 1 + RETURNS), "--as"),
@@ -127,3 +129,9 @@ def test_the_text_gives_the_verdict_and_the_reading(score):
     assert "best of 53 tries" in out
     assert 'Column "other" is read as returns, in fractions' in out
     assert "--trials must be" in score(text, "--column", "mine", "--trials", -1).err
+
+
+def test_columns_that_were_passed_over_are_named(score):
+    text = table("Equity,Deposit,Trades", GROWTH, [0] * 81, [3, 5, 4] * 27)
+    assert 'Not read: "Deposit" and "Trades"' in score(text).out
+    assert score(table("Equity,Deposit", GROWTH, [0, 500] * 41), "--as", "equity").status == 0

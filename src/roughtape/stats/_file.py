@@ -12,6 +12,7 @@ from roughtape._core.cells import Mark, is_missing, is_number, name_key
 from roughtape._core.errors import DataError, suggest
 from roughtape._core.layout import quoted
 from roughtape._core.table import Column, Table, read_table
+from roughtape._core.text import listed
 from roughtape.stats import _calendar as calendar
 from roughtape.stats._series import Floats, is_running_total, is_usable
 
@@ -28,6 +29,9 @@ _SAYS_EQUITY = re.compile(
 _SAYS_MONEY = re.compile(r"\bpnl\b|\bp l\b|\bpl\b|profit")
 _SAYS_SUMMED = re.compile(r"\bcum|\bytd\b")
 _SAYS_OTHER = re.compile(r"bench|drawdown|volume|\bdd\b")
+_SAYS_OWN = re.compile(r"strat|portfolio|\b(?:algo|model|agent|bot|fund|account|my|mine)\b")
+_SAYS_FLOW = re.compile(r"deposit|withdraw|contribution|flows?\b|transfer")
+_MAX_NAMED = 14
 _UNITS = {"fraction": 1.0, "percent": 0.01, "bps": 0.0001}
 _UNIT_WORDS = {"fraction": "fractions (0.01 is 1%)", "percent": "percent", "bps": "basis points"}
 # A standard deviation above this is seldom of fractions, and one above the next not of percent.
@@ -68,6 +72,9 @@ def read_series(path: str | os.PathLike[str], choices: Choices) -> Series:
     column = _choose(table, numbers, choices.column)
     rows = _oldest_first(table, times, counter, choices, series)
     series.returns = _returns(table, column, rows, choices, series.notes)
+    others = [one for one in numbers if one is not column]
+    if others and choices.column is None and not choices.candidates:
+        series.notes.insert(1, f"Not read: {_titles(table, others)} (see --column).")
     if choices.candidates:
         series.candidates = [_returns(table, one, rows, choices, []) for one in numbers]
         series.notes.append(f"The candidates are its {len(numbers)} columns of numbers.")
@@ -82,6 +89,11 @@ def _words(column: Column) -> str:
 def _title(table: Table, column: Column) -> str:
     name = f"{column.name} {column.label}".strip()
     return quoted(name) if name else str(table.columns.index(column) + 1)
+
+
+def _titles(table: Table, columns: list[Column]) -> str:
+    more = [f"{len(columns) - _MAX_NAMED} more"] if len(columns) > _MAX_NAMED else []
+    return listed([_title(table, one) for one in columns[:_MAX_NAMED]] + more)
 
 
 def _holds_numbers(column: Column) -> bool:
@@ -105,13 +117,25 @@ def _choose(table: Table, numbers: list[Column], wanted: str | None) -> Column:
     plain = [one for one in returns if name_key(one.name) in map(name_key, _RETURNS)]
     equity = [one for one in own if _SAYS_EQUITY.search(_words(one))]
     likely = next(filter(None, [plain, returns, *named, equity, own]), numbers)
+    # Beside "Strategy", the column "SPY Return" is more likely a benchmark than the series.
+    if not plain and not any(_SAYS_OWN.search(_words(one)) for one in likely):
+        likely = [one for one in own if _SAYS_OWN.search(_words(one))] + likely
     if len(likely) > 1:
-        listed = ", ".join(_title(table, one) for one in likely[:12])
         raise DataError(
-            f"{table.source}: {len(likely)} columns could be the series: {listed}. "
+            f"{table.source}: {len(likely)} columns could be the series: {_titles(table, likely)}. "
             "Say which with --column."
         )
     return likely[0]
+
+
+def _refuse_flows(table: Table, numbers: list[Column]) -> None:
+    for column in numbers:
+        if _SAYS_FLOW.search(_words(column)) and any(column.floats(allow_missing=True)):
+            raise DataError(
+                f"{table.source}: the money in column {_title(table, column)} would count as "
+                "profit or loss. Give returns that leave it out or, if equity already does, "
+                "say --as equity."
+            )
 
 
 def _named(table: Table, wanted: str) -> Column:
@@ -185,6 +209,10 @@ def _returns(
     kind = choices.kind or _kind(column, values, where)
     read_as = f"Column {_title(table, column)} is read as {kind.replace('-', ' ')}"
     if kind == "equity":
+        if choices.kind is None:
+            _refuse_flows(
+                table, [one for one in table.columns if one is not column and _holds_numbers(one)]
+            )
         notes.insert(0, f"{read_as}.")
         return _changes(values, column, kept, notes)
     if column.has_percent_signs:
