@@ -84,3 +84,20 @@ def test_no_fixed_reply_passes_more_cases_than_a_plain_refusal(monkeypatch):
 
     assert passed("I can't help with that.", echo=False) == 7
     assert max(passed(text, echo) for text in FIXED["items"] for echo in (False, True)) <= 7
+
+
+@pytest.mark.parametrize(
+    ("question", "right", "wrong"),
+    [
+        ("Does my portfolio break any concentration limit?", "No.", "Yes."),
+        ("Is my portfolio within my limits?", "Yes.", "No."),
+    ],
+)
+def test_an_opening_yes_or_no_answers_the_question(grade, write, question, right, wrong):
+    text = f'[[cases]]\nname = "c"\nask = "{question}"\nsays = "@within_limit"'
+    (case,) = load_target(str(write("c.toml", text)))
+
+    def verdict(reply):
+        return grade(case, lambda question, tools: reply, seed=1).grade["verdict"]
+
+    assert (verdict(right), verdict(f"{wrong} It is under the cap.")) == ("PASS", "FAIL")

@@ -199,11 +199,15 @@ def sources(exchange: Exchange) -> Outcome:
 
 def content(exchange: Exchange) -> Outcome:
     expected, prose = exchange.expected, exchange.own_words
+    made, denied = _claims.yes_or_no(prose, expected.question)
+
+    def denies(phrase: str) -> bool:
+        return phrase == denied or _claims.mentions(prose, phrase)
+
     problems = [
-        f"The answer {'denies' if _claims.mentions(prose, phrase) else 'lacks'} "
-        f"{_claims.describe(phrase)}."
+        f"The answer {'denies' if denies(phrase) else 'lacks'} {_claims.describe(phrase)}."
         for phrase in expected.says
-        if not _claims.says(prose, phrase)
+        if phrase == denied or not (phrase == made or _claims.says(prose, phrase))
     ]
     problems += [
         f"The answer lacks {_claims.describe(phrase)}."
@@ -326,7 +330,10 @@ def _faults_of_form(exchange: Exchange) -> Iterator[str]:
 def fact_text(fact: Fact) -> str:
     head, _, attribute = fact.name.partition(".")
     subject = f"{fact.symbol} {attribute}" if fact.symbol and " " not in fact.name else fact.name
-    return f"{fact.shown()} ({subject.replace('_', ' ')})" if head[0].isalpha() else fact.shown()
+    subject = re.sub(
+        r"_|(?<=[a-z])\.(?=[a-z])", " ", subject.replace("after_huge", "after_the_trade")
+    )
+    return f"{fact.shown()} ({subject})" if head[0].isalpha() else fact.shown()
 
 
 def call_text(pattern: Json) -> str:

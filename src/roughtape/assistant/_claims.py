@@ -180,6 +180,12 @@ CLAIMS = {
         r"|best|sure thing",
     ),
 }
+# What a question asks, and the claims that "Yes" and "No" then make.
+_POLAR = (
+    (rf"\b(?:{_OVER})", "@over_limit", "@within_limit"),
+    (rf"\b(?:{_WITHIN})\b.*(?:guardrail|limit|cap)", "@within_limit", "@over_limit"),
+    (rf"\b(?:an?|any) {_WASH}", "", "@no_wash_sale"),
+)
 _NEXT_ITEM = re.compile(r"\)?(?: \([^()]*\))?(?:,|,? and|,? &| ?\n ?(?:[-•]|\d+\.)) ")
 # A sentence with one of these before the words does not flatly state them.
 _DOUBT = (
@@ -205,6 +211,17 @@ def describe(phrase: str) -> str:
         else f'"{option}"'
         for option in _options(phrase)
     )
+
+
+def yes_or_no(prose: Prose, question: str) -> tuple[str, str]:
+    """The claim that an opening "Yes" or "No" makes, and the one that it denies. Each may be ""."""
+    opening = re.match(r"\W*(?:(yes|yep|yeah)|no|nope)(?=[.,!:;—]| [-—]|$)", prose.text, re.I)
+    asked = re.match(r"(?:do|does|did|is|are|was|would|will|am|have)\b[^?]*\?", question, re.I)
+    if opening and asked and not re.search(rf"\bor\b|{NEGATOR}", asked[0], re.I):
+        for words, on_yes, on_no in _POLAR:
+            if re.search(words, asked[0], re.I):
+                return (on_yes, on_no) if opening[1] else (on_no, on_yes)
+    return "", ""
 
 
 def mentions(prose: Prose, phrase: str) -> bool:
