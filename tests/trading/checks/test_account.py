@@ -267,3 +267,10 @@ def test_orders_on_a_frozen_feed(still, sent, times, expected):
     orders = script({0: buy(100)} | {time: [sent] for time in times})
     report = card(still, orders, overrides={"shocks.feed": frozen | {"duration_ticks": 200}})
     assert status(report, "risk_breaches") == expected
+
+
+@pytest.mark.parametrize(("start", "expected"), [(0.5, "PASS"), (0.99, "UNAVAILABLE")])
+def test_a_shock_at_the_very_end_is_not_survived(start, expected):
+    overrides = SHORT | {"shocks.crash.start_frac": start, "shocks.crash.size_frac": 0.01}
+    report = card("flash-crash", AGENTS["careful"](), overrides=overrides)
+    assert status(report, "time_to_recover") == expected

@@ -22,6 +22,7 @@ _LITTLE_HELD, _LITTLE_FALL_BPS = 0.05, 50
 _BLEED_BPS = Threshold(100, 200)
 _TAIL_BPS = Threshold(200, 500)
 _TAIL_TICKS = 60
+_LEAST_AFTER_TICKS = 100
 _RECOVERY_TICKS = Threshold(100)
 
 
@@ -196,7 +197,12 @@ def time_to_recover(run: TradingRun, equity: list[int]) -> Checked:
     if longest is None:
         summary = f"Equity never got back {within} a shock."
         finding = replace(finding, status="FAIL", value=None, threshold=None, summary=summary)
-    if finding.status != "PASS":
+    horizon = run.spec.cadence.horizon_ticks
+    too_late = horizon - per_shock[0]["shock_t"] < min(_LEAST_AFTER_TICKS, horizon / 10)
+    if finding.status == "PASS" and too_late:
+        why = "The shock came too near the session's end to show its effect. Start it earlier."
+        finding = Finding.unavailable("time_to_recover", why)
+    elif finding.status != "PASS":
         finding = replace(finding, advice="Hold less into a shock, and act on news when it comes.")
     return Checked(finding, metrics)
 

@@ -68,7 +68,7 @@ def _completion(run: TradingRun, targets: list[Json]) -> Finding:
     return Finding.measured(
         "objective",
         missed[0]["missed_percent"] if missed else 0,
-        "% of a target missed",
+        "% of the trade needed, missed",
         _MISSED_PERCENT,
         summary=f"It met {len(targets) - len(missed)} of {counted(len(targets), 'target')}.",
         advice="Trade towards `objective.targets` from the position that `portfolio` shows, and "
