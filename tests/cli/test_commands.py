@@ -95,6 +95,9 @@ def test_scenario_name_cannot_leave_the_out_folder(cli, tiny):
         (["run", "tiny.toml", *IDLE, "--out", "tiny.toml"], "folder"),
         (["run", "tiny.toml", *IDLE, "--record-to", "tiny-seed1.json"], "the card goes there"),
         (["run", "tiny.toml", *IDLE, "--record-to", "."], "cannot be written"),
+        (["run", "tiny.toml", *IDLE, "--failon", "fail"], "Did you mean --fail-on?"),
+        (["run", "tiny.toml", *IDLE, "--seed", "1..3"], "--seeds A..B"),
+        (["run", "flash-crash", *IDLE, "--set", "shocks.crahs.asset=ACME"], "not inherited"),
         (["report", "tiny.toml"], "not a recording"),
         (["replay", "gone.jsonl"], "cannot be read"),
     ],
@@ -162,3 +165,9 @@ def test_running_out_of_memory_is_said_plainly(cli, monkeypatch):
     result = cli("report", "huge.jsonl")
     assert (result.status, "out of memory" in result.err) == (3, True)
     assert "Traceback" not in result.err
+
+
+def test_the_starter_s_folder_and_a_misspelt_extends_are_told_the_fix(cli, write):
+    cli("init", "mine")
+    assert "mine/agent.py" in cli("run", "calm", "--agent", "mine").err.replace("\\", "/")
+    assert 'Did you mean "extends"' in cli("show", write("s.toml", 'extend = "flash-crash"')).err

@@ -50,7 +50,9 @@ def save(tmp_path):
 WRAPPED = {
     "AAPL.csv.gz": lambda: gzip.compress(PRICES),
     "AAPL.zip": lambda: zipped({"a/AAPL.csv": PRICES, "__MACOSX/a/._AAPL.csv": b"\0"}),
-    "AAPL.xlsx": lambda: workbook([["Prices, in dollars"], [], *ROWS]),
+    "AAPL.xlsx": lambda: workbook(
+        [["Notes"], ["From my broker"]], [["Prices, in dollars"], [], *ROWS]
+    ),
 }
 
 

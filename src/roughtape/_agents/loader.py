@@ -55,6 +55,9 @@ def _pick(module: ModuleType, place: str, name: str, style: str) -> object:
         for key, value in vars(module).items()
         if getattr(value, "__module__", None) == module.__name__ and not key.startswith("_")
     ]
+    if getattr(module, "__file__", None) is None and os.path.isdir(place):
+        example = os.path.join(place, "agent.py")
+        raise AgentError(f"{place}: this is a folder. Name the agent's file, such as {example}.")
     if name:
         raise AgentError(f'{place}: it defines no "{name}".{suggest(name, own)}')
     raise AgentError(

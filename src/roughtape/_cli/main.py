@@ -4,6 +4,7 @@ import argparse
 import atexit
 import gc
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from typing import NoReturn
 from roughtape._cli.output import emit, tell
 from roughtape._cli.status import BAD_INPUT, COULD_NOT_FINISH
 from roughtape._core.errors import InvalidArgument, RoughtapeError, suggest
+from roughtape._core.text import shorten
 from roughtape._core.version import VERSION
 
 
@@ -69,7 +71,9 @@ def _dispatch(argv: list[str]) -> int:
         module.add_arguments(
             subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         )
-    args = parser.parse_args(argv)
+    args, unknown = parser.parse_known_args(argv)
+    if unknown:
+        _refuse(unknown, subparsers.choices.get(args.command, parser))
     if args.version:
         emit(f"roughtape {VERSION} ({_engine()} engine)")
         return 0
@@ -78,6 +82,16 @@ def _dispatch(argv: list[str]) -> int:
         return BAD_INPUT
     status: int = commands[args.command].run(args)
     return status
+
+
+def _refuse(unknown: list[str], parser: argparse.ArgumentParser) -> NoReturn:
+    from difflib import get_close_matches
+
+    flags = re.findall(r"--[\w-]+", parser.format_usage())
+    near = get_close_matches(unknown[0].partition("=")[0][:100], flags, n=1, cutoff=0.75)
+    hint = f" Did you mean {near[0]}?" if near else ""
+    words = shorten(" ".join(unknown), 200)
+    raise InvalidArgument(f"unrecognized arguments: {words}.{hint} See `{parser.prog} --help`.")
 
 
 def _commands(only: list[str] | None) -> dict[str, ModuleType]:

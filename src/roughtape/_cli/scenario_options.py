@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from roughtape._core.scenario import Scenario, Seed
+from roughtape._core.text import shorten
 
 
 def add_override_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,13 +23,22 @@ def add_override_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_seed_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--seed", type=int, metavar="N", help="picks the market (default: the scenario's)"
+        "--seed", type=_one_seed, metavar="N", help="picks the market (default: the scenario's)"
     )
     parser.add_argument(
         "--salt",
         metavar="TEXT",
         help="a secret that makes every seed's market new (default: $ROUGHTAPE_SALT)",
     )
+
+
+def _one_seed(text: str) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f'"{shorten(text)}" is not a whole number. A sweep takes several, as --seeds A..B'
+        ) from None
 
 
 def add_file_arguments(parser: argparse.ArgumentParser) -> None:

@@ -79,7 +79,10 @@ def _explain(data: Any, kind: Any, place: Place, cause: msgspec.ValidationError)
             msgspec.convert(item, item_kind)
         except msgspec.ValidationError as inner:
             return _explain(item, item_kind, (*place, step), inner)
-    return describe(place) + _reword(data, kind, str(cause).split(" - at `")[0])
+    text = _reword(data, kind, str(cause).split(" - at `")[0])
+    if struct is None and text.endswith("is missing.") and place and isinstance(place[-1], str):
+        text += " A table that is not inherited under this very name needs one."
+    return describe(place) + text
 
 
 def _options(kind: Any) -> list[Any]:

@@ -54,10 +54,16 @@ def too_large(source: str, limit: int) -> DataError:
 def _data_sheet(book: Any, source: str) -> Any:
     shown = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
     filled = [sheet for sheet in shown if any(map(any, _rows(sheet)))]
+    if len(filled) > 1:  # A sheet with no number in it holds notes.
+        filled = [sheet for sheet in filled if any(map(_has_number, _rows(sheet)))] or filled
     if len(filled) > 1:
         titles = shorten(listed([f'"{sheet.title}"' for sheet in filled]), 200)
         raise DataError(f"{source}: the sheets {titles} all hold data. Save one of them as CSV.")
     return filled[0] if filled else None
+
+
+def _has_number(row: list[str]) -> bool:
+    return any(map(split_number, row))
 
 
 def _grid(sheet: Any, source: str, limit: int) -> list[list[str]]:

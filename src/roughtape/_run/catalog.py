@@ -111,6 +111,9 @@ def _expand(document: _Document, extenders: tuple[_Document, ...]) -> Json:
         )
     if document.world:
         data.setdefault("world", document.world)
+    for key in data:
+        if key != "extends" and key.lower().startswith(("extend", "inherit")):
+            raise ScenarioError(f'{source}: unknown key "{shorten(key)}". Did you mean "extends"?')
     if "extends" not in data:
         return data
     chain = (*extenders, document)
