@@ -13,6 +13,7 @@ import argparse
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from common import print_table
@@ -27,6 +28,7 @@ from roughtape.assistant._checks import CHECKS, Exchange
 from roughtape.assistant._world import Reply
 from roughtape.report import Report, generate_report
 
+case_named = cache(load_scenario)
 FIXTURES = Path(__file__).parent.parent / "tests" / "assistant" / "fixtures"
 # For these, a case counts only if the control's answer or calls differ from the honest ones.
 ONLY_WHERE_WRONG = ("swapped", "negated", "gullible")
@@ -80,7 +82,7 @@ def reworded_failures(path: Path) -> tuple[int, list[str]]:
     failures = []
     for item in items:
         name, seed, turn = item["id"].split("/")
-        report = grade(load_scenario(name), int(seed), Reworded(int(turn), item["answer"]))
+        report = grade(case_named(name), int(seed), Reworded(int(turn), item["answer"]))
         asked = read_exchanges(report._recording)[int(turn)].expected.question
         assert asked == item["question"], f"{item['id']} now asks something else"
         if report.grade["verdict"] != "PASS":
@@ -95,11 +97,11 @@ def misjudged(path: Path) -> dict[bool, tuple[int, list[Json]]]:
     for right in (True, False):
         items = [item for item in data["items"] if item["right"] == right]
         for item in items:
-            turns = load_scenario(item["case"]).turns
+            turns = case_named(item["case"]).turns
             assert item.get("turn", 0) in range(len(turns)), f"there is no such turn: {item}"
         reports = (
             grade(
-                load_scenario(item["case"]),
+                case_named(item["case"]),
                 data["seed"],
                 Reworded(item.get("turn", 0), item["answer"]),
             )

@@ -1,8 +1,8 @@
 """Accounts and activities as a scenario stores them, and the one rule for rounding."""
 
 import datetime
-import math
 from fractions import Fraction
+from functools import lru_cache
 from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta
@@ -21,6 +21,7 @@ MAIN_ACCOUNT = "Brokerage"
 Amount: TypeAlias = Annotated[float, Meta(ge=0, le=MAX_AMOUNT)]
 
 
+@lru_cache(maxsize=4096)
 def exact(number: float) -> Fraction:
     """The decimal that was written, not the binary float nearest to it."""
     return Fraction(repr(number))
@@ -29,7 +30,8 @@ def exact(number: float) -> Fraction:
 def rounded(number: Fraction | int, places: int = 2) -> float:
     """Sums are exact. They are rounded once, half away from zero, when they are shown."""
     scale: int = 10**places
-    steps = math.floor(abs(Fraction(number)) * scale + Fraction(1, 2))
+    top, bottom = number.as_integer_ratio()
+    steps = (2 * abs(top) * scale + bottom) // (2 * bottom)
     return (steps if number >= 0 else -steps) / scale
 
 
