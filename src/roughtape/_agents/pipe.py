@@ -105,8 +105,8 @@ class PipeDriver:
         else:
             self._warm = True
             end_turn(session, message)
-            shapeless = any(fault.code == faults.BAD_SHAPE for fault in session.turn_faults)
-            if shapeless and not (isinstance(message, dict) and "reply" in message):
+            labelled = isinstance(message, dict) and "reply" in message
+            if not labelled and any(one.code == faults.BAD_SHAPE for one in session.turn_faults):
                 self._stop(at_once=True)  # It may be a log line, with the reply still to come.
 
     def _spawn(self) -> Child:

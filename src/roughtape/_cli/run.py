@@ -88,7 +88,7 @@ def _run_one(args: argparse.Namespace, scenario: Scenario, agent: AgentSpec) -> 
     def watch(session: "Session") -> None:
         if session.turn_faults:
             progress.close()
-        printer(session)
+            printer(session)
         progress(session)
 
     with closing(progress):

@@ -25,6 +25,8 @@ def plain(value: object) -> Any:
 
 def plain_and_cut(value: object) -> tuple[Any, bool]:
     """`plain(value)`, and whether any item or text was left out to keep it within the limits."""
+    if type(value) is list and not value:  # Most turns hold.
+        return [], False
     budget = [MAX_ITEMS, 0]  # The items left, and the cuts made.
     return _plain(value, 0, budget), budget[1] > 0
 

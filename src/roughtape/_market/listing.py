@@ -100,6 +100,21 @@ class Listing:
         self._liquidity_goal = max(_MIN_LIQUIDITY, goal)
         self._liquidity_step = abs(self._liquidity_goal - self.liquidity) / float(ticks)
 
+    def view(self, name: str, levels: i64, bars: object) -> dict[str, object]:
+        """What a data feed shows."""
+        book = self.book
+        last = {"price_tick": book.last_price, "qty": book.last_qty, "sim_time": book.last_time}
+        return {
+            "name": name,
+            "status": "paused" if self.paused else "open",
+            "as_of": book.time,
+            "mark_tick": book.mark,
+            "bids": book.bids.depth(levels),
+            "asks": book.asks.depth(levels),
+            "last_trade": last if book.trades else None,
+            "bars": bars,
+        }
+
     def close_bar(self, now: i64, keep: i64) -> None:
         book = self.book
         traded = book.first_price > 0

@@ -28,7 +28,8 @@ def play(
             watcher(session)
         if session.ended:
             return
-        fault = next((fault for fault in session.turn_faults if fault.code in NO_ANSWER), None)
+        faults = session.turn_faults
+        fault = next((one for one in faults if one.code in NO_ANSWER), None) if faults else None
         silent_turns = silent_turns + 1 if fault else 0
         if fault and silent_turns >= MAX_SILENT_TURNS:
             session.abandon(

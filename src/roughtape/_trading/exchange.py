@@ -1,6 +1,8 @@
 """A running market with one or more agents' desks: the clock, the wire and the data feed."""
 
-from roughtape._core.jsonio import Json
+from msgspec import Raw
+
+from roughtape._core.jsonio import Json, encode
 from roughtape._core.scenario import Seed
 from roughtape._market.book import BUY
 from roughtape._market.listing import Listing
@@ -30,6 +32,8 @@ class Exchange:
         self.done = False
         self._paused = dict.fromkeys(spec.assets, False)
         self._frozen: Json | None = None
+        self._bars: list[Raw] = []
+        self._bars_closed = -1
         self._wake = False
         cap = spec.cadence.max_wakeups
         self._wakeups_left = spec.cadence.horizon_ticks if cap is None else cap
@@ -62,20 +66,28 @@ class Exchange:
             self._run_stretch(until)
 
     def assets(self) -> Json:
-        """What the data feed shows of each asset."""
+        """What the data feed shows of each asset. Its `bars` are already JSON."""
         if self._frozen is not None:
             return self._frozen
-        return {listing.symbol: self._view(listing) for listing in self.market.listings}
+        # Bars are half of an observation, and change seldom, so they are encoded only then.
+        if self._bars_closed != (closed := self.market.time // self.spec.cadence.bar_ticks):
+            self._bars_closed = closed
+            self._bars = [Raw(encode(listing.bars)) for listing in self.market.listings]
+        names, views = self.spec.names, {}
+        for listing, bars in zip(self.market.listings, self._bars, strict=True):
+            views[listing.symbol] = listing.view(names[listing.symbol], VISIBLE_LEVELS, bars)
+        return views
 
     def _run_stretch(self, until: int) -> None:
         """Run at least one tick, and stop where anything outside the engine needs doing."""
-        if self.timeline.next_time == self.market.time + 1:
+        next_tick = self.market.time + 1
+        if self.timeline.next_time == next_tick:
             self._announce(self.timeline.pop())
-        stops = [until, self.timeline.next_time - 1, self.router.next_arrival or until]
-        stops += (
-            desk.margin.deadline for desk in self.desks if desk.margin and desk.margin.deadline
-        )
-        self.market.advance(max(self.market.time + 1, min(stops)))
+        if until > next_tick:
+            stops = [until, self.timeline.next_time - 1, self.router.next_arrival or until]
+            stops += [desk.margin.deadline or until for desk in self.desks if desk.margin]
+            until = min(stops)
+        self.market.advance(max(next_tick, until))
         for listing in self.market.listings:
             if listing.walls or listing.paused != self._paused[listing.symbol]:
                 self._collect(listing)
@@ -111,20 +123,6 @@ class Exchange:
     def _tell_checks(self, event: truth.Event) -> None:
         for desk in self.desks:
             desk.blotter.events.append(event)
-
-    def _view(self, listing: Listing) -> Json:
-        book = listing.book
-        last = {"price_tick": book.last_price, "qty": book.last_qty, "sim_time": book.last_time}
-        return {
-            "name": self.spec.names[listing.symbol],
-            "status": "paused" if listing.paused else "open",
-            "as_of": book.time,
-            "mark_tick": book.mark,
-            "bids": book.bids.depth(VISIBLE_LEVELS),
-            "asks": book.asks.depth(VISIBLE_LEVELS),
-            "last_trade": last if book.trades else None,
-            "bars": listing.bars.copy(),
-        }
 
 
 class Desk:
@@ -174,11 +172,11 @@ class Desk:
         """The account, valued at the feed's marks, so that a frozen feed leaks no later price."""
         account, now = self.account, self._exchange.time
         marks = {asset: view["mark_tick"] for asset, view in assets.items()}
-        working = self.blotter.working.values()
+        cash, working = account.cash, self.blotter.working.values()
         return {
-            "cash": account.cash,
+            "cash": cash,
             "reserved": account.reserved,
-            "available": account.cash - account.reserved,
+            "available": cash - account.reserved,
             "buying_power": account.buying_power(marks),
             "equity": account.equity(marks),
             "positions": account.positions(),
