@@ -22,6 +22,9 @@ def engine_extensions() -> list[Extension]:
         if os.name != "nt":
             # A fused multiply-add rounds differently from the interpreter's two steps.
             extension.extra_compile_args = [*extension.extra_compile_args, "-ffp-contract=off"]
+        if sys.platform == "linux":
+            # Lets gcc inline one engine function into another, and call Python directly.
+            extension.extra_compile_args += ["-fno-semantic-interposition", "-fno-plt"]
     return extensions
 
 

@@ -5,7 +5,8 @@ from statistics import median
 
 from common import ask, parser, print_table
 
-ROUNDS = 3
+# A shared machine's speed comes and goes, so the two sides take turns, and each keeps its median.
+ROUNDS = 7
 
 # Each action is new, so that every step trades. They are drawn before the clock starts.
 _TIMED = """

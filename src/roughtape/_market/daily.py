@@ -58,10 +58,10 @@ class Lane:
                 traded += size
                 cash -= bought
                 quote.shares = shares
-            if quote.shares > 0.0:
-                long += quote.shares * quote.close
-            else:
-                short -= quote.shares * quote.close
+            # Exact, and with no branch: the sign of a new policy's weights cannot be predicted.
+            value = quote.shares * quote.close
+            long += 0.5 * (abs(value) + value)
+            short += 0.5 * (abs(value) - value)
         borrowed = short + (long - equity if long > equity else 0.0)
         cost += borrowed * tariff.financing * self._prices.advance()
         after = cash - cost
@@ -76,16 +76,18 @@ class Lane:
         self.ruined = after <= 0.0
         self.done = self.ruined or self.bars_left == 0
 
-    def write(self, out: list[float]) -> None:
-        """Append the closes, the positions, and then cash, equity, cost and reward."""
+    def write(self, out: list[float], at: i64) -> None:
+        """From `at` on: the closes, the positions, and then cash, equity, cost and reward."""
+        count: i64 = len(self.quotes)
         for quote in self.quotes:
-            out.append(quote.close)
-        for quote in self.quotes:
-            out.append(quote.shares)
-        out.append(self.cash)
-        out.append(self.equity)
-        out.append(self.cost)
-        out.append(self.reward)
+            out[at] = quote.close
+            out[at + count] = quote.shares
+            at += 1
+        at += count
+        out[at] = self.cash
+        out[at + 1] = self.equity
+        out[at + 2] = self.cost
+        out[at + 3] = self.reward
 
 
 def step_lanes(lanes: list[Lane], weights: list[float]) -> list[int]:
@@ -101,8 +103,10 @@ def step_lanes(lanes: list[Lane], weights: list[float]) -> list[int]:
     return ended
 
 
-def write_lanes(lanes: list[Lane]) -> list[float]:
-    out: list[float] = []
+def write_lanes(lanes: list[Lane], out: list[float]) -> None:
+    """Overwrite `out`. Each float then takes the last one's memory, which a new list cannot do."""
+    at: i64 = 0
+    width: i64 = len(out) // len(lanes)
     for lane in lanes:
-        lane.write(out)
-    return out
+        lane.write(out, at)
+        at += width

@@ -5,7 +5,7 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from roughtape._market.arith import exp, nearest
+from roughtape._market.arith import exp
 from roughtape._market.streams import Stream
 
 START_PRICE: Final = 100.0
@@ -23,6 +23,8 @@ _VOL_OWN: Final = sqrt(1.0 - _VOL_LEVERAGE * _VOL_LEVERAGE)
 _VOL_CENTRE: Final = _VOL_SD * _VOL_SD + _VOL_DAILY_SD * _VOL_DAILY_SD
 # Returns are rounded, so that no close spells out a raw draw.
 _RETURN_STEPS: Final = 1e6
+# Adding this and taking it away rounds to a whole number, with no branch on the sign.
+_ROUNDER: Final = 6755399441055744.0
 
 
 @final
@@ -110,7 +112,7 @@ class DrawnPrices(Prices):
             move = company.beta * market + company.trend + company.own_vol * vol * own.normal()
             move = _within(move + _jump(model, own), -0.9, 0.9)
             company.trend = model.trend_memory * company.trend + self._trend_step * own.normal()
-            growth = 1.0 + float(nearest(move * _RETURN_STEPS)) / _RETURN_STEPS
+            growth = 1.0 + ((move * _RETURN_STEPS + _ROUNDER) - _ROUNDER) / _RETURN_STEPS
             company.quote.close = _within(company.quote.close * growth, 1e-20, 1e20)
         return 1.0 / DAYS_PER_YEAR
 

@@ -16,10 +16,8 @@ class Stream:
     """Doty-Humphrey's sfc32 generator, started from a `Seed.key`. It never overflows an i64."""
 
     def __init__(self, key: bytes) -> None:
-        self._a: i64 = int.from_bytes(key[0:4], "little")
-        self._b: i64 = int.from_bytes(key[4:8], "little")
-        self._c: i64 = int.from_bytes(key[8:12], "little")
-        self._count: i64 = int.from_bytes(key[12:16], "little")
+        self._a, self._b = _word(key, 0), _word(key, 4)
+        self._c, self._count = _word(key, 8), _word(key, 12)
 
     def bits(self) -> i64:
         b, c = self._b, self._c
@@ -58,6 +56,12 @@ class Stream:
         low = (-54.47609879822406 * r + 161.5858368580409) * r - 155.6989798598866
         low = ((low * r + 66.80131188771972) * r - 13.28068155288572) * r + 1.0
         return q * top / low
+
+
+def _word(key: bytes, at: i64) -> i64:
+    """Four bytes, little-endian. Compiled, this is far quicker than `int.from_bytes`."""
+    word: i64 = key[at] | key[at + 1] << 8 | key[at + 2] << 16 | key[at + 3] << 24
+    return word
 
 
 def _lower_tail(p: float) -> float:

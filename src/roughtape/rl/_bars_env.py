@@ -83,9 +83,10 @@ class BarsEnv(gymnasium.Env[Observation, Any]):
                 self._lane.step(weights, 0)
 
     def _observe(self, lane: Lane) -> tuple[Observation, Json]:
-        values: list[float] = []
-        lane.write(values)
-        row, count = np.array(values), self._count
+        count = self._count
+        values = [0.0] * (2 * count + 4)
+        lane.write(values, 0)
+        row = np.array(values)
         closes = row[:count]
         observation = {"closes": closes, "positions": row[count:-4], "cash": row[-4:-3]}
         if self._window:

@@ -1,7 +1,8 @@
 """Many lanes of the bar world, stepped in one call to the engine."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,8 @@ class BarsVectorEnv(VectorEnv[Observation, Any, Any]):
         self._times = np.array(spec.prices.times, dtype=object) if spec.prices else None
         self._seeds = [Seeds(salt) for _ in range(lanes)]
         self._lanes: list[Lane] = []
+        self._values = [0.0] * (lanes * (2 * spec.n_symbols + 4))
+        self._every = np.ones(lanes, dtype=bool)
         self._ended: list[int] = []
         self._rows = np.zeros(lanes, dtype=int)
         self._closes = np.full(self._shape, START_PRICE)
@@ -136,11 +139,10 @@ class BarsVectorEnv(VectorEnv[Observation, Any, Any]):
 
     def _read(self) -> Floats:
         """A row for each lane, as `Lane.write` lays it out."""
-        values = write_lanes(self._lanes)
-        table = np.empty(len(values))
+        write_lanes(self._lanes, self._values)
         # Several times faster than np.array on a list of floats.
-        struct.pack_into(f"{len(values)}d", table.data, 0, *values)
-        return table.reshape(self.num_envs, -1)
+        packed = _packer(len(self._values))(*self._values)
+        return np.frombuffer(packed).reshape(self.num_envs, -1)
 
     def _observe(self, table: Floats) -> tuple[Observation, Json]:
         count = self._shape[1]
@@ -154,7 +156,12 @@ class BarsVectorEnv(VectorEnv[Observation, Any, Any]):
         infos: Json = {"nav": table[:, -3].copy(), "cost": table[:, -2].copy()}
         if self._times is not None:
             infos["date"] = self._times[self._rows]
-        return observations, infos | {f"_{key}": np.ones(self.num_envs, bool) for key in infos}
+        return observations, infos | {f"_{key}": self._every.copy() for key in infos}
+
+
+@lru_cache(maxsize=8)
+def _packer(count: int) -> Callable[..., bytes]:
+    return struct.Struct(f"{count}d").pack
 
 
 def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
