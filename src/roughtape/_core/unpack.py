@@ -21,10 +21,10 @@ def unpack(data: bytes, source: str, max_bytes: int) -> bytes:
         if data.startswith(GZIP):
             return _bounded(gzip.GzipFile(fileobj=io.BytesIO(data)), source, max_bytes)
         return _from_zip(data, source, max_bytes) if data.startswith(ZIP) else data
+    except RoughtapeError:
+        raise
     # RuntimeError is a password, or a method of compression that zipfile lacks.
     except (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error) as cause:
-        if isinstance(cause, RoughtapeError):
-            raise
         raise DataError(f"{source}: cannot be unpacked: {shorten(str(cause))}.") from None
 
 
