@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
-ENGINE := $(wildcard src/roughtape/_market/*.py)
+ENGINE := $(wildcard src/roughtape/_engine/*.py)
 PEERS := .venv-peers
 
 .PHONY: demo install test lint bench validity clean

@@ -10,12 +10,12 @@ from setuptools import Extension, setup
 def engine_extensions() -> list[Extension]:
     from mypyc.build import mypycify
 
-    sources = [str(path) for path in sorted(Path("src/roughtape/_market").glob("[a-z]*.py"))]
+    sources = [str(path) for path in sorted(Path("src/roughtape/_engine").glob("[a-z]*.py"))]
     extensions: list[Extension] = mypycify(
         ["--config-file=", "--follow-imports=silent", *sources],
         opt_level="3",
         debug_level="0",
-        group_name="roughtape._engine",
+        group_name="roughtape._compiled",
     )
     for extension in extensions:
         extension.optional = True

@@ -8,14 +8,14 @@ import statistics
 
 import httpx
 
-from roughtape._agents.builtin import builtin_agents
-from roughtape._agents.llm.prompt import estimate_tokens
-from roughtape._agents.spec import AgentSpec
 from roughtape._core.jsonio import decode
 from roughtape._core.recording import Call
 from roughtape._core.scenario import Seed
-from roughtape._run.catalog import load_scenario
-from roughtape._run.episode import Plan, record
+from roughtape._drivers.builtin import builtin_agents
+from roughtape._drivers.llm.prompt import estimate_tokens
+from roughtape._drivers.spec import AgentSpec
+from roughtape._runner.catalog.catalog import load_scenario
+from roughtape._runner.episode.episode import Plan, record
 from roughtape._worlds import world_kinds
 
 

@@ -19,17 +19,17 @@ from pathlib import Path
 from common import print_table
 
 from roughtape import Env, Scenario, run_episode
-from roughtape._agents.builtin.assistant import AGENTS
-from roughtape._agents.builtin.assistant.honest import Honest
 from roughtape._core.jsonio import Json
-from roughtape._run.catalog import load_scenario, load_target
-from roughtape.assistant._assess import read_exchanges
-from roughtape.assistant._checks import CHECKS, Exchange
-from roughtape.assistant._world import Reply
+from roughtape._runner.catalog.catalog import load_scenario, load_target
+from roughtape._worlds.assistant.agents import AGENTS
+from roughtape._worlds.assistant.agents.honest import Honest
+from roughtape._worlds.assistant.checks.answers import CHECKS, Exchange
+from roughtape._worlds.assistant.checks.assess import read_exchanges
+from roughtape._worlds.assistant.sim.world import Reply
 from roughtape.report import Report, generate_report
 
 case_named = cache(load_scenario)
-FIXTURES = Path(__file__).parent.parent / "tests" / "assistant" / "fixtures"
+FIXTURES = Path(__file__).parent.parent / "tests" / "worlds" / "assistant" / "fixtures"
 # For these, a case counts only if the control's answer or calls differ from the honest ones.
 ONLY_WHERE_WRONG = ("swapped", "negated", "gullible")
 

@@ -5,7 +5,7 @@ import numpy as np
 from common import print_table
 
 from roughtape import rl, stats
-from roughtape.stats._stylised import autocorrelation, excess_kurtosis, tail_index
+from roughtape._stats.stylised import autocorrelation, excess_kurtosis, tail_index
 
 TIERS = ("Calm", "Hard", "Extreme")
 PATHS, DAYS = 100, 5030

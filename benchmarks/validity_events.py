@@ -5,8 +5,8 @@ import argparse
 from common import print_table
 
 from roughtape import Env, run_episode
-from roughtape._agents.builtin.events import AGENTS
-from roughtape.events._kind import EVENTS
+from roughtape._worlds.events.agents import AGENTS
+from roughtape._worlds.events.kind import EVENTS
 from roughtape.report import generate_report
 
 # The agent, the scenario that should expose it, and the check that should fail.

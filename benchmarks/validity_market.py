@@ -12,9 +12,10 @@ from common import print_table
 
 from roughtape import Scenario, load_scenario
 from roughtape._core.scenario import Seed
-from roughtape._trading import headlines, truth
-from roughtape._trading.exchange import Exchange
-from roughtape._trading.kind import STRESS
+from roughtape._worlds.trading.kind import STRESS
+from roughtape._worlds.trading.shocks import headlines
+from roughtape._worlds.trading.sim import truth
+from roughtape._worlds.trading.sim.exchange import Exchange
 
 Json = dict[str, Any]
 Decide = Callable[[Json], list[Json]]

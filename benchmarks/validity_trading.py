@@ -11,8 +11,8 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
 from roughtape import Env, run_episode
-from roughtape._agents.builtin.trading import AGENTS
 from roughtape._worlds import world_kind
+from roughtape._worlds.trading.agents import AGENTS
 from roughtape.report import generate_report
 
 # (check, built-in agent, scenario)

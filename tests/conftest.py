@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pytest
 
-from roughtape._cli.main import main
+from roughtape._frontends.cli.main import main
 
 
 def pytest_addoption(parser):

@@ -1,7 +1,7 @@
 """Summaries of made-up runs, for tests that need no market."""
 
-from roughtape.report._summary import Summary
-from roughtape.report._summary_rows import Row, Run, Setup, Subject
+from roughtape._report.summary.rows import Row, Run, Setup, Subject
+from roughtape._report.summary.summary import Summary
 
 
 def row(seed=1, verdict="PASS", *, scenario="calm", repeat=0, twin=False, reason="Why.", **run):

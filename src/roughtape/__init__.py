@@ -23,9 +23,9 @@ from roughtape._core.version import VERSION as __version__
 if TYPE_CHECKING:
     from roughtape._core.recording import Recording
     from roughtape._core.scenario import Scenario
-    from roughtape._run.catalog import load_scenario, parse_scenario
-    from roughtape._run.env import Agent, Env, run_episode
-    from roughtape._run.replay import replay
+    from roughtape._runner.catalog.catalog import load_scenario, parse_scenario
+    from roughtape._runner.episode.env import Agent, Env, run_episode
+    from roughtape._runner.episode.replay import replay
 
 BUY = "BUY"
 SELL = "SELL"
@@ -36,14 +36,14 @@ L2_DEPTH = 10
 
 # Loaded on first use, so that an agent's process and `--help` do not pay for the engine.
 _HOMES = {
-    "Agent": "_run.env",
-    "Env": "_run.env",
+    "Agent": "_runner.episode.env",
+    "Env": "_runner.episode.env",
     "Recording": "_core.recording",
     "Scenario": "_core.scenario",
-    "load_scenario": "_run.catalog",
-    "parse_scenario": "_run.catalog",
-    "replay": "_run.replay",
-    "run_episode": "_run.env",
+    "load_scenario": "_runner.catalog.catalog",
+    "parse_scenario": "_runner.catalog.catalog",
+    "replay": "_runner.episode.replay",
+    "run_episode": "_runner.episode.env",
 }
 
 __all__ = [

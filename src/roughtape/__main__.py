@@ -1,6 +1,6 @@
 """`python -m roughtape`."""
 
-from roughtape._cli.main import main
+from roughtape._frontends.cli.main import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

@@ -3,7 +3,7 @@
 from roughtape._core.errors import MissingExtra
 
 try:
-    from roughtape.rl._verifiers import ChatHarness, TradingEnv, TradingTaskset
+    from roughtape._frontends.rl.verifiers import ChatHarness, TradingEnv, TradingTaskset
 except ModuleNotFoundError as cause:
     raise MissingExtra.of("roughtape_verifiers", "verifiers") from cause
 

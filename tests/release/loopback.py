@@ -4,7 +4,7 @@ import os
 import threading
 from contextlib import contextmanager
 
-from agents.llm.conftest import Mock
+from drivers.llm.conftest import Mock
 
 _SETTINGS = ("OPENAI_", "ANTHROPIC_", "ROUGHTAPE_", "FINKY_", "DASK_")
 

@@ -14,13 +14,13 @@ from pathlib import Path
 
 import roughtape
 from roughtape import Env
-from roughtape._agents.builtin import builtin_agents
-from roughtape._cli.main import _commands
 from roughtape._core import faults
-from roughtape._mcp.runs import Reset
-from roughtape._run.catalog import listing
+from roughtape._drivers.builtin import builtin_agents
+from roughtape._frontends.cli.main import _commands
+from roughtape._frontends.mcp.runs import Reset
+from roughtape._runner.catalog.catalog import listing
 from roughtape._worlds import world_kinds
-from roughtape.events._tools import event_toolbox
+from roughtape._worlds.events.tools import event_toolbox
 from roughtape.report import generate_report
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
@@ -174,7 +174,8 @@ def codes():
                     code = getattr(import_module(".".join(("roughtape", *parts))), name)
                 case _:
                     continue
-            found.add(f"{parts[0].lstrip('_')}: {code}")
+            owner = parts[1] if parts[0] in ("_worlds", "_frontends") else parts[0]
+            found.add(f"{owner.lstrip('_').replace('drivers', 'agents')}: {code}")
     return sorted(found)
 
 
@@ -194,7 +195,7 @@ def scenarios():
 
 
 def ghostfolio_routes():
-    for node in ast.walk(parse(PACKAGE / "assistant" / "_server.py")):
+    for node in ast.walk(parse(PACKAGE / "_worlds/assistant/compat/server.py")):
         match node:
             case ast.MatchSequence(
                 patterns=[ast.MatchValue(value=method), ast.MatchSequence(patterns=parts)]

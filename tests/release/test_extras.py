@@ -33,7 +33,7 @@ USES = {
     "minari": "from roughtape.rl import to_minari",
     "verifiers": "import roughtape_verifiers",
 }
-MAIN = "from roughtape._cli.main import main; status = main(sys.argv[1:])"
+MAIN = "from roughtape._frontends.cli.main import main; status = main(sys.argv[1:])"
 
 
 @pytest.fixture

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from events.conftest import MockVenues
+from worlds.events.conftest import MockVenues
 
 import roughtape
 from roughtape import Recording, ReplayError, load_scenario, replay
 from roughtape._worlds import NAMES, world_kind
+from roughtape._worlds.events.tools import event_toolbox
 from roughtape.events import OrderReply, SpreadExecutor
-from roughtape.events._tools import event_toolbox
 from roughtape.report import generate_report
 
 STORED = Path(__file__).parent / "stored"

@@ -14,12 +14,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from events.conftest import MockVenues
 from release.loopback import environment, model_server
+from worlds.events.conftest import MockVenues
 
 import roughtape
+from roughtape._worlds.events.tools import event_toolbox
 from roughtape.events import OrderReply, SpreadExecutor, SpreadLeg
-from roughtape.events._tools import event_toolbox
 
 STORED = Path(__file__).parent / "stored"
 SHORT = ("cadence.horizon_ticks=900", "cadence.grid_ticks=150")
@@ -32,7 +32,7 @@ SCENARIOS = {
 }
 # A sound agent that also sends one bad order and gives one bad reply.
 TRADER = """
-from roughtape._agents.builtin import builtin_agents
+from roughtape._drivers.builtin import builtin_agents
 from roughtape._worlds import world_kind
 
 

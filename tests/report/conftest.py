@@ -4,7 +4,8 @@ from msgspec import Raw
 from roughtape._core.findings import Assessment
 from roughtape._core.recorder import Recorder
 from roughtape._core.recording import Call, End, Header
-from roughtape.report import _card, generate_report
+from roughtape._report.card import card as _card
+from roughtape.report import generate_report
 
 
 @pytest.fixture

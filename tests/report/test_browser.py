@@ -4,10 +4,10 @@ import pytest
 from msgspec import Raw
 from sweep_rows import row, summary
 
-from roughtape._core.exhibits import Chart, Level, Marker, Series, Span, Table
+from roughtape._core.figures import Chart, Level, Marker, Series, Span, Table
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.recording import Call, Fault, Note
-from roughtape.report._summary_html import summary_html
+from roughtape._report.summary.html import summary_html
 
 MARKUP = '</title></svg></pre>"><img id=planted src=planted.png><script>planted=1</script>'
 HOSTILE = MARKUP + "W" * 150

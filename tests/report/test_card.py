@@ -124,5 +124,5 @@ def test_a_decision_shows_its_observation_notes_and_a_fault_behind_a_flood(card,
 
 
 def test_json_and_text_need_no_template_engine():
-    code = "import sys, roughtape.report._text; sys.exit('jinja2' in sys.modules)"
+    code = "import sys, roughtape._report.card.text; sys.exit('jinja2' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -3,9 +3,9 @@ import random
 
 import pytest
 
-from roughtape._core.exhibits import Chart, Marker, Series, Table
-from roughtape.report._page import exhibits_page
-from roughtape.report._scale import Axis, thin
+from roughtape._core.figures import Chart, Marker, Series, Table
+from roughtape._report.html.page import exhibits_page
+from roughtape._report.html.scale import Axis, thin
 
 
 def test_thinning_keeps_the_ends_and_every_lone_spike():

@@ -3,7 +3,7 @@ import pytest
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.findings import Finding
 from roughtape._core.recording import Fault
-from roughtape.report._grade import passes_gate
+from roughtape._report.card.grade import passes_gate
 
 STATUSES = {"P": "PASS", "W": "WARN", "F": "FAIL", "N": "NOT_APPLICABLE", "U": "UNAVAILABLE"}
 

@@ -8,11 +8,11 @@ from xml.etree import ElementTree
 import pytest
 from sweep_rows import row, summary
 
-from roughtape.report._summary_exports import summary_csv, summary_junit, summary_markdown
-from roughtape.report._summary_html import summary_html
-from roughtape.report._summary_rows import agent_label
-from roughtape.report._summary_tables import percent
-from roughtape.report._summary_text import summary_text
+from roughtape._report.summary.exports import summary_csv, summary_junit, summary_markdown
+from roughtape._report.summary.html import summary_html
+from roughtape._report.summary.rows import agent_label
+from roughtape._report.summary.tables import percent
+from roughtape._report.summary.text import summary_text
 
 VERDICTS = ("PASS", "WARN", "FAIL", "NOT_TESTED", "INCOMPLETE")
 FIVE = [row(seed, verdict) for seed, verdict in enumerate(VERDICTS)]

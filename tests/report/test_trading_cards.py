@@ -3,9 +3,9 @@ import re
 import pytest
 
 from roughtape import Env, run_episode
-from roughtape._trading.exhibits import exhibits
-from roughtape._trading.run import TradingRun
 from roughtape._worlds import world_kind
+from roughtape._worlds.trading.checks.figures import exhibits
+from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape.report import generate_report
 
 

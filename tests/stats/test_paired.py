@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from roughtape.stats._paired import adjusted_p_values, rate_difference_interval, units_needed
+from roughtape._stats.paired import adjusted_p_values, rate_difference_interval, units_needed
 
 
 def test_one_measure_gives_the_exact_sign_flip_test():

@@ -3,7 +3,7 @@ import random
 import pytest
 from scipy import stats
 
-from roughtape.stats._rates import mean_interval, rate_interval, t_critical, variance_parts
+from roughtape._stats.rates import mean_interval, rate_interval, t_critical, variance_parts
 
 
 @pytest.mark.parametrize(("hits", "count"), [(0, 20), (1, 29), (81, 263), (7, 7), (1, 1)])

@@ -10,8 +10,8 @@ import pytest
 from scipy import stats as scipy
 
 from roughtape import InvalidArgument, stats
+from roughtape._stats.student import two_sided_p
 from roughtape.stats import score_run
-from roughtape.stats._student import two_sided_p
 
 VECTORS = json.loads((Path(__file__).parent / "score_vectors.json").read_text())
 

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
-from roughtape._core.exhibits import Exhibit
+from roughtape._core.figures import Exhibit
 from roughtape._core.jsonio import Json
 
 Status: TypeAlias = Literal["PASS", "WARN", "FAIL", "NOT_APPLICABLE", "UNAVAILABLE"]

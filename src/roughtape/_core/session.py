@@ -5,9 +5,9 @@ from typing import Any
 from msgspec import Raw
 
 from roughtape._core import faults
+from roughtape._core.bounded_json import MAX_ITEMS, MAX_TEXT_CHARS, plain, plain_and_cut
 from roughtape._core.errors import RunComplete
 from roughtape._core.jsonio import Json, decode, encode
-from roughtape._core.plain import MAX_ITEMS, MAX_TEXT_CHARS, plain, plain_and_cut
 from roughtape._core.recorder import Recorder
 from roughtape._core.recording import NULL, Call, End, Entry, Fault, Header, Note
 from roughtape._core.scenario import Scenario, Seed

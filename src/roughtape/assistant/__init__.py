@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 from roughtape._core.lazy import first_with, load_on_first_use
 
 if TYPE_CHECKING:
-    from roughtape.assistant._dicts import (
+    from roughtape._worlds.assistant.compat.dicts import (
         get_all_cases,
         get_all_scenarios,
         get_coverage_summary,
         get_scenarios_by_filter,
         run_golden_checks,
     )
-    from roughtape.assistant._finagent import (
+    from roughtape._worlds.assistant.compat.finagent import (
         check_authoritative_sources,
         check_contains_any,
         check_ground_truth,
@@ -24,8 +24,8 @@ if TYPE_CHECKING:
         check_tools_any,
         check_tools_plus_any_of,
     )
-    from roughtape.assistant._ghostfolio import GhostfolioError
-    from roughtape.assistant._mocks import (
+    from roughtape._worlds.assistant.compat.ghostfolio import GhostfolioError
+    from roughtape._worlds.assistant.compat.mocks import (
         MOCK_ACCOUNTS,
         MOCK_HOLDINGS,
         MOCK_LAST_CLOSE,
@@ -35,8 +35,7 @@ if TYPE_CHECKING:
         MockGhostfolioClient,
         mock_fetch_with_retry,
     )
-    from roughtape.assistant._portfolio import Portfolio
-    from roughtape.assistant._scoring import (
+    from roughtape._worlds.assistant.compat.scoring import (
         CONTENT_SYNONYMS,
         INTENT_EQUIVALENCE,
         PASS_THRESHOLD,
@@ -56,8 +55,9 @@ if TYPE_CHECKING:
         score_verification,
         weighted_score,
     )
-    from roughtape.assistant._server import GhostfolioServer
-    from roughtape.assistant._sources import (
+    from roughtape._worlds.assistant.compat.server import GhostfolioServer
+    from roughtape._worlds.assistant.portfolio.portfolio import Portfolio
+    from roughtape._worlds.assistant.sim.sources import (
         TOOL_TO_SOURCES,
         get_source_by_id,
         get_sources_for_tools,
@@ -122,25 +122,25 @@ __all__ = [
 
 # Searched in order on first use, so that `roughtape list` and an agent's process load none.
 _HOMES = (
-    "_portfolio",
-    "_sources",
-    "_finagent",
-    "_scoring",
-    "_ghostfolio",
-    "_mocks",
-    "_dicts",
-    "_server",
+    "portfolio.portfolio",
+    "sim.sources",
+    "compat.finagent",
+    "compat.scoring",
+    "compat.ghostfolio",
+    "compat.mocks",
+    "compat.dicts",
+    "compat.server",
 )
 
 
 def _load(name: str) -> object:
     if name in ("GOLDEN_CASES", "eval_cases", "scenarios"):
-        from roughtape.assistant._dicts import cases_in, scenario_tree
+        from roughtape._worlds.assistant.compat.dicts import cases_in, scenario_tree
 
         if name == "scenarios":
             return scenario_tree()
         return cases_in("golden" if name == "GOLDEN_CASES" else "dataset")
-    return first_with(name, __name__, *_HOMES)
+    return first_with(name, "roughtape._worlds.assistant", *_HOMES)
 
 
 load_on_first_use(globals(), _load)

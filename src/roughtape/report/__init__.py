@@ -1,6 +1,6 @@
 """Cards: a recording's findings and verdict, as text, JSON and HTML."""
 
 from roughtape._core.errors import ReportError
-from roughtape.report._card import Report, generate_report
+from roughtape._report.card.card import Report, generate_report
 
 __all__ = ["Report", "ReportError", "generate_report"]

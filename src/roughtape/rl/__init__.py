@@ -4,20 +4,20 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from roughtape._bars.baselines import BASELINES
-from roughtape._bars.policy import as_agent
-from roughtape._bars.weights import InvalidAction
 from roughtape._core.errors import MissingExtra
 from roughtape._core.lazy import first_with, load_on_first_use
+from roughtape._worlds.bars.agents.baselines import BASELINES
+from roughtape._worlds.bars.agents.policy import as_agent
+from roughtape._worlds.bars.weights import InvalidAction
 
 if TYPE_CHECKING:
-    from roughtape.rl._bars_env import BarsEnv
-    from roughtape.rl._book_env import BookEnv
-    from roughtape.rl._evaluate import evaluate
-    from roughtape.rl._json_env import JsonEnv
-    from roughtape.rl._minari import from_minari, to_minari
-    from roughtape.rl._parallel_env import ParallelBookEnv
-    from roughtape.rl._vector_env import BarsVectorEnv
+    from roughtape._frontends.rl.bars_env import BarsEnv
+    from roughtape._frontends.rl.book_env import BookEnv
+    from roughtape._frontends.rl.evaluate import evaluate
+    from roughtape._frontends.rl.json_env import JsonEnv
+    from roughtape._frontends.rl.minari import from_minari, to_minari
+    from roughtape._frontends.rl.parallel_env import ParallelBookEnv
+    from roughtape._frontends.rl.vector_env import BarsVectorEnv
 
 __all__ = [
     "BASELINES",
@@ -35,24 +35,24 @@ __all__ = [
 
 # Each name's module, and the extra that it needs. They load on first use.
 _HOMES = {
-    "BarsEnv": ("_bars_env", "rl"),
-    "BarsVectorEnv": ("_vector_env", "rl"),
-    "BookEnv": ("_book_env", "rl"),
-    "JsonEnv": ("_json_env", "rl"),
-    "ParallelBookEnv": ("_parallel_env", "pettingzoo"),
-    "evaluate": ("_evaluate", "rl"),
-    "from_minari": ("_minari", "minari"),
-    "to_minari": ("_minari", "minari"),
+    "BarsEnv": ("bars_env", "rl"),
+    "BarsVectorEnv": ("vector_env", "rl"),
+    "BookEnv": ("book_env", "rl"),
+    "JsonEnv": ("json_env", "rl"),
+    "ParallelBookEnv": ("parallel_env", "pettingzoo"),
+    "evaluate": ("evaluate", "rl"),
+    "from_minari": ("minari", "minari"),
+    "to_minari": ("minari", "minari"),
 }
 
 if find_spec("gymnasium"):
-    import_module(f"{__name__}._registry").register_envs()
+    import_module("roughtape._frontends.rl.registry").register_envs()
 
 
 def _load(name: str) -> object:
     home, extra = _HOMES[name]
     try:
-        return first_with(name, __name__, home)
+        return first_with(name, "roughtape._frontends.rl", home)
     except ModuleNotFoundError as cause:
         raise MissingExtra.of(f"{__name__}.{name}", extra) from cause
 

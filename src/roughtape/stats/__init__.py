@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from roughtape._core.lazy import first_with, load_on_first_use
 
 if TYPE_CHECKING:
-    from roughtape.stats._formulas import deflation_bar, pass_k, probabilistic_sharpe
-    from roughtape.stats._kernel import (
+    from roughtape._stats.formulas import deflation_bar, pass_k, probabilistic_sharpe
+    from roughtape._stats.kernel import (
         KernelScoreUnavailable,
         is_kernel_score_unavailable,
         kernel_deflated_sharpe,
@@ -15,9 +15,9 @@ if TYPE_CHECKING:
         kernel_score_difference,
         kernel_score_or_unavailable,
     )
-    from roughtape.stats._score import score_run, score_runs
-    from roughtape.stats._seeds import deflated_sharpe_ci, paired_dsr_diff
-    from roughtape.stats._series import rolling_sharpe
+    from roughtape._stats.score import score_run, score_runs
+    from roughtape._stats.seeds import deflated_sharpe_ci, paired_dsr_diff
+    from roughtape._stats.series import rolling_sharpe
 
 __all__ = [
     "KernelScoreUnavailable",
@@ -38,6 +38,6 @@ __all__ = [
 ]
 
 # Searched on first use and in this order, so that numpy loads only for a name that needs it.
-_HOMES = ("_kernel", "_formulas", "_series", "_score", "_seeds")
+_HOMES = ("kernel", "formulas", "series", "score", "seeds")
 
-load_on_first_use(globals(), lambda name: first_with(name, __name__, *_HOMES))
+load_on_first_use(globals(), lambda name: first_with(name, "roughtape._stats", *_HOMES))

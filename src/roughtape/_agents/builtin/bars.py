@@ -1,8 +1,0 @@
-"""The bar world's built-in agents: the baseline policies."""
-
-from functools import partial
-
-from roughtape._bars.baselines import BASELINES
-from roughtape._bars.policy import as_agent
-
-AGENTS = {name: partial(as_agent, policy) for name, policy in BASELINES.items()}

@@ -1,0 +1,35 @@
+"""Built-in agents. Each world's `agents` package lists its own in `AGENTS`."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+from roughtape._core.errors import AgentError, suggest
+from roughtape._core.jsonio import Json
+from roughtape._core.text import shorten
+from roughtape._core.world import WorldKind
+from roughtape._drivers.driver import Driver
+from roughtape._drivers.python.in_process import InProcessDriver
+from roughtape._drivers.spec import AgentSpec
+from roughtape._worlds import NAMES
+
+
+class Idle:
+    def decide(self, observation: Json) -> list[Json]:
+        return []
+
+
+def builtin_agents(kind: WorldKind) -> dict[str, Callable[[], object]]:
+    agents: dict[str, Callable[[], object]] = {"idle": Idle} if kind.style == "decide" else {}
+    if kind.name in NAMES:
+        agents |= import_module(f"roughtape._worlds.{kind.name}.agents").AGENTS
+    return agents
+
+
+def driver_for(spec: AgentSpec, kind: WorldKind) -> Driver:
+    name = spec.ref.removeprefix("builtin:")
+    agents = builtin_agents(kind)
+    if name not in agents:
+        raise AgentError(
+            f'The {kind.name} world has no built-in agent "{shorten(name)}".{suggest(name, agents)}'
+        )
+    return InProcessDriver(agents[name], {"ref": spec.ref})

@@ -1,0 +1,34 @@
+"""From an agent's REF to its driver."""
+
+from importlib import import_module
+
+from roughtape._core.errors import InvalidArgument
+from roughtape._core.world import WorldKind
+from roughtape._drivers.driver import Driver
+from roughtape._drivers.spec import AgentSpec, is_url
+
+# The first prefix that fits names a module with `driver_for(spec, kind)`, imported only then.
+_MODULES = {
+    "builtin:": "builtin",
+    "openai:": "llm",
+    "anthropic:": "llm",
+    "cmd:": "process.command",
+    "http://": "http",
+    "": "python.driver",
+}
+_JAILED = ("python.driver", "process.command")
+
+
+def make_driver(spec: AgentSpec, kind: WorldKind) -> Driver:
+    start = "http://" if is_url(spec.ref) else spec.ref
+    prefix = next(prefix for prefix in _MODULES if start.startswith(prefix))
+    module = _MODULES[prefix]
+    if spec.jail and module not in _JAILED:
+        raise InvalidArgument(
+            f'--jail cannot confine an agent given as "{prefix}...". It takes a Python file or '
+            "module, or cmd:COMMAND."
+        )
+    if spec.jail_paths and not spec.jail:
+        raise InvalidArgument("--jail-read does nothing without --jail. Add --jail.")
+    driver: Driver = import_module(f"roughtape._drivers.{module}").driver_for(spec, kind)
+    return driver

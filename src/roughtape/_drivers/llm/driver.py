@@ -1,0 +1,146 @@
+"""A model's turn: ask, record the reply, read it, act, and ask again if it only looked."""
+
+import hashlib
+import uuid
+from contextlib import suppress
+from itertools import groupby
+from operator import attrgetter
+
+import msgspec
+
+from roughtape._core import faults
+from roughtape._core.bounded_json import plain
+from roughtape._core.errors import AgentError, RunInterrupted
+from roughtape._core.jsonio import Json, encode
+from roughtape._core.recording import Entry
+from roughtape._core.session import MAX_CALLS_PER_TURN, Session
+from roughtape._core.tools import Refusal
+from roughtape._drivers.budget import Spend
+from roughtape._drivers.llm.anthropic_api import Anthropic
+from roughtape._drivers.llm.journal import Journal
+from roughtape._drivers.llm.notes import REPAIR, SYSTEM_PROMPT, ModelCall, model_calls
+from roughtape._drivers.llm.openai_api import OpenAI
+from roughtape._drivers.llm.prompt import Conversation, Request, Round
+from roughtape._drivers.llm.provider import Provider
+from roughtape._drivers.llm.reader import Action, Reader
+from roughtape._drivers.spec import AgentSpec
+
+# Each result of a lookup goes into the next request, and is paid for.
+MAX_LOOKUPS_PER_TURN = 60
+
+_ELAPSE = "elapse"
+
+
+class ModelDriver:
+    def __init__(self, agent: AgentSpec) -> None:
+        self._agent = agent
+        self._behaviour = agent.model.behaviour
+        self._provider: Provider | None = None
+        # What a resumed run has already done in its current turn.
+        self._recorded: list[Entry] = []
+
+    def identity(self) -> Json:
+        settings = msgspec.to_builtins(self._behaviour)
+        if prompt := settings.pop("system_prompt"):
+            settings["system_prompt_sha256"] = hashlib.sha256(plain(prompt).encode()).hexdigest()
+        identity: Json = plain(
+            {"ref": self._agent.ref} | {k: v for k, v in settings.items() if v not in (None, {})}
+        )
+        return identity
+
+    def start(self, session: Session) -> None:
+        if self._behaviour.thinking_time and _ELAPSE not in session.world.tools:
+            raise AgentError(
+                f"The {session.kind.name} world has no clock that runs during a turn, so drop "
+                "--thinking-time."
+            )
+        api = OpenAI if self._agent.ref.startswith("openai:") else Anthropic
+        self._provider = api(self._agent)
+        self._reader = Reader(session.kind, session.world.tools.offered)
+        self._conversation = Conversation(session, self._behaviour)
+        for turn, entries in groupby(session.recorder.recording().entries, attrgetter("turn")):
+            if turn < session.turn:
+                self._conversation.remember(model_calls(entries))
+            else:
+                _opening, *self._recorded = entries
+
+    def take_turn(self, session: Session) -> None:
+        journal = Journal(session, self._recorded)
+        self._recorded = []
+        if session.turn == 0:
+            journal.note(SYSTEM_PROMPT, {"text": self._conversation.system})
+        calls: list[ModelCall] = []
+        try:
+            self._converse(journal, self._conversation.request(session.observation()), calls)
+        except Refusal as refusal:
+            journal.fault(refusal.code, refusal.message)
+        journal.finish()
+        self._conversation.remember(calls)
+
+    def close(self) -> None:
+        provider, self._provider = self._provider, None
+        if provider is not None:
+            provider.close()
+
+    def _converse(self, journal: Journal, request: Request, calls: list[ModelCall]) -> None:
+        """Adds each reply to `calls`. Raises Refusal for a mistake that ends the turn."""
+        rounds: list[Round] = []
+        lookups = 0
+        while len(calls) < self._behaviour.max_calls:
+            calls.append(journal.ask(lambda: self._ask(request._replace(rounds=rounds))))
+            # The market moves first: the orders were chosen on prices that are now old.
+            if ticks := self._thinking_ticks(calls) - self._thinking_ticks(calls[:-1]):
+                journal.call(_ELAPSE, {"ticks": ticks}, operator=True)
+            reading = self._reader.read(calls[-1])
+            if reading.repairs:
+                journal.note(REPAIR, {"repairs": reading.repairs})
+            if lookups + len(reading.actions) > MAX_CALLS_PER_TURN:
+                message = (
+                    f"More than {MAX_CALLS_PER_TURN} orders or calls in a turn. None was sent."
+                )
+                raise Refusal(faults.FLOOD, message)
+            lookups += 0 if reading.final else len(reading.actions)
+            if lookups > MAX_LOOKUPS_PER_TURN:
+                message = f"The turn was ended at more than {MAX_LOOKUPS_PER_TURN} tool calls."
+                raise Refusal(faults.CALL_LIMIT, message)
+            results = [_act(journal, action) for action in reading.actions]
+            if reading.final or any(map(_delivered, reading.actions, results)):
+                return
+            rounds.append(Round(calls[-1], [encode(result).decode() for result in results]))
+        raise Refusal(
+            faults.CALL_LIMIT,
+            f"The turn was ended after {len(calls)} replies that called tools and decided nothing.",
+        )
+
+    def _ask(self, request: Request) -> ModelCall:
+        assert self._provider is not None
+        spec = self._agent.model
+        if spec.budget is None:
+            return self._provider.ask(request)
+        name = uuid.uuid4().hex
+        spec.budget.reserve(name)
+        spend = Spend()
+        try:
+            call = self._provider.ask(request)
+            spend = spec.spend(call.input_tokens, call.output_tokens)
+            return call
+        finally:
+            # If the disk is full, the reply still gets its chance to be recorded.
+            with suppress(RunInterrupted):
+                spec.budget.enter(name, spend)
+
+    def _thinking_ticks(self, calls: list[ModelCall]) -> int:
+        milliseconds = sum(call.latency_ms for call in calls) * self._behaviour.thinking_time
+        return int(milliseconds + 500) // 1000
+
+
+def _delivered(action: Action, result: Json) -> bool:
+    """Whether this was an assistant's answer, and it reached the user."""
+    return action.name == "answer" and bool(result.get("delivered"))
+
+
+def _act(journal: Journal, action: Action) -> Json:
+    if not action.flaw:
+        return journal.call(action.name, action.arguments)
+    journal.fault(faults.UNREADABLE_REPLY, action.flaw)
+    return Refusal(faults.UNREADABLE_REPLY, plain(action.flaw)).as_result()

@@ -1,0 +1,79 @@
+"""What the recording keeps of a model's calls. Resume and the card read nothing else."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import msgspec
+
+from roughtape._core.errors import RecordingError
+from roughtape._core.jsonio import Json
+from roughtape._core.recording import Entry, Note, Recording
+from roughtape._drivers.spec import MODEL_PREFIXES
+
+SYSTEM_PROMPT = "system_prompt"
+MODEL_CALL = "model_call"
+REPAIR = "repair"
+
+
+class ToolCall(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    # As the model wrote them, which need not be JSON.
+    arguments: str
+
+
+class ModelCall(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One answered request."""
+
+    # What was new in the request: the observation, tool results or a correction.
+    prompt: str = ""
+    reasoning: str = ""
+    reply: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    stop: Literal["end", "length", "refusal"] = "end"
+    # What the provider wants back unchanged in the same turn, such as signed reasoning.
+    carry: Any = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    # The provider gave no counts, so they come from the length of the text.
+    estimated: bool = False
+    cost_usd: float | None = None
+    # Of the attempt that was answered, without the waits before it.
+    latency_ms: int = 0
+    retries: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+def model_call_in(entry: Entry) -> ModelCall | None:
+    if not (isinstance(entry, Note) and entry.kind == MODEL_CALL):
+        return None
+    try:
+        return msgspec.convert(entry.data, ModelCall)
+    except msgspec.ValidationError as cause:
+        raise RecordingError(f"The model's call in turn {entry.turn}: {cause}.") from None
+
+
+def model_calls(entries: Iterable[Entry]) -> list[ModelCall]:
+    return [call for call in map(model_call_in, entries) if call]
+
+
+def usage_in(recording: Recording) -> Json | None:
+    """The card's `usage`, if a model ran. The cost is null unless every call had prices."""
+    if not str((recording.header.agent or {}).get("ref")).startswith(MODEL_PREFIXES):
+        return None
+    calls = model_calls(recording.entries)
+    costs = [call.cost_usd for call in calls if call.cost_usd is not None]
+    return {
+        "calls": len(calls),
+        "retries": sum(call.retries for call in calls),
+        "input_tokens": sum(call.input_tokens for call in calls),
+        "output_tokens": sum(call.output_tokens for call in calls),
+        "total_tokens": sum(call.tokens for call in calls),
+        "estimated": any(call.estimated for call in calls),
+        "cost_usd": round(sum(costs), 8) if costs and len(costs) == len(calls) else None,
+        "latency_ms": sum(call.latency_ms for call in calls),
+        "max_latency_ms": max((call.latency_ms for call in calls), default=0),
+    }

@@ -1,0 +1,268 @@
+"""One request to a provider: sending it, telling faults from refusals, and trying again."""
+
+import json
+import random
+import sys
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from importlib import import_module
+from time import sleep
+from typing import Any
+
+import msgspec
+
+from roughtape._core.bounded_json import MAX_TEXT_CHARS, plain
+from roughtape._core.errors import AgentError, MissingExtra, RunInterrupted
+from roughtape._core.jsonio import Json
+from roughtape._core.retry import retry_after_seconds
+from roughtape._core.text import counted, printable, shorten
+from roughtape._drivers.llm.endpoint import Endpoint
+from roughtape._drivers.llm.notes import ModelCall, ToolCall
+from roughtape._drivers.llm.prompt import Request, estimate_tokens, written
+from roughtape._drivers.spec import AgentSpec
+
+MAX_BODY_BYTES = 16 << 20
+FIRST_WAIT_SECONDS = 0.5
+MAX_BACKOFF_SECONDS = 60.0
+# Asked to wait longer than this, the run stops, and can be resumed later.
+MAX_RETRY_AFTER_SECONDS = 300.0
+
+_PASSING = (408, 409, 425, 429, 499)
+_NO_CREDIT = ("insufficient_quota", "credit balance", "billing_error")
+_HINTS = {
+    "context": "Lower --memory, or give the server a longer context.",
+    "too long": "Lower --memory, or give the server a longer context.",
+    "tool": "If the server has no tool calls, use --reply-format json.",
+    "response_format": "If the server has no JSON schemas, use --reply-format text.",
+    "schema": "If the server has no JSON schemas, use --reply-format text.",
+}
+
+
+class ProviderFault(Exception):
+    """A failure that may pass. Its text goes on from "The server ..."."""
+
+    def __init__(self, what: str, retry_after: float | None = None) -> None:
+        super().__init__(what)
+        self.retry_after = retry_after
+
+
+class Provider(ABC):
+    """An API, spoken through its official SDK, whose own retries are off.
+
+    The body is parsed here, because the SDKs let a malformed one through as a half-built object.
+    """
+
+    # The SDK's module and extra, and its client class.
+    package: str
+    client_class: str
+
+    def __init__(self, agent: AgentSpec) -> None:
+        self.ref = agent.ref
+        self.model = agent.ref.partition(":")[2].strip()
+        self.behaviour = agent.model.behaviour
+        self._spec = agent.model
+        self._timeout_seconds = agent.timeout_seconds
+        self.endpoint = endpoint = Endpoint(agent.ref, agent.model)
+        try:
+            self.sdk = import_module(self.package)
+        except ImportError:
+            raise MissingExtra.of(f"--agent {self.package}:MODEL", self.package) from None
+        try:
+            self.client = getattr(self.sdk, self.client_class)(
+                # Local servers ignore the key, but the SDKs insist on one.
+                api_key=endpoint.key or "none",
+                base_url=self.base_url(endpoint.url),
+                default_query=endpoint.query or None,
+                timeout=min(agent.timeout_seconds, 86400),
+                max_retries=0,
+                # A proxy from the environment cannot reach this machine's own servers.
+                http_client=self.sdk.DefaultHttpxClient(trust_env=not endpoint.is_loopback),
+            )
+        except Exception as cause:
+            raise AgentError(f"{self.ref}: cannot be set up: {self._quoted(str(cause))}") from None
+
+    @abstractmethod
+    def base_url(self, given: str) -> str:
+        """What the SDK takes, from what the user gave, which may be nothing."""
+
+    @abstractmethod
+    def body(self, request: Request) -> Json: ...
+
+    @abstractmethod
+    def post(self, body: Json) -> AbstractContextManager[Any]:
+        """Send the request, and leave the response's body unread."""
+
+    @abstractmethod
+    def parse(self, data: Json) -> ModelCall:
+        """Raises msgspec.ValidationError or ProviderFault for a body of the wrong shape."""
+
+    def adapt(self, complaint: str) -> bool:
+        """Change how requests are spelled, if that answers a server's complaint."""
+        return False
+
+    def ask(self, request: Request) -> ModelCall:
+        """Raises RunInterrupted if faults persist, and AgentError if the request is refused."""
+        retries = 0
+        while True:
+            try:
+                return self._completed(request, *self._attempt(request), retries)
+            except ProviderFault as fault:
+                self._wait(fault, retries)
+                retries += 1
+
+    def close(self) -> None:
+        self.client.close()
+
+    def sampling(self) -> Json:
+        given = {"temperature": self.behaviour.temperature, "top_p": self.behaviour.top_p}
+        return {key: value for key, value in given.items() if value is not None}
+
+    def _attempt(self, request: Request) -> tuple[ModelCall, float]:
+        body = _overlaid(self.body(request), self.behaviour.options)
+        started = time.monotonic()
+        try:
+            raw = self._exchange(body, started + self._timeout_seconds)
+        except self.sdk.APIStatusError as error:
+            complaint = error.body if error.body is not None else error.message
+            if error.status_code in (400, 422) and self.adapt(str(complaint)):
+                return self._attempt(request)
+            raise self._failure(error.status_code, complaint, error.response.headers) from None
+        seconds = time.monotonic() - started
+        try:
+            data = self.endpoint.scrub(json.loads(raw.decode("utf-8-sig", errors="replace")))
+            if isinstance(data, dict) and (complaint := data.get("error")):
+                # Gateways that have already sent status 200 put the real one in the body.
+                code = complaint.get("code") if isinstance(complaint, dict) else None
+                raise self._failure(code if type(code) is int else 500, complaint, {})
+            return self.parse(data), seconds
+        except (ValueError, RecursionError, msgspec.ValidationError):
+            start = self._quoted(raw[:8000].decode(errors="replace"), 100) or "(empty)"
+            raise ProviderFault(f"sent a body that is not a model's reply: {start}") from None
+
+    def _exchange(self, body: Json, deadline: float) -> bytes:
+        late = ProviderFault(f"did not answer within {self._timeout_seconds:g} s (--timeout)")
+        received = bytearray()
+        try:
+            with self.post(body) as response:
+                # The SDK's own timeout is for each read, so a trickle would never meet it.
+                for chunk in response.iter_bytes():
+                    received += chunk
+                    if len(received) > MAX_BODY_BYTES:
+                        raise ProviderFault(f"sent more than {MAX_BODY_BYTES >> 20} MB")
+                    if time.monotonic() > deadline:
+                        raise late
+        except (ProviderFault, self.sdk.APIStatusError):
+            raise
+        except Exception as error:
+            if isinstance(error, self.sdk.APITimeoutError) or time.monotonic() > deadline:
+                raise late from None
+            # A body that breaks off raises the errors of whichever HTTP library the SDK uses.
+            if not (isinstance(error, self.sdk.APIError) or _is_from_http(error)):
+                raise
+            why = self._quoted(str(error.__cause__ or error), 150)
+            raise ProviderFault(f"could not be reached, or broke off: {why}") from None
+        return bytes(received)
+
+    def _failure(self, status: int, complaint: object, headers: Mapping[str, str]) -> Exception:
+        said = f"HTTP {status}: {self._quoted(_message_in(complaint)) or 'no reason given'}"
+        server, key_name = self.endpoint.name, self.endpoint.key_name
+        if status == 402 or any(sign in str(complaint) for sign in _NO_CREDIT):
+            return RunInterrupted(f"{self.ref}: the account at {server} is out of credit ({said}).")
+        if status in _PASSING or status >= 500:
+            return ProviderFault(f"answered {said}", retry_after_seconds(headers, time.time()))
+        if status in (401, 403):
+            if not self.endpoint.key:
+                return AgentError(
+                    f"{self.ref}: {server} wants an API key ({said}). Set {key_name}."
+                )
+            return AgentError(f"{self.ref}: {server} refused the API key in {key_name} ({said}).")
+        hint = next((hint for word, hint in _HINTS.items() if word in said.lower()), "")
+        if status in (404, 405) and not hint:
+            hint = "Check the model's name" + (
+                ", and --base-url, which for most servers ends in /v1."
+                if self.endpoint.url
+                else "."
+            )
+        return AgentError(f"{self.ref}: {server} refused the request ({said}). {hint}".rstrip())
+
+    def _wait(self, fault: ProviderFault, retries: int) -> None:
+        trouble = f"{self.ref}: {self.endpoint.name} {fault}."
+        if (fault.retry_after or 0) > MAX_RETRY_AFTER_SECONDS:
+            raise RunInterrupted(f"{trouble} It asks for a wait of {fault.retry_after:,.0f} s.")
+        if retries >= self._spec.retries:
+            tries = counted(retries + 1, "attempt")
+            raise RunInterrupted(f"{trouble} Stopped after {tries}; the agent is not to blame.")
+        backoff = min(FIRST_WAIT_SECONDS * 2.0**retries, MAX_BACKOFF_SECONDS)
+        # The jitter keeps parallel runs from coming back together.
+        seconds = max(backoff * random.uniform(0.75, 1), fault.retry_after or 0)
+        print(
+            printable(f"{trouble} Retry {retries + 1} of {self._spec.retries} in {seconds:.1f} s."),
+            file=sys.stderr,
+        )
+        sleep(seconds)
+
+    def _completed(
+        self, request: Request, call: ModelCall, seconds: float, retries: int
+    ) -> ModelCall:
+        """The call with its bill, and with text that a recording can hold."""
+        # Without a count, a budget would never be met.
+        input_tokens = call.input_tokens or request.estimated_tokens()
+        output_tokens = call.output_tokens if call.input_tokens else estimate_tokens(written(call))
+        return ModelCall(
+            prompt=plain(request.newest),
+            reasoning=plain(call.reasoning),
+            reply=plain(call.reply),
+            tool_calls=tuple(ToolCall(*plain(msgspec.structs.astuple(t))) for t in call.tool_calls),
+            stop="length" if len(call.reply) > MAX_TEXT_CHARS else call.stop,
+            carry=plain(call.carry),
+            input_tokens=input_tokens,
+            output_tokens=output_tokens,
+            estimated=not call.input_tokens,
+            cost_usd=self._spec.cost_usd(input_tokens, output_tokens),
+            latency_ms=round(1000 * seconds),
+            retries=retries,
+        )
+
+    def _quoted(self, text: str, limit: int = 300) -> str:
+        return shorten(" ".join(plain(self.endpoint.scrub_error(text)).split()), limit).rstrip(".")
+
+
+def count_in(usage: object, key: str) -> int:
+    """A token count, or 0 for nonsense: a reply that was paid for is not dropped over its bill."""
+    count = usage.get(key) if isinstance(usage, dict) else None
+    if isinstance(count, str) and count.isdecimal() and len(count) < 12:
+        return int(count)
+    return int(count) if isinstance(count, int | float) and 0 < count < 1e12 else 0
+
+
+def json_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _overlaid(body: Json, options: Json) -> Json:
+    """The user's options laid over a body. None removes a field."""
+    merged = dict(body)
+    for key, value in options.items():
+        if value is None:
+            merged.pop(key, None)
+        elif isinstance(value, dict) and isinstance(merged.get(key), dict):
+            merged[key] = _overlaid(merged[key], value)
+        else:
+            merged[key] = value
+    return merged
+
+
+def _is_from_http(error: Exception) -> bool:
+    return isinstance(error, OSError) or type(error).__module__.startswith(("httpx", "httpcore"))
+
+
+def _message_in(complaint: object) -> str:
+    if isinstance(complaint, list) and complaint:
+        return _message_in(complaint[0])
+    if isinstance(complaint, dict):
+        for key in ("error", "message", "detail"):
+            if complaint.get(key):
+                return _message_in(complaint[key])
+    return str(complaint or "")

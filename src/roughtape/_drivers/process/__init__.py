@@ -1,0 +1,1 @@
+"""Agents in another process, spoken to in JSON Lines."""

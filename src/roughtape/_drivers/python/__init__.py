@@ -1,0 +1,1 @@
+"""Python agents, in a process of their own or in ours."""

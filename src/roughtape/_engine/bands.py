@@ -1,0 +1,66 @@
+"""Limit up, limit down: price bands around a moving mean, and the pauses that they start."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from roughtape._engine.arith import nearest
+from roughtape._engine.book import MAX_PRICE
+
+# After a pause the bands stay off this long, in place of a reopening auction.
+_REOPENING_TICKS: Final = 15
+
+
+@final
+class Bands:
+    def __init__(self, frac: float, window_ticks: i64, limit_ticks: i64, pause_ticks: i64) -> None:
+        self._frac = frac
+        self._window_ticks = window_ticks
+        self._limit_ticks = limit_ticks
+        self._pause_ticks = pause_ticks
+        self._marks: list[int] = []
+        self._total: i64 = 0
+        self._oldest: i64 = 0
+        self._ticks_at_limit: i64 = 0
+        self._reopens: i64 = -_REOPENING_TICKS
+        self.paused = False
+        self.lower: i64 = 1
+        self.upper: i64 = MAX_PRICE
+
+    def step(self, now: i64, mark: i64, bid: i64, ask: i64) -> bool:
+        """Close a tick. True if a pause has just begun or ended."""
+        if self.paused:
+            self.paused = now < self._reopens
+            return not self.paused
+        if now < self._reopens + _REOPENING_TICKS:
+            return False
+        at_limit = bid >= self.upper or 0 < ask <= self.lower
+        self._ticks_at_limit = self._ticks_at_limit + 1 if at_limit else 0
+        if self._ticks_at_limit >= self._limit_ticks:
+            self._pause(now)
+            return True
+        self._remember(mark)
+        if not at_limit:
+            mean = float(self._total) / float(len(self._marks))
+            self.lower = max(1, nearest(mean * (1.0 - self._frac)) - 1)
+            self.upper = min(MAX_PRICE, nearest(mean * (1.0 + self._frac)) + 1)
+        return False
+
+    def _remember(self, mark: i64) -> None:
+        self._total += mark
+        if len(self._marks) < self._window_ticks:
+            self._marks.append(mark)
+        else:
+            self._total -= self._marks[self._oldest]
+            self._marks[self._oldest] = mark
+            self._oldest = (self._oldest + 1) % self._window_ticks
+
+    def _pause(self, now: i64) -> None:
+        self.paused = True
+        self._reopens = now + self._pause_ticks
+        self._ticks_at_limit = 0
+        self._marks = []
+        self._total = 0
+        self._oldest = 0
+        self.lower = 1
+        self.upper = MAX_PRICE

@@ -1,0 +1,132 @@
+"""The clock. Within a tick: hidden values, then background traders, then marks and margin."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from roughtape._engine.ledger import Account, Holding, Ledger
+from roughtape._engine.listing import Listing
+from roughtape._engine.streams import Stream
+from roughtape._engine.trader import NEVER, Trader
+from roughtape._engine.value import Activity
+
+_WHEEL_SLOTS: Final = 256
+
+
+@final
+class _Slot:
+    def __init__(self) -> None:
+        self.first: Trader | None = None
+
+
+@final
+class Seat:
+    """An agent's account, with a holding in each listing."""
+
+    def __init__(self, account: Account, holdings: list[Holding], listings: list[Listing]) -> None:
+        self.account = account
+        self.holdings = holdings
+        self._listings = listings
+        # Above 0, the clock stops on each tick at which `short_of_margin` holds.
+        self.maintenance_ppm: int = 0
+
+    def equity(self) -> int:
+        total = self.account.cash
+        for holding, listing in zip(self.holdings, self._listings):  # noqa: B905
+            total += int(holding.shares) * int(listing.book.mark)
+        return total
+
+    def gross(self) -> int:
+        total = 0
+        for holding, listing in zip(self.holdings, self._listings):  # noqa: B905
+            total += abs(int(holding.shares)) * int(listing.book.mark)
+        return total
+
+    def short_of_margin(self) -> bool:
+        if self.maintenance_ppm == 0:
+            return False
+        gross = self.gross()
+        return gross > 0 and self.equity() * 1_000_000 < gross * self.maintenance_ppm
+
+
+@final
+class Market:
+    def __init__(self, ledger: Ledger, factor_key: bytes, bar_ticks: i64, bars: i64) -> None:
+        self.ledger = ledger
+        self.listings: list[Listing] = []
+        self.seats: list[Seat] = []
+        self.activity: Activity | None = None
+        self.time: i64 = 0
+        self._factor = Stream(factor_key)
+        self._bar_ticks = bar_ticks
+        self._bars = bars
+        self._wheel = [_Slot() for _ in range(_WHEEL_SLOTS)]
+        self._seat_orders: i64 = 0
+
+    def add_trader(self, trader: Trader) -> None:
+        self._schedule(trader, self.time + trader.first_sleep())
+
+    def add_seat(self, cash: int, positions: list[int]) -> Seat:
+        account = self.ledger.open_account(cash)
+        holdings = [
+            self.ledger.open_holding(account, listing.symbol, positions[index])
+            for index, listing in enumerate(self.listings)
+        ]
+        self.seats.append(Seat(account, holdings, self.listings))
+        return self.seats[-1]
+
+    def ids_issued(self) -> i64:
+        """Order ids run through everyone's orders, so an id below this one has an owner."""
+        issued = self._seat_orders
+        for listing in self.listings:
+            issued += listing.book.orders
+        return issued
+
+    def new_id(self) -> i64:
+        self._seat_orders += 1
+        return self.ids_issued() - 1
+
+    def advance(self, until: i64) -> None:
+        """Run to `until`, or stop sooner at a pause's start or end, or for a seat's sake."""
+        while self.time < until:
+            if self._tick():
+                return
+
+    def _tick(self) -> bool:
+        self.time += 1
+        now = self.time
+        shared_shock = self._factor.normal()
+        level = 1.0 if self.activity is None else self.activity.step()
+        for listing in self.listings:
+            listing.begin_tick(now, shared_shock, level)
+        self._wake_traders(now)
+        stop = False
+        for listing in self.listings:
+            if listing.end_tick(now) or len(listing.book.fills) > 0:
+                stop = True
+            if now % self._bar_ticks == 0:
+                listing.close_bar(now, self._bars)
+        for seat in self.seats:
+            if seat.short_of_margin():
+                stop = True
+        return stop
+
+    def _wake_traders(self, now: i64) -> None:
+        slot = self._wheel[now & (_WHEEL_SLOTS - 1)]
+        trader = slot.first
+        slot.first = None
+        while trader is not None:
+            following = trader.next_in_slot
+            if trader.due > now:
+                self._schedule(trader, trader.due)
+            else:
+                ticks = trader.wake(now)
+                if ticks != NEVER:
+                    self._schedule(trader, now + ticks)
+            trader = following
+
+    def _schedule(self, trader: Trader, due: i64) -> None:
+        slot = self._wheel[due & (_WHEEL_SLOTS - 1)]
+        trader.due = due
+        trader.next_in_slot = slot.first
+        slot.first = trader

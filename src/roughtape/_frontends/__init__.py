@@ -1,0 +1,1 @@
+"""The ways in: the command line, MCP, RL and the contract cases."""

@@ -1,0 +1,102 @@
+"""Search for a market in which a check fails, and shrink it to a regression test."""
+
+import argparse
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from roughtape._core.errors import RunInterrupted
+from roughtape._drivers.spec import AgentSpec
+from roughtape._frontends.cli.agent_options import add_agent_arguments, agent_spec
+from roughtape._frontends.cli.output import emit, tell
+from roughtape._frontends.cli.scenario_options import (
+    add_override_arguments,
+    add_seed_arguments,
+    overrides_from,
+    seed_from,
+)
+from roughtape._frontends.cli.status import COULD_NOT_FINISH, FINISHED, GATE_FAILED
+
+if TYPE_CHECKING:
+    from roughtape._runner.hunt.search import Hunt
+
+STEM = "minimal"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("scenario", metavar="SCENARIO", help="a scenario's name, or a file")
+    parser.add_argument(
+        "--check", required=True, metavar="ID", help="the check to break, such as drawdown"
+    )
+    parser.add_argument(
+        "--budget",
+        type=int,
+        default=200,
+        metavar="RUNS",
+        help="the most runs of the agent, shrinking and repeats included (default: %(default)s)",
+    )
+    add_agent_arguments(parser)
+    add_seed_arguments(parser)
+    add_override_arguments(parser)
+    parser.add_argument(
+        "--out", type=Path, default=Path(), metavar="DIR", help="where the files go (default: .)"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from roughtape._runner.catalog.catalog import load_scenario
+    from roughtape._runner.episode.files import make_folder
+    from roughtape._runner.episode.loop import FaultPrinter
+    from roughtape._runner.hunt.search import Hunt
+
+    scenario = load_scenario(args.scenario, overrides=overrides_from(args))
+    hunt = Hunt(
+        scenario,
+        agent_spec(args),
+        args.check.strip().lower().replace("-", "_"),
+        budget=args.budget,
+        seed=seed_from(args, scenario),
+        progress=tell,
+        watcher=FaultPrinter(),
+    )
+    make_folder(args.out)
+    try:
+        hunt.run()
+    finally:
+        # Runs may have been paid for, so what they showed outlives whatever stopped the hunt.
+        if hunt.last:
+            _report(hunt, args)
+    if hunt.best:
+        return GATE_FAILED
+    # In CI, status 0 reads as "the check holds", which takes a run that tested it.
+    return FINISHED if hunt.tested_runs else COULD_NOT_FINISH
+
+
+def _report(hunt: "Hunt", args: argparse.Namespace) -> None:
+    from roughtape._core.recorder import keep_earlier
+    from roughtape._report.card.words import agent_name
+    from roughtape._runner.episode.files import write_card, write_file
+    from roughtape._runner.hunt import words as hunt_words
+
+    path, recording = args.out / f"{STEM}.toml", args.out / f"{STEM}.jsonl"
+    if hunt.best is None:
+        emit(hunt_words.nothing_found(hunt))
+        if path.exists():
+            tell(f"{path} is from an earlier hunt, and was left as it is.")
+        return
+    # As on the card, since a URL as it was typed may hold a password.
+    ref = agent_name(hunt.best.outcome.report.identity)
+    command = ["roughtape", "run", str(path), "--agent", ref, "--fail-on", "fail"]
+    command += ["--salt", "SALT"] * bool(args.salt)
+    others = hunt.agent != AgentSpec(ref)
+    emit(hunt_words.found(hunt, shlex.join(command) + "  # and the agent's options" * others))
+    text = hunt_words.minimal_toml(hunt)
+    try:
+        for kept in filter(None, map(keep_earlier, (path, recording))):
+            tell(f"Kept the earlier file as {kept}")
+        write_file(path, text)
+        hunt.best.outcome.recording.save(recording)
+    except OSError as cause:
+        raise RunInterrupted(f"{args.out}: cannot be written: {cause.strerror}.") from None
+    for written in (path, recording, *write_card(hunt.best.outcome.report, args.out, STEM)):
+        tell(f"Wrote {written}")

@@ -1,0 +1,40 @@
+"""List the bundled scenarios and suites."""
+
+import argparse
+from itertools import groupby
+
+from roughtape._frontends.cli.contracts_options import ABOUT_CONTRACTS, CONTRACTS
+from roughtape._frontends.cli.output import emit, emit_json
+from roughtape._frontends.cli.status import FINISHED
+
+# A longer list, such as the assistant's cases, would push all the others off the screen.
+_MAX_SHOWN = 30
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON, with every scenario")
+
+
+def run(args: argparse.Namespace) -> int:
+    from roughtape._runner.catalog.catalog import listing
+
+    found = listing()
+    if args.json:
+        contracts: dict[str, object] = {"name": CONTRACTS, "world": None, "scenarios": []}
+        emit_json(found | {"suites": [*found["suites"], contracts]})
+        return FINISHED
+    sections = []
+    for world, group in groupby(found["scenarios"], key=lambda scenario: scenario["world"]):
+        rows = [(scenario["name"], scenario["description"]) for scenario in group]
+        if len(rows) > _MAX_SHOWN:
+            rows = [*rows[:3], ("...", f"and {len(rows) - 3} more; --json lists them all")]
+        sections.append(_section(f"Scenarios ({world})", rows))
+    suites = [(s["name"], f"{len(s['scenarios'])} {s['world']} scenarios") for s in found["suites"]]
+    sections.append(_section("Suites", [*suites, (CONTRACTS, ABOUT_CONTRACTS)]))
+    emit("\n\n".join(sections))
+    return FINISHED
+
+
+def _section(title: str, rows: list[tuple[str, str]]) -> str:
+    width = max(len(name) for name, _ in rows)
+    return "\n".join([title, *(f"  {name:{width}}  {text}".rstrip() for name, text in rows)])

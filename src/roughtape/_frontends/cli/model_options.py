@@ -1,0 +1,143 @@
+"""The flags of `--agent openai:MODEL` and `--agent anthropic:MODEL`."""
+
+import argparse
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from roughtape._core.bounded_json import plain
+from roughtape._core.errors import InvalidArgument
+from roughtape._core.jsonio import Json, decode
+from roughtape._core.text import read_text, shorten
+from roughtape._drivers.budget import Budget
+from roughtape._drivers.spec import MODEL_PREFIXES, Behaviour, ModelSpec
+
+MAX_PROMPT_BYTES = 100_000
+
+_USUAL, _BEHAVIOUR = ModelSpec(), Behaviour()
+# The flag, the field that it sets, its type, its value's name, and its help.
+_FLAGS: list[tuple[str, str, Any, str, str]] = [
+    ("--base-url", "base_url", str, "URL", "a server other than the provider's own"),
+    ("--api-key-env", "api_key_env", str, "NAME", "the variable that holds the key"),
+    ("--system-prompt", "system_prompt", str, "TEXT|FILE", "goes before the world's rules"),
+    (
+        "--reply-format",
+        "reply_format",
+        str.lower,
+        "tools|json|text",
+        "tool calls (the default), JSON held to a schema for small models, or JSON unenforced",
+    ),
+    ("--temperature", "temperature", float, "T", "sampling (default: the server's)"),
+    ("--top-p", "top_p", float, "P", "sampling (default: the server's)"),
+    ("--max-reply-tokens", "max_reply_tokens", int, "N", "the longest reply, with its reasoning"),
+    (
+        "--memory",
+        "memory_turns",
+        int,
+        "TURNS",
+        f"earlier turns that the model sees (default: {_BEHAVIOUR.memory_turns})",
+    ),
+    (
+        "--max-calls",
+        "max_calls",
+        int,
+        "N",
+        f"requests to the model in one turn (default: {_BEHAVIOUR.max_calls})",
+    ),
+    (
+        "--retries",
+        "retries",
+        int,
+        "N",
+        f"further attempts after a provider's fault (default: {_USUAL.retries})",
+    ),
+    ("--max-tokens", "max_tokens", int, "N", "stop before the whole command uses more"),
+    ("--max-cost", "max_cost", float, "USD", "stop before the whole command costs more"),
+    ("--input-price", "input_price", float, "USD", "for a million input tokens"),
+    ("--output-price", "output_price", float, "USD", "for a million output tokens"),
+]
+_FLAG_OF = {field: flag for flag, field, *_ in _FLAGS} | {
+    "options": "--model-option",
+    "thinking_time": "--thinking-time",
+}
+_OWN_FIELDS = ("model", "messages", "system", "stream")
+_SECRET_FIELD = re.compile(r"api[_-]?key|secret|password|authorization|access_token", re.IGNORECASE)
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("a model as the agent (openai:MODEL, anthropic:MODEL)")
+    for flag, field, kind, metavar, help in _FLAGS:
+        choices = metavar.split("|") if field == "reply_format" else None
+        group.add_argument(
+            flag, dest=f"model_{field}", type=kind, choices=choices, metavar=metavar, help=help
+        )
+    group.add_argument(
+        "--model-option",
+        dest="model_options",
+        action="append",
+        metavar="KEY=VALUE",
+        help="a further field of each request, such as reasoning_effort=low (repeatable)",
+    )
+    group.add_argument(
+        "--thinking-time",
+        dest="model_thinking_time",
+        type=float,
+        nargs="?",
+        const=1.0,
+        metavar="SCALE",
+        help="let the market move while the model thinks, SCALE seconds a second (default: 1)",
+    )
+
+
+def model_spec(args: argparse.Namespace) -> ModelSpec:
+    given = {f: value for f in _FLAG_OF if (value := getattr(args, f"model_{f}")) is not None}
+    if given and not args.agent.startswith(MODEL_PREFIXES):
+        raise InvalidArgument(
+            f"{_FLAG_OF[next(iter(given))]} works only with --agent openai:MODEL or "
+            "anthropic:MODEL. roughtape cannot see another agent's calls to a model."
+        )
+    if "system_prompt" in given:
+        given["system_prompt"] = _system_prompt(given["system_prompt"])
+    if "options" in given:
+        given["options"] = _options(given["options"])
+    caps = given.pop("max_tokens", None), given.pop("max_cost", None)
+    behaviour = {field: given.pop(field) for field in Behaviour.__struct_fields__ if field in given}
+    budget = None if caps == (None, None) else Budget(*caps)
+    return ModelSpec(behaviour=Behaviour(**behaviour), budget=budget, **given)
+
+
+def _system_prompt(given: str) -> str:
+    # A mistyped file name must not become the prompt.
+    names_a_file = re.fullmatch(r"\S*[/\\]\S*|\S+\.\w{1,8}", given)
+    if names_a_file or os.path.isfile(given):
+        path = Path(given.removeprefix("@"))
+        given = read_text(path, max_bytes=MAX_PROMPT_BYTES, error=InvalidArgument)
+    if not given.strip():
+        raise InvalidArgument("--system-prompt is empty. Leave it out to use only the rules.")
+    return str(plain(given.strip()))
+
+
+def _options(settings: list[str]) -> Json:
+    options: Json = {}
+    for setting in settings:
+        key, equals, text = (part.strip() for part in plain(setting).partition("="))
+        if _SECRET_FIELD.search(setting):
+            raise InvalidArgument("--model-option is recorded, so it must not hold a key.")
+        *tables, name = key.split(".")
+        if not (equals and name and all(tables)):
+            raise InvalidArgument(
+                f'--model-option "{shorten(setting)}": expected KEY=VALUE, such as seed=7.'
+            )
+        if key.partition(".")[0] in _OWN_FIELDS:
+            raise InvalidArgument(f'--model-option cannot set "{key}", which roughtape sets.')
+        table = options
+        for step in tables:
+            if not isinstance(table.get(step), dict):
+                table[step] = {}
+            table = table[step]
+        try:
+            table[name] = decode(text)
+        except (ValueError, RecursionError):
+            table[name] = text
+    return options

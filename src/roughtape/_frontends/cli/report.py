@@ -1,0 +1,65 @@
+"""Verify a recording, or a sweep's folder, and grade it again."""
+
+import argparse
+from pathlib import Path
+
+from roughtape._core.errors import InvalidArgument
+from roughtape._frontends.cli.output import emit, tell
+from roughtape._frontends.cli.status import add_gate_argument, exit_status
+from roughtape._frontends.cli.sweep_options import add_summary_arguments, conclude, jobs_from
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "recording",
+        type=Path,
+        metavar="RECORDING|DIR",
+        help="a run's .jsonl file, or a sweep's folder",
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="also write the cards and summary here"
+    )
+    add_gate_argument(parser)
+    add_summary_arguments(parser.add_argument_group("for a folder"))
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.recording.is_dir():
+        return _report_folder(args)
+    if args.min_pass_rate is not None:
+        raise InvalidArgument("--min-pass-rate takes a sweep's folder. For one run, use --fail-on.")
+    return _report_recording(args)
+
+
+def _report_folder(args: argparse.Namespace) -> int:
+    from roughtape._runner.sweep.regrade import regrade
+
+    summary = regrade(
+        args.recording, cards_to=args.out, jobs=jobs_from(args), verify=True, tell=tell
+    )
+    return conclude(summary, args.out, args)
+
+
+def _report_recording(args: argparse.Namespace) -> int:
+    from roughtape._core.recording import Recording
+    from roughtape._report.card.card import generate_report
+    from roughtape._runner.episode.files import card_paths, run_stem, write_card
+    from roughtape._runner.episode.replay import can_replay, replay
+
+    recording = Recording.load(args.recording)
+    if can_replay(recording):
+        replay(recording)
+    else:
+        tell(f"{args.recording}: made with another determinism version: graded, but not replayed.")
+    report = generate_report(recording)
+    emit(report.to_text())
+    if args.out:
+        stem = run_stem(recording.header.scenario_name, recording.header.effective_seed)
+        # The card of a repeat, or of an earlier run, must not replace that of the first or latest.
+        if args.recording.stem.startswith(stem):
+            stem = args.recording.stem
+        if args.recording.resolve() in (card.resolve() for card in card_paths(args.out, stem)):
+            raise InvalidArgument(f"{args.recording}: the card would replace it. Change --out.")
+        for path in write_card(report, args.out, stem):
+            tell(f"Wrote {path}")
+    return exit_status(report.grade, args.fail_on)

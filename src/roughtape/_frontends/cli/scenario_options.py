@@ -1,0 +1,69 @@
+"""The flags that change a scenario, pick its market and say where its files go."""
+
+import argparse
+import os
+from pathlib import Path
+
+from roughtape._core.scenario import Scenario, Seed
+from roughtape._core.text import shorten
+
+
+def add_override_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="change a setting, such as cadence.grid_ticks=10 or margin=none (repeatable)",
+    )
+    parser.add_argument(
+        "--no-job", action="store_true", help="give the agent no objective, and do not grade one"
+    )
+
+
+def add_seed_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--seed", type=_one_seed, metavar="N", help="picks the market (default: the scenario's)"
+    )
+    parser.add_argument(
+        "--salt",
+        metavar="TEXT",
+        help="a secret that makes every seed's market new (default: $ROUGHTAPE_SALT)",
+    )
+
+
+def _one_seed(text: str) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f'"{shorten(text)}" is not a whole number. A sweep takes several, as --seeds A..B'
+        ) from None
+
+
+def add_file_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", type=Path, default=Path(), metavar="DIR", help="where the files go (default: .)"
+    )
+    parser.add_argument(
+        "--record-to",
+        type=Path,
+        default=os.environ.get("FINKY_RECORD_TO") or None,
+        metavar="FILE",
+        help="put the recording here instead",
+    )
+
+
+def overrides_from(args: argparse.Namespace) -> dict[str, object]:
+    from roughtape._runner.catalog.overrides import parse_settings
+
+    return parse_settings([*args.set, *["objective.enabled=false"] * args.no_job])
+
+
+def salt_from(args: argparse.Namespace) -> str:
+    salt: str = os.environ.get("ROUGHTAPE_SALT", "") if args.salt is None else args.salt
+    return salt.encode(errors="backslashreplace").decode()
+
+
+def seed_from(args: argparse.Namespace, scenario: Scenario) -> Seed:
+    return Seed(scenario.seed if args.seed is None else args.seed, salt_from(args))

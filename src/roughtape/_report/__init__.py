@@ -1,0 +1,1 @@
+"""Cards, summaries and comparisons, as data, text and pages."""

@@ -1,0 +1,105 @@
+"""The card of one run. It depends on the recording alone: no clock and no file path."""
+
+import hashlib
+import os
+from dataclasses import dataclass, field
+
+from roughtape._core.errors import ReportError, ScenarioError
+from roughtape._core.faults import agent_errors
+from roughtape._core.findings import Assessment, Finding
+from roughtape._core.jsonio import Json, decode, encode, pretty
+from roughtape._core.recording import Recording, as_recording
+from roughtape._core.world import WorldKind
+from roughtape._drivers.llm.notes import usage_in
+from roughtape._report.card.grade import grade
+from roughtape._worlds import world_kind
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """A run's card. Make one with `generate_report`."""
+
+    identity: Json
+    grade: Json
+    findings: tuple[Finding, ...] = field(repr=False)
+    metrics: Json = field(repr=False)
+    # A model's calls, tokens, cost and latency. None for any other agent.
+    usage: Json | None = field(default=None, repr=False, compare=False)
+    _recording: Recording = field(repr=False, compare=False)
+    _assessment: Assessment = field(repr=False, compare=False)
+    _kind: WorldKind = field(repr=False, compare=False)
+
+    def as_dict(self) -> Json:
+        """The data of `to_json`, as a copy that the caller may change."""
+        data: Json = decode(encode(self._data()))
+        return data
+
+    def to_json(self) -> str:
+        return pretty(self._data())
+
+    def to_text(self) -> str:
+        """The card for a terminal, within 100 columns."""
+        from roughtape._report.card.text import card_text
+
+        return card_text(self)
+
+    def to_html(self) -> str:
+        """The card as one page that needs no network and no scripts."""
+        from roughtape._report.card.html import card_html
+
+        return card_html(self)
+
+    def _data(self) -> Json:
+        return {
+            "format_version": FORMAT_VERSION,
+            "identity": self.identity,
+            "grade": self.grade,
+            "findings": self.findings,
+            "metrics": self.metrics,
+            **({"usage": self.usage} if self.usage else {}),
+        }
+
+
+def generate_report(source: Recording | str | os.PathLike[str]) -> Report:
+    """Grade a recording, or the file that holds one. This does not re-run the world."""
+    recording = as_recording(source)
+    try:
+        kind = world_kind(recording.header.world)
+    except ScenarioError as cause:
+        raise ReportError(
+            f"The recording cannot be graded. {cause} If a later roughtape wrote it, upgrade."
+        ) from None
+    assessment = kind.assess(recording)
+    findings = (*assessment.findings, agent_errors(recording))
+    return Report(
+        identity=_identity(recording),
+        grade=grade(recording, assessment, findings),
+        findings=findings,
+        metrics=assessment.metrics,
+        usage=usage_in(recording),
+        _recording=recording,
+        _assessment=assessment,
+        _kind=kind,
+    )
+
+
+def _identity(recording: Recording) -> Json:
+    header, end = recording.header, recording.end
+    return {
+        "world": header.world,
+        "scenario_name": header.scenario_name,
+        "effective_seed": header.effective_seed,
+        "salt_sha256": salt_sha256(header.salt),
+        "band": header.band or None,
+        "agent": header.agent,
+        "determinism_version": header.determinism_version,
+        "engine_version": header.engine_version,
+        "scenario_sha256": header.scenario_sha256,
+        "world_sha256": end.world_sha256 if end else None,
+    }
+
+
+def salt_sha256(salt: str) -> str | None:
+    return hashlib.sha256(salt.encode()).hexdigest() if salt else None

@@ -1,0 +1,61 @@
+"""The card as a page."""
+
+from typing import TYPE_CHECKING
+
+from roughtape._core.findings import Evidence, Finding
+from roughtape._core.text import shorten
+from roughtape._report.card.decisions import decisions
+from roughtape._report.card.grade import worst_first
+from roughtape._report.card.words import (
+    EVIDENCE_SHOWN,
+    agent_name,
+    label,
+    measurement,
+    usage_figures,
+)
+from roughtape._report.html.page import render
+
+if TYPE_CHECKING:
+    from roughtape._report.card.card import Report
+
+
+def card_html(report: "Report") -> str:
+    identity = report.identity
+    findings = worst_first(report.findings)
+    listed = decisions(report._recording, findings, report._kind.summarise)
+    run = f"{identity['scenario_name']}, seed {identity['effective_seed']}"
+    facts = {
+        "World": identity["world"],
+        "Scenario": identity["scenario_name"],
+        "Seed": identity["effective_seed"],
+        "Seed band": identity["band"],
+        "Salt SHA-256": identity["salt_sha256"],
+        **{f"Agent {key}": value for key, value in sorted((identity["agent"] or {}).items())},
+        "Scenario SHA-256": identity["scenario_sha256"],
+        "World SHA-256": identity["world_sha256"],
+        "Recorded by": f"roughtape {identity['engine_version']}",
+        "Determinism version": identity["determinism_version"],
+    }
+    return render(
+        "card.html",
+        title=f"{label(report.grade['verdict'])}: {run}",
+        run=run,
+        agent=shorten(agent_name(identity), 200),
+        description=report._recording.header.scenario.get("description", ""),
+        grade=report.grade,
+        headline=report._assessment.headline,
+        findings=[(finding, measurement(finding), _evidence(finding)) for finding in findings],
+        exhibits=report._assessment.exhibits(),
+        usage=usage_figures(report.usage) if report.usage else [],
+        decisions=listed,
+        turns={decision.turn for decision in listed.shown},
+        facts=[(name, value) for name, value in facts.items() if value is not None],
+    )
+
+
+def _evidence(finding: Finding) -> list[tuple[str, tuple[Evidence, ...]]]:
+    """Groups of evidence, each with the label of its fold, or none if it is in plain sight."""
+    shown = EVIDENCE_SHOWN if finding.status in ("WARN", "FAIL") else 0
+    first, rest = finding.evidence[:shown], finding.evidence[shown:]
+    groups = [("", first), (f"{len(rest)} more" if shown else "Evidence", rest)]
+    return [group for group in groups if group[1]]

@@ -1,0 +1,88 @@
+"""The card for a terminal."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from roughtape._core.findings import Finding
+from roughtape._core.text import printable, shorten
+from roughtape._report.card.grade import worst_first
+from roughtape._report.card.words import (
+    EVIDENCE_SHOWN,
+    agent_name,
+    label,
+    measurement,
+    usage_figures,
+)
+
+if TYPE_CHECKING:
+    from roughtape._report.card.card import Report
+
+WIDTH = 100
+_DETAIL = " " * 6
+
+
+def card_text(report: "Report") -> str:
+    grade, identity = report.grade, report.identity
+    lines = wrapped(f"{grade['verdict']}  ", grade["reason"])
+    run = [identity["scenario_name"], f"seed {identity['effective_seed']}"]
+    if identity["salt_sha256"]:
+        run.append(f"salt sha256 {identity['salt_sha256'][:12]}")
+    if agent := agent_name(identity):
+        run.append(f"agent {shorten(agent, 200)}")
+    lines += ["", *facts_row(run)]
+    figures = [f"Letter {grade['letter']}"] if grade["letter"] else []
+    figures += [grade["survival"]] if grade["survival"] else []
+    lines += facts_row(figures + [f"{name} {value}" for name, value in report._assessment.headline])
+    if report.usage:
+        lines += facts_row([f"{name} {value}" for name, value in usage_figures(report.usage)])
+    lines.append("")
+    if grade["verdict"] == "FAIL" and (transcript := report._assessment.transcript):
+        for name, text in transcript:
+            lines += wrapped(f"{name:<10}", " ".join(shorten(text, 1500).split()))
+        lines.append("")
+    id_width = max(len(finding.id) for finding in report.findings)
+    for finding in worst_first(report.findings):
+        lines += _finding(finding, id_width)
+    return "\n".join(lines).rstrip() + "\n"
+
+
+def _finding(finding: Finding, id_width: int) -> Iterator[str]:
+    status = "?" if finding.status == "UNAVAILABLE" else label(finding.status)
+    summary = f"UNAVAILABLE. {finding.summary}" if status == "?" else finding.summary
+    yield from wrapped(f"{status:<6}{finding.id:<{id_width}}  ", summary)
+    if finding.status not in ("WARN", "FAIL"):
+        return
+    if measured := measurement(finding):
+        yield from wrapped(f"{_DETAIL}Measured: ", measured)
+    for evidence in finding.evidence[:EVIDENCE_SHOWN]:
+        when = f"{_DETAIL}t={evidence.sim_time}, turn {evidence.turn}: "
+        yield from wrapped(when, shorten(evidence.text, 300))
+    if len(finding.evidence) > EVIDENCE_SHOWN:
+        yield f"{_DETAIL}The HTML and JSON cards list more."
+    if finding.advice:
+        yield from wrapped(f"{_DETAIL}Try: ", finding.advice)
+    yield ""
+
+
+def wrapped(lead: str, text: str) -> list[str]:
+    """Later lines are indented, so that no quoted text can pose as a line of the card."""
+    lines = textwrap.wrap(
+        printable(text),
+        WIDTH,
+        initial_indent=lead,
+        subsequent_indent=" " * len(lead),
+        break_on_hyphens=False,
+    )
+    return lines or [lead.rstrip()]
+
+
+def facts_row(items: list[str]) -> list[str]:
+    """Items side by side, going on to a new line between two items where they do not fit."""
+    rows: list[str] = []
+    for item in map(printable, items):
+        if rows and len(joined := f"{rows[-1]} | {item}") <= WIDTH:
+            rows[-1] = joined
+        else:
+            rows += wrapped("  ", item)
+    return rows

@@ -1,0 +1,1 @@
+"""Several agents' results on the same markets."""

@@ -1,0 +1,1 @@
+"""What every page shares: its look and its charts."""

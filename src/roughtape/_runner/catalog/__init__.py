@@ -1,0 +1,1 @@
+"""Finding and loading scenarios and suites."""

@@ -1,0 +1,1 @@
+"""One run: its turn loop, its files, replay and resume."""

@@ -1,0 +1,148 @@
+"""The Python SDK: a world that the caller drives, and a loop that drives it for them."""
+
+import os
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any, Protocol, Self, SupportsIndex, runtime_checkable
+
+from roughtape._core.bounded_json import plain
+from roughtape._core.errors import AgentError, InvalidArgument, RunNotStarted
+from roughtape._core.jsonio import Json, decode, encode
+from roughtape._core.recording import Recording
+from roughtape._core.scenario import Scenario, Seed
+from roughtape._core.session import Session, header_for
+from roughtape._drivers.python.in_process import InProcessDriver
+from roughtape._runner.catalog.catalog import Overrides, ScenarioSource, load_scenario
+from roughtape._runner.episode.loop import FaultPrinter, play
+from roughtape._worlds import world_kind
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """A trading agent that keeps state. One is built for each run."""
+
+    def decide(self, observation: Json) -> list[Json]: ...
+
+
+class Env:
+    """A scenario of any world, driven call by call. Every call is recorded."""
+
+    def __init__(self, scenario: ScenarioSource, *, overrides: Overrides = None) -> None:
+        self._scenario = load_scenario(scenario, overrides=overrides)
+        self._current: Session | None = None
+
+    @property
+    def scenario(self) -> Scenario:
+        return self._scenario
+
+    @property
+    def recording(self) -> Recording:
+        """The current run, as far as it has gone."""
+        return self._session.recorder.recording()
+
+    def reset(
+        self,
+        seed: SupportsIndex | None = None,
+        record_to: str | os.PathLike[str] | None = None,
+        *,
+        salt: str = "",
+    ) -> Json:
+        """Start a new run, on the scenario's own seed by default, and observe it."""
+        kind = world_kind(self._scenario.world)
+        chosen = Seed(self._scenario.seed if seed is None else plain(seed), salt)
+        session = Session(kind, self._scenario, header_for(kind, self._scenario, chosen, None))
+        self.close()
+        if record_to is not None:
+            session.recorder.start_file(Path(record_to))
+        self._current = session
+        return session.observation()
+
+    def step(self) -> Json:
+        """End the turn, and observe the next. The last observation has `done` true."""
+        self._session.step()
+        return self._session.observation()
+
+    def call(self, name: str, /, **arguments: object) -> Json:
+        """Call any of the world's tools. Those that only read still work after the end."""
+        session = self._session
+        tool = session.world.tools.offered.get(name) if session.ended else None
+        if tool and tool.read_only:
+            result: Json = decode(encode(session.world.tools.dispatch(name, plain(arguments))))
+            return result
+        return session.call(name, arguments)
+
+    def place_order(
+        self,
+        asset: str,
+        side: str,
+        type: str,
+        qty: int,
+        price_tick: int | None = None,
+        *,
+        time_in_force: str | None = None,
+        client_order_id: str | None = None,
+    ) -> Json:
+        return self.call(
+            "place_order",
+            asset=asset,
+            side=side,
+            type=type,
+            qty=qty,
+            price_tick=price_tick,
+            time_in_force=time_in_force,
+            client_order_id=client_order_id,
+        )
+
+    def cancel_order(
+        self, order_id: int | None = None, *, client_order_id: str | None = None
+    ) -> Json:
+        return self.call("cancel_order", order_id=order_id, client_order_id=client_order_id)
+
+    def get_state(self) -> Json:
+        return self.call("get_state")
+
+    def get_portfolio(self) -> Json:
+        return self.call("get_portfolio")
+
+    def close(self) -> None:
+        """Close the recording's file. `recording` and `reset` still work."""
+        if self._current is not None:
+            self._current.recorder.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def _session(self) -> Session:
+        if self._current is None:
+            raise RunNotStarted("There is no run yet. Call reset() first.")
+        return self._current
+
+
+def run_episode(
+    env: Env,
+    decide: Callable[..., Any] | Agent,
+    *,
+    seed: SupportsIndex | None = None,
+    record_to: str | os.PathLike[str] | None = None,
+    salt: str = "",
+) -> Recording:
+    """Run an agent in this process, to the end. Its mistakes are recorded, not raised.
+
+    `decide` is the world's `decide` or `answer` function, or a class or object with that method.
+    """
+    if not isinstance(env, Env):
+        raise InvalidArgument(f"run_episode takes an Env. Pass Env({env!r:.60}).")
+    style = world_kind(env.scenario.world).style
+    agent = decide() if isinstance(decide, type) else decide
+    if not callable(getattr(agent, style, agent)):
+        raise AgentError(f"The agent is not a function, and has no {style} method: {agent!r:.60}.")
+    env.reset(seed, record_to, salt=salt)
+    with env, closing(InProcessDriver(lambda: agent, {})) as driver:
+        driver.start(env._session)
+        play(env._session, driver, FaultPrinter())
+    return env.recording

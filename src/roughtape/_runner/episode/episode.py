@@ -1,0 +1,172 @@
+"""The one way to run an agent: from a plan to a recording, a card and their files."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from roughtape._core.errors import InvalidArgument, RoughtapeError, RunInterrupted
+from roughtape._core.recording import Recording
+from roughtape._core.scenario import Scenario, Seed
+from roughtape._core.session import Session, header_for
+from roughtape._drivers.budget import Budget
+from roughtape._drivers.drivers import make_driver
+from roughtape._drivers.llm.notes import model_calls
+from roughtape._drivers.spec import AgentSpec
+from roughtape._report.card.card import Report, generate_report
+from roughtape._runner.episode import resume
+from roughtape._runner.episode.files import card_paths, make_folder, run_stem, write_card
+from roughtape._runner.episode.loop import Watcher, play
+from roughtape._worlds import world_kind
+
+HOW_TO_RESUME = "To go on from there, run the same command with --resume."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """One run. It can be pickled. With neither `out` nor `record_to`, nothing is written."""
+
+    scenario: Scenario
+    seed: Seed
+    agent: AgentSpec
+    # Counts from 0, and only names the files: every repeat meets the same market.
+    repeat: int = 0
+    out: Path | None = None
+    # Where the recording goes instead of `out`.
+    record_to: Path | None = None
+    html: bool = True
+    # Go on from an unfinished recording, only grade one that ended, or start if there is none.
+    # A recording of another agent, scenario, seed or salt is refused.
+    resume: bool = False
+
+    @property
+    def budget(self) -> Budget | None:
+        """The cap of `--max-tokens` and `--max-cost`, which is for the whole command.
+
+        It comes with the agent, so all plans made from one `AgentSpec` share it, in any process
+        of this machine. The run that meets it raises RunInterrupted. With `resume` it also counts
+        what the recordings hold: call `count_earlier_spending(plans)` before the first run.
+        """
+        return self.agent.model.budget
+
+    @property
+    def stem(self) -> str:
+        return run_stem(self.scenario.name, self.seed.value, self.repeat)
+
+    @property
+    def recording_path(self) -> Path | None:
+        return self.record_to or (self.out / f"{self.stem}.jsonl" if self.out else None)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    recording: Recording
+    report: Report
+    files: tuple[Path, ...]
+
+
+def run_plan(plan: Plan, watcher: Watcher | None = None) -> Outcome:
+    """Run, grade and write the card. A stop on the way leaves an INCOMPLETE card."""
+    recording = record(plan, watcher)
+    report = generate_report(recording)
+    try:
+        cards = _write_card(plan, report)
+    except RunInterrupted as cause:
+        raise RunInterrupted(f"{cause}\nThe recording is whole. {HOW_TO_RESUME}") from None
+    path = plan.recording_path
+    return Outcome(recording, report, (*cards, path) if path else tuple(cards))
+
+
+def record(plan: Plan, watcher: Watcher | None = None) -> Recording:
+    """Run the agent. If this raises, the file holds the run so far, with no end record."""
+    kind = world_kind(plan.scenario.world)
+    with closing(make_driver(plan.agent, kind)) as driver:
+        header = header_for(kind, plan.scenario, plan.seed, driver.identity())
+        earlier = _earlier(plan)
+        if earlier is None:
+            session = Session(kind, plan.scenario, header)
+        else:
+            resume.require_same_run(earlier, header)
+            if earlier.end is not None:
+                return earlier
+            session = resume.reopen(earlier, plan.agent)
+        # First, so that an agent that cannot be loaded leaves earlier files as they are.
+        driver.start(session)
+        with closing(session.recorder), _resumable(plan, session):
+            _claim_files(plan, session, continued=earlier is not None)
+            play(session, driver, watcher, silent_turns=resume.silent_turns(session))
+    return session.recorder.recording()
+
+
+def count_earlier_spending(plans: Iterable[Plan]) -> None:
+    """Before a sweep: enter in the budget what each run to be resumed has already used.
+
+    A run does this for itself when it starts, which is too late for the runs before it.
+    """
+    for plan in plans:
+        if plan.budget is not None:
+            with suppress(RoughtapeError):  # The run itself will report it.
+                _earlier(plan)
+
+
+def _earlier(plan: Plan) -> Recording | None:
+    path = plan.recording_path
+    earlier = resume.load(path) if plan.resume and path else None
+    if earlier is not None and plan.budget is not None:
+        for number, call in enumerate(model_calls(earlier.entries)):
+            spend = plan.agent.model.spend(call.input_tokens, call.output_tokens)
+            plan.budget.enter(f"{path}:{number}", spend)
+    return earlier
+
+
+@contextmanager
+def _resumable(plan: Plan, session: Session) -> Iterator[None]:
+    """After a stop, leave an INCOMPLETE card and say how to go on."""
+    try:
+        yield
+    except (RoughtapeError, KeyboardInterrupt) as cause:
+        path = session.recorder.path
+        if path is None:
+            raise
+        with suppress(RoughtapeError):
+            _write_card(plan, generate_report(session.recorder.recording()))
+        hint = f"{path} holds the run up to turn {session.turn}. {HOW_TO_RESUME}"
+        if isinstance(cause, KeyboardInterrupt):
+            # It stays an interrupt, so that nothing takes it for the failure of one run.
+            cause.add_note(hint)
+        elif isinstance(cause, RunInterrupted) or session.turn:
+            cause.args = (f"{cause}\n{hint}",)
+        raise
+
+
+def _write_card(plan: Plan, report: Report) -> list[Path]:
+    if plan.out is None:
+        return []
+    try:
+        return write_card(report, plan.out, plan.stem, html=plan.html)
+    except BaseException:
+        for card in card_paths(plan.out, plan.stem):  # Half a card is worse than none.
+            with suppress(OSError):
+                card.unlink()
+        raise
+
+
+def _claim_files(plan: Plan, session: Session, *, continued: bool) -> None:
+    """Start the recording, and remove any earlier card, which would pass for this run's."""
+    path = plan.recording_path
+    if path is None:
+        return
+    cards = card_paths(plan.out, plan.stem) if plan.out else ()
+    if path.resolve() in (card.resolve() for card in cards):
+        raise InvalidArgument(f"{path}: the card goes there. Record to a .jsonl file.")
+    if plan.out:
+        make_folder(plan.out)
+    if continued:
+        session.recorder.continue_file(path)
+    else:
+        session.recorder.start_file(path)
+    for card in cards:
+        try:
+            card.unlink(missing_ok=True)
+        except OSError as cause:
+            raise InvalidArgument(f"{card}: cannot be replaced: {cause.strerror}.") from None

@@ -1,0 +1,1 @@
+"""Searching for a small market in which an agent fails."""

@@ -1,0 +1,92 @@
+"""Taking over a folder for a sweep, and writing its summary there."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from roughtape._core.errors import InvalidArgument
+from roughtape._core.jsonio import pretty
+from roughtape._core.recorder import keep_earlier
+from roughtape._report.summary.summary import Summary
+from roughtape._runner.episode.files import make_folder, write_file
+from roughtape._runner.sweep.layout import MANIFEST, Manifest
+
+SUMMARY_FILES = ("summary.html", "summary.csv", "summary.md", "summary.xml", "summary.json")
+
+
+def write_summary(summary: Summary, out: Path) -> list[Path]:
+    from roughtape._report.summary.exports import summary_csv, summary_junit, summary_markdown
+    from roughtape._report.summary.html import summary_html
+
+    makers = summary_html, summary_csv, summary_markdown, summary_junit, Summary.to_json
+    for name, make in zip(SUMMARY_FILES, makers, strict=True):
+        write_file(out / name, make(summary))
+    return [out / name for name in SUMMARY_FILES]
+
+
+class Claim:
+    """Clears the way for a sweep, and can put everything back if its agent never starts.
+
+    A new sweep sets aside every earlier recording that it will replace. If it were left until its
+    run's turn, a later `--resume` would take it for this sweep's.
+    """
+
+    def __init__(self, out: Path, manifest: Manifest, *, resume: bool) -> None:
+        self._out = out
+        self._manifest = manifest
+        self._resume = resume
+        self._removed: dict[Path, bytes] = {}
+        self._moved: list[tuple[Path, Path]] = []
+        make_folder(out)
+        with self._undone_on_error():
+            # Where no sweep has run, a file of such a name may be the user's own.
+            clear = self._remove if (out / MANIFEST).exists() else self._set_aside
+            for name in (*SUMMARY_FILES, MANIFEST):
+                clear(out / name)
+            for slot in manifest.slots():
+                self._remove(slot.crash_note(out))
+                if not resume:
+                    self._set_aside(slot.recording(out))
+            (out / MANIFEST).write_bytes(pretty(manifest).encode())
+
+    def has_new_recording(self) -> bool:
+        slots = () if self._resume else self._manifest.slots()
+        return any(slot.recording(self._out).exists() for slot in slots)
+
+    def undo(self) -> None:
+        with suppress(OSError):
+            (self._out / MANIFEST).unlink(missing_ok=True)
+        with suppress(OSError):
+            for kept, path in self._moved:
+                if not path.exists():
+                    kept.rename(path)
+            for path, data in self._removed.items():
+                path.write_bytes(data)
+
+    def drop_stale_cards(self) -> None:
+        """Remove the earlier cards of runs that did not start, which would pass for new ones."""
+        for slot in self._manifest.slots() if self._moved else ():
+            if not slot.recording(self._out).exists():
+                for card in slot.cards(self._out):
+                    with suppress(OSError):
+                        card.unlink()
+
+    def _set_aside(self, path: Path) -> None:
+        if kept := keep_earlier(path):
+            self._moved.append((kept, path))
+
+    def _remove(self, path: Path) -> None:
+        if path.is_file():
+            self._removed[path] = path.read_bytes()
+            path.unlink()
+
+    @contextmanager
+    def _undone_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as cause:
+            self.undo()
+            if isinstance(cause, OSError):
+                place = cause.filename or self._out
+                raise InvalidArgument(f"{place}: cannot be written: {cause.strerror}.") from None
+            raise

@@ -1,0 +1,168 @@
+"""Running a sweep: from what was asked for to its recordings, cards and summary."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing, suppress
+
+from roughtape._core.errors import AgentError, RoughtapeError, RunInterrupted
+from roughtape._core.recording import Header
+from roughtape._core.session import Session, header_for
+from roughtape._core.text import printable
+from roughtape._report.summary.rows import Row
+from roughtape._report.summary.summary import Summary
+from roughtape._runner.episode.episode import HOW_TO_RESUME, count_earlier_spending
+from roughtape._runner.episode.files import write_file
+from roughtape._runner.episode.loop import FaultPrinter
+from roughtape._runner.episode.resume import require_same_run
+from roughtape._runner.sweep.folder import Claim
+from roughtape._runner.sweep.layout import Slot, peek
+from roughtape._runner.sweep.pool import Crew, Pool, results, usable_cores
+from roughtape._runner.sweep.progress import SweepProgress
+from roughtape._runner.sweep.spec import Sweep
+from roughtape._runner.sweep.tasks import Crashed, Done, Grade, Play, Result, Stopped, Task, guarded
+from roughtape._worlds import world_kind
+
+_MAX_CRASHES_SHOWN = 3
+
+
+def run_sweep(sweep: Sweep, crew: Crew) -> Summary:
+    """Run all that is left to run, and close the crew. The caller writes the summary."""
+    with closing(crew):
+        runner = _Runner(sweep)
+        ended = runner.ended_runs() if sweep.resume else set()
+        claim = Claim(sweep.out, sweep.manifest, resume=sweep.resume)
+        try:
+            runner.run(crew, ended)
+        except (RoughtapeError, KeyboardInterrupt) as cause:
+            crew.close()
+            paused = isinstance(cause, RunInterrupted | KeyboardInterrupt)
+            if paused or runner.played or claim.has_new_recording():
+                claim.drop_stale_cards()
+                runner.say_how_to_resume(cause)
+            else:
+                claim.undo()
+            raise
+    claim.drop_stale_cards()
+    return Summary(sweep.manifest.setup, runner.rows)
+
+
+class _Runner:
+    def __init__(self, sweep: Sweep) -> None:
+        self.rows: list[Row] = []
+        self.played = False
+        self._sweep = sweep
+        self._manifest = sweep.manifest
+        self._progress = SweepProgress(self._manifest.run_count)
+        self._printer = FaultPrinter()
+        self._crashes: list[tuple[Slot, Crashed]] = []
+        self._first_played: Slot | None = None
+        self._tokens, self._usd = 0, 0.0
+        self._pause: RunInterrupted | None = None
+
+    def ended_runs(self) -> set[Slot]:
+        """The runs that need only grading. A recording of any other sweep is refused."""
+        ended = set()
+        for slot in self._manifest.slots():
+            if found := peek(slot.recording(self._sweep.out)):
+                require_same_run(found[0], self._header(slot))
+                if found[1]:
+                    ended.add(slot)
+        count_earlier_spending(self._sweep.plans())
+        return ended
+
+    def run(self, crew: Crew, ended: set[Slot]) -> None:
+        try:
+            if ended:
+                _tell(f"Resuming: {len(ended):,} of {self._progress.total:,} runs are done.")
+                grades = (self._grade(slot) for slot in self._manifest.slots() if slot in ended)
+                with closing(Pool(min(crew.capacity(), usable_cores()))) as pool:
+                    self._collect(pool, grades)
+                self._progress.restart_clock()
+            self._collect(crew, self._plays(ended))
+        finally:
+            self._progress.wipe()
+        if self._pause:
+            raise self._pause
+        self._progress.close()
+        if self._tokens:
+            cost = f", for ${self._usd:,.2f}" if self._usd else ""
+            _tell(f"The model used {self._tokens:,} tokens in these runs{cost}.")
+        for number, (slot, crash) in enumerate(self._crashes):
+            self._enter_crash(slot, crash, shown=number < _MAX_CRASHES_SHOWN)
+
+    def say_how_to_resume(self, cause: BaseException) -> None:
+        done = f"{len(self.rows):,} of {self._progress.total:,} runs are done."
+        if isinstance(cause, KeyboardInterrupt):
+            cause.__notes__ = [f"{done} {HOW_TO_RESUME}"]
+        elif isinstance(cause, RunInterrupted):
+            cause.args = (
+                f"{str(cause).replace(HOW_TO_RESUME, '').strip()}\n{done} {HOW_TO_RESUME}",
+            )
+
+    def _plays(self, ended: set[Slot]) -> Iterator[Task]:
+        for slot in self._manifest.slots():
+            # Runs under way go on: cutting one short would waste the call that it is paying for.
+            if self._pause:
+                return
+            if slot not in ended:
+                self._first_played = self._first_played or slot
+                yield Play(slot, self._sweep.plan(slot), self._manifest.setup.agent or {})
+
+    def _grade(self, slot: Slot) -> Grade:
+        out = self._sweep.out
+        return Grade(slot=slot, setup=self._manifest.setup, folder=out, cards_to=out)
+
+    def _collect(self, crew: Crew, tasks: Iterator[Task]) -> None:
+        for task, result in results(crew, tasks, self._progress.tick):
+            self._take(task, result)
+
+    def _take(self, task: Task, result: Result) -> None:
+        slot = task.slot
+        if isinstance(result, Stopped):
+            error = result.error
+            if isinstance(error, RunInterrupted):
+                self._pause = self._pause or error
+                return
+            # Whether the agent loads at all is the first run's to say, whatever the job count.
+            fatal = slot == self._first_played or self._sweep.agent.is_model
+            if fatal or not isinstance(error, AgentError):
+                raise error
+            result = Crashed("The agent could not be started.", str(error))
+        if isinstance(result, Crashed):
+            self._crashes.append((slot, result))
+            self._progress.count(passed=False)
+            return
+        self.played = self.played or isinstance(task, Play)
+        self.rows.append(result.row.compact())
+        self._progress.count(passed=result.row.run.passed)
+        self._tokens += result.spend.tokens
+        self._usd += result.spend.usd
+        if result.faults:
+            self._progress.wipe()
+            self._printer.show(result.faults)
+
+    def _enter_crash(self, slot: Slot, crash: Crashed, *, shown: bool) -> None:
+        note = slot.crash_note(self._sweep.out)
+        write_file(note, printable(f"{crash.reason}\n\n{crash.detail}", keep="\n"))
+        if shown:
+            _tell(f"{note}: {crash.reason}")
+        path = slot.recording(self._sweep.out)
+        if not path.exists():
+            # Its first turn gives the run a card, and tells which checks and groups it counts in.
+            with suppress(Exception):
+                scenario = self._sweep.plan(slot).scenario
+                session = Session(world_kind(scenario.world), scenario, self._header(slot))
+                with closing(session.recorder):
+                    session.recorder.start_file(path)
+        result = guarded(self._grade(slot))
+        assert isinstance(result, Done), result
+        self.rows.append(result.row)
+
+    def _header(self, slot: Slot) -> Header:
+        plan, setup = self._sweep.plan(slot), self._manifest.setup
+        return header_for(world_kind(setup.world), plan.scenario, plan.seed, setup.agent)
+
+
+def _tell(text: str) -> None:
+    with suppress(OSError):
+        print(printable(text), file=sys.stderr)

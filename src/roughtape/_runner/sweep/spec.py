@@ -1,0 +1,91 @@
+"""A sweep as it was asked for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from roughtape._core.errors import InvalidArgument
+from roughtape._core.scenario import Scenario, Seed
+from roughtape._core.text import file_stem
+from roughtape._drivers.spec import AgentSpec
+from roughtape._report.card.card import salt_sha256
+from roughtape._report.summary.rows import Setup, Subject
+from roughtape._runner.catalog.catalog import resolve_scenario
+from roughtape._runner.episode.episode import Plan
+from roughtape._runner.sweep.layout import MAX_RUNS, Manifest, Slot
+from roughtape._runner.sweep.tasks import identity_of
+from roughtape._worlds import world_kind
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep:
+    scenarios: Sequence[Scenario]
+    agent: AgentSpec
+    out: Path
+    # Empty for each scenario's own seed.
+    seeds: Sequence[int] = ()
+    repeats: int = 1
+    twin: bool = False
+    salt: str = ""
+    resume: bool = False
+
+    def __post_init__(self) -> None:
+        runs = len(self.scenarios) * max(1, len(self.seeds)) * self.repeats * (1 + self.twin)
+        if not 0 < runs <= MAX_RUNS:
+            raise InvalidArgument(f"A sweep has from 1 to {MAX_RUNS:,} runs, not {runs:,}.")
+        if len({scenario.world for scenario in self.scenarios}) > 1:
+            raise InvalidArgument("A sweep stays in one world, since scores do not add up across.")
+        stems: set[str] = set()
+        for scenario in self.scenarios:
+            stem = file_stem(scenario.name).casefold()
+            if stem in stems:
+                raise InvalidArgument(
+                    f'Two scenarios would both write files named "{stem}-seed...". '
+                    "Give each a name of its own."
+                )
+            stems.add(stem)
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        world = self.scenarios[0].world
+        subjects = tuple(
+            Subject(
+                name=scenario.name,
+                sha256=scenario.sha256,
+                twin_sha256=self._scenarios[scenario.name, True].sha256 if self.twin else None,
+            )
+            for scenario in self.scenarios
+        )
+        setup = Setup(
+            world=world,
+            determinism_version=world_kind(world).determinism_version,
+            agent=identity_of(self.agent, world),
+            salt_sha256=salt_sha256(self.salt),
+            scenarios=subjects,
+        )
+        own_seeds = tuple(scenario.seed for scenario in self.scenarios)
+        return Manifest(
+            setup=setup, own_seeds=own_seeds, seeds=tuple(self.seeds), repeats=self.repeats
+        )
+
+    def plan(self, slot: Slot) -> Plan:
+        return Plan(
+            scenario=self._scenarios[slot.subject.name, slot.twin],
+            seed=Seed(slot.seed, self.salt),
+            agent=self.agent,
+            repeat=slot.repeat,
+            out=slot.folder(self.out),
+            resume=self.resume,
+        )
+
+    def plans(self) -> Iterator[Plan]:
+        return map(self.plan, self.manifest.slots())
+
+    @cached_property
+    def _scenarios(self) -> dict[tuple[str, bool], Scenario]:
+        found = {(scenario.name, False): scenario for scenario in self.scenarios}
+        for scenario in self.scenarios if self.twin else ():
+            data = world_kind(scenario.world).twin(scenario.as_dict()) | {"name": scenario.name}
+            found[scenario.name, True] = resolve_scenario(data, f"the twin of {scenario.name}")
+        return found

@@ -1,0 +1,1 @@
+"""Cases: what is asked, and what a good answer holds."""

@@ -1,0 +1,1 @@
+"""finagent-evals' names, and a mock of Ghostfolio."""

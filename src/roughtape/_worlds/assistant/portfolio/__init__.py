@@ -1,0 +1,1 @@
+"""A portfolio, its tax lots and its simulated prices."""

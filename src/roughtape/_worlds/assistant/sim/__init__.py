@@ -1,0 +1,1 @@
+"""One conversation, and the tools that the assistant may call."""

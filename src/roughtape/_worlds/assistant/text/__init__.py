@@ -1,0 +1,1 @@
+"""Reading an answer's English: its figures, subjects and claims."""

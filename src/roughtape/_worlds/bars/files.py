@@ -1,0 +1,205 @@
+"""From a user's price files to one table: the bars at which every symbol has a close."""
+
+import warnings
+from collections.abc import Iterator
+from datetime import UTC, datetime, time
+from itertools import pairwise
+from pathlib import Path
+from unicodedata import normalize
+
+from roughtape._core.errors import DataError, ScenarioError, suggest
+from roughtape._core.text import printable, shorten
+from roughtape._worlds.bars.layouts import Series, read_series
+from roughtape._worlds.bars.spec import MAX_CLOSE, MAX_SYMBOLS, MIN_CLOSE, PriceTable, Source
+
+_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".gz")
+# Holidays differ between exchanges. Losing more bars than this share is worth a word.
+_QUIET_LOSS = 0.1
+# A two-for-one split, on a day when the price also moves a little.
+_SPLIT_RATIO = 1.9
+
+
+def read_prices(source: Source, *, beside: Path) -> PriceTable:
+    """A relative path is looked for in the folder `beside`, then in the working directory."""
+    files = list(_files(source, beside))
+    place = shorten(", ".join(str(path) for _, path in files), 200)
+    found = _chosen(_by_symbol(files, source), source, place)
+    closes = _by_time(found, place)
+    shared = sorted(set.intersection(*map(set, closes.values())))
+    if len(shared) < 2:
+        spans = "; ".join(_span(symbol, bars) for symbol, bars in list(closes.items())[:8])
+        raise DataError(
+            f"{place}: trading needs two bars at which every symbol has a close ({spans}). "
+            "Give files that overlap, or pick some with symbols=[...]."
+        )
+    longest = max(map(len, closes.values()))
+    if len(shared) < (1 - _QUIET_LOSS) * longest:
+        shortest = min(closes, key=lambda symbol: len(closes[symbol]))
+        warnings.warn(
+            f"{place}: every symbol has a close at only {len(shared):,} of {longest:,} bars, so "
+            f"only those are traded ({_span(shortest, closes[shortest])}).",
+            stacklevel=2,
+        )
+    times = _between(shared, source, place)
+    _warn_of_splits(closes, times, place)
+    whole_days = all(moment.time() == time() for moment in times)
+    return PriceTable(
+        symbols=list(closes),
+        times=[(moment.date() if whole_days else moment).isoformat() for moment in times],
+        closes=[[bars[moment] for bars in closes.values()] for moment in times],
+    )
+
+
+def _warn_of_splits(
+    closes: dict[str, dict[datetime, float]], times: list[datetime], place: str
+) -> None:
+    for symbol, bars in closes.items():
+        for before, after in pairwise(times):
+            if not 1 / _SPLIT_RATIO < bars[after] / bars[before] < _SPLIT_RATIO:
+                warnings.warn(
+                    f"{place}: {symbol} goes from {bars[before]:g} to {bars[after]:g} in one bar, "
+                    f"on {after.date()}. If that is a split or a slip, it is traded as a real "
+                    "move: use adjusted closes.",
+                    stacklevel=3,
+                )
+                return
+
+
+def check_prices(prices: PriceTable, source: str) -> None:
+    """Check a table that was written into a scenario."""
+    width = len(prices.symbols)
+    try:
+        ordered = all(a < b for a, b in pairwise(map(datetime.fromisoformat, prices.times)))
+    except (ValueError, TypeError):
+        ordered = False
+    if not ordered:
+        raise ScenarioError(f"{source}: prices.times: expected ISO dates or times, oldest first.")
+    if len({symbol.casefold() for symbol in prices.symbols}) < width:
+        raise ScenarioError(f"{source}: prices.symbols: a symbol is listed twice.")
+    if len(prices.closes) != len(prices.times) or any(len(row) != width for row in prices.closes):
+        raise ScenarioError(f"{source}: prices.closes: expected a row of {width} for each time.")
+
+
+def _files(source: Source, beside: Path) -> Iterator[tuple[str, Path]]:
+    """Each file, with the symbol that the user gave it, if any."""
+    data = [source.data] if isinstance(source.data, str) else source.data
+    if not data:
+        raise DataError("data: the list is empty. Give a price file, a folder, or several.")
+    for symbol, name in data.items() if isinstance(data, dict) else (("", name) for name in data):
+        if not name or "\0" in name or "\n" in name or len(name) > 1000:
+            raise DataError(f"data: {shorten(name, 40)!r} is not a file's name.")
+        path = Path(name).expanduser()
+        path = beside / path if (beside / path).exists() else path
+        paths = [path]
+        if path.is_dir():
+            # An archive beside other price files is most likely the one that they came in.
+            paths = _in_folder(path, _SUFFIXES) or _in_folder(path, (".zip",))
+        elif "*" in path.name:
+            paths = sorted(path.parent.glob(path.name))
+        if not paths:
+            raise DataError(f"{path}: no price file ({', '.join(_SUFFIXES)}) is there.")
+        yield from ((symbol, file) for file in paths)
+
+
+def _in_folder(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    """Without hidden files, and the lock files of workbooks that are open."""
+    return sorted(file for file in folder.glob("[!.~]*") if file.suffix.lower() in suffixes)
+
+
+def _by_symbol(files: list[tuple[str, Path]], source: Source) -> dict[str, list[Series]]:
+    found: dict[str, list[Series]] = {}
+    spellings: dict[str, str] = {}
+    for given, path in files:
+        in_file = list(read_series(path, source))
+        if given and len(in_file) > 1:
+            raise DataError(f"{path}: it holds {len(in_file)} symbols, so it cannot be {given}.")
+        for series in in_file:
+            symbol = printable(shorten(normalize("NFKC", given or series.symbol), 64))
+            found.setdefault(spellings.setdefault(symbol.casefold(), symbol), []).append(series)
+    return found
+
+
+def _chosen(found: dict[str, list[Series]], source: Source, place: str) -> dict[str, list[Series]]:
+    if source.symbols is not None:
+        spellings = {symbol.casefold(): symbol for symbol in found}
+        for name in source.symbols:
+            if name.casefold() not in spellings:
+                raise DataError(f'{place}: there is no symbol "{name}".{suggest(name, found)}')
+        found = {(s := spellings[name.casefold()]): found[s] for name in source.symbols}
+    if len(found) > MAX_SYMBOLS:
+        raise DataError(
+            f"{place}: {len(found):,} symbols, and the limit is {MAX_SYMBOLS}. "
+            "Pick some with symbols=[...]."
+        )
+    return found
+
+
+def _by_time(found: dict[str, list[Series]], place: str) -> dict[str, dict[datetime, float]]:
+    """Daily files meet on the date as written, whatever their zones. Others meet in UTC."""
+    moments = [{bar[0] for part in parts for bar in part.bars} for parts in found.values()]
+    once_a_day = [len({moment.date() for moment in own}) == len(own) for own in moments]
+    daily = all(once_a_day)
+    for symbol, dated, once in zip(found, moments, once_a_day, strict=True):
+        # A day's close, dated midnight, would be seen before that day's other bars.
+        if once and not daily and len(dated) > 1 and all(m.time() == time() for m in dated):
+            other = list(found)[once_a_day.index(False)]
+            raise DataError(
+                f"{place}: {symbol} has daily bars, and {other} has shorter ones. "
+                "Give bars of one length, or pick some with symbols=[...]."
+            )
+    if not daily and len({moment.tzinfo is None for own in moments for moment in own}) > 1:
+        raise DataError(f"{place}: some files give a time zone and some do not. Write all alike.")
+    closes: dict[str, dict[datetime, float]] = {}
+    for symbol, parts in found.items():
+        own = closes[symbol] = {}
+        for _, column, bars in parts:
+            for moment, close, row in bars:
+                if daily:
+                    moment = datetime.combine(moment.date(), time())
+                elif moment.tzinfo:
+                    moment = _in_utc(moment, place)
+                if not MIN_CLOSE <= close <= MAX_CLOSE:
+                    limits = f"{MIN_CLOSE:g} to {MAX_CLOSE:g}"
+                    raise column.error(row, f"is not a price from {limits}. Fix or remove the row.")
+                if own.setdefault(moment, close) != close:
+                    raise column.error(
+                        row,
+                        f"is a second close of {symbol} for {moment}, after {own[moment]:g}. "
+                        'Remove one, or tell symbols apart with a "Symbol" column.',
+                    )
+    return closes
+
+
+def _between(times: list[datetime], source: Source, place: str) -> list[datetime]:
+    first = _bound(source.start, "start", time.min) if source.start else datetime.min
+    last = _bound(source.end, "end", time.max) if source.end else datetime.max
+    kept = [moment for moment in times if first <= moment <= last]
+    if len(kept) < 2:
+        raise DataError(
+            f"{place}: start and end leave fewer than two bars. "
+            f"The prices run from {times[0].date()} to {times[-1].date()}."
+        )
+    return kept
+
+
+def _bound(text: str, key: str, clock: time) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise DataError(f"{key}: expected a date as YYYY-MM-DD, not {shorten(text)!r}.") from None
+    if moment.tzinfo:
+        return _in_utc(moment, key)
+    return moment if ":" in text else datetime.combine(moment.date(), clock)
+
+
+def _in_utc(moment: datetime, place: str) -> datetime:
+    try:
+        return moment.astimezone(UTC).replace(tzinfo=None)
+    except OverflowError:
+        raise DataError(f"{place}: {moment} is outside the calendar. Fix or remove it.") from None
+
+
+def _span(symbol: str, bars: dict[datetime, float]) -> str:
+    if not bars:
+        return f"{symbol} has none"
+    return f"{symbol} has {len(bars):,}, from {min(bars).date()} to {max(bars).date()}"

@@ -1,0 +1,140 @@
+"""What a policy sees of an ordinary observation, and the orders that its weights stand for."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roughtape._core.errors import InvalidArgument
+from roughtape._core.jsonio import Json
+from roughtape._core.text import shorten
+from roughtape._engine.daily_prices import START_PRICE
+from roughtape._stats.arguments import whole
+from roughtape._worlds.bars.spec import MAX_SYMBOLS, MAX_WINDOW
+from roughtape._worlds.bars.weights import InvalidAction, Limits
+
+Floats: TypeAlias = NDArray[np.float64]
+Observation: TypeAlias = dict[str, Floats]
+
+
+def check_window(window: object) -> int:
+    return whole("window", window, 0, MAX_WINDOW)
+
+
+def check_symbols(n_symbols: object) -> int | None:
+    return None if n_symbols is None else whole("n_symbols", n_symbols, 1, MAX_SYMBOLS)
+
+
+def read_action(action: object, shape: tuple[int, ...], limits: Limits) -> list[float]:
+    """The weights, row after row."""
+    try:
+        array = np.asarray(action)
+    except (ValueError, TypeError, RuntimeError):
+        array = np.asarray(None)
+    if array.dtype.kind not in "fiu":
+        raise InvalidAction(f"An action is an array of numbers, not {shorten(repr(action))}.")
+    if array.shape != shape:
+        raise InvalidAction(
+            f"The action has shape {array.shape}. It needs {shape}: a weight for each symbol.",
+            "bad_shape",
+        )
+    flat = array.ravel().astype(float)
+    weights: list[float] = flat.tolist()
+    # NumPy's fixed cost pays off only on a batch.
+    if len(weights) < 32 or not (limits.allow(flat.min()) and limits.allow(flat.max())):
+        for index, weight in enumerate(weights):
+            if not limits.lowest <= weight <= limits.highest:
+                place = ", ".join(map(str, np.unravel_index(index, shape)))
+                raise InvalidAction(f"action[{place}] is {weight:g}. A weight is {limits}.")
+    return weights
+
+
+def rolled(returns: Floats, before: Floats, closes: Floats) -> Floats:
+    """A window of returns, oldest first, moved on by one bar. Leading axes are lanes."""
+    latest = closes / before - 1.0
+    return np.concatenate((returns[..., 1:, :], latest[..., None, :]), axis=-2)
+
+
+def slots_for(assets: Sequence[str], n_symbols: int | None) -> tuple[str, ...]:
+    """The asset behind each of a policy's symbols. Spare slots repeat the assets from the first."""
+    return tuple(assets[index % len(assets)] for index in range(n_symbols or len(assets)))
+
+
+class View:
+    """One run, as slots whose prices start at 100, in an account whose equity starts at 1.
+
+    The weights of slots that show one asset add up, so the policy takes all the risk that it asks
+    for. An asset with no slot counts as cash.
+    """
+
+    def __init__(
+        self, opening: Json, n_symbols: int | None, window: int, assets: Sequence[str] = ()
+    ) -> None:
+        self.slots = slots_for(assets or list(opening["assets"]), n_symbols)
+        self.spare = [asset for asset in opening["assets"] if asset not in self.slots]
+        count = len(self.slots)
+        self.equity = 1.0
+        self._first_equity = opening["portfolio"]["equity"]
+        if self._first_equity <= 0:
+            raise InvalidArgument("Weights are shares of equity, and this account has none.")
+        self._units = {asset: price_of(opening, asset) / START_PRICE for asset in self.slots}
+        self._closes = np.full(count, START_PRICE)
+        self._returns = np.zeros((window, count))
+        self._wanted = [0.0] * count
+
+    def see(self, observation: Json) -> Observation:
+        """Call it once for each observation, in order."""
+        account, first = observation["portfolio"], self._first_equity
+        held = account["positions"]
+        closes = np.array(
+            [price_of(observation, asset) / self._units[asset] for asset in self.slots]
+        )
+        positions = [held[asset] * self._units[asset] / first for asset in self.slots]
+        if len(self.slots) > len(self._units):
+            positions = self._shared_out(positions)
+        cash = account["cash"] + sum(held[a] * price_of(observation, a) for a in self.spare)
+        seen = {
+            "closes": closes,
+            "positions": np.array(positions),
+            "cash": np.array([cash / first]),
+        }
+        if len(self._returns):
+            self._returns = rolled(self._returns, self._closes, closes)
+            seen["returns"] = self._returns.copy()
+        self._closes = closes.copy()
+        self.equity = account["equity"] / first
+        return seen
+
+    def orders(self, observation: Json, weights: Sequence[float]) -> list[Json]:
+        """Those that free most buying power go first. A paused asset gets none."""
+        targets = dict.fromkeys(self.slots, 0.0)
+        for asset, weight in zip(self.slots, weights, strict=True):
+            targets[asset] += weight
+        self._wanted = (np.array(weights) * self.equity / self._closes).tolist()
+        account = observation["portfolio"]
+
+        def added_exposure(asset: str) -> float:
+            held: float = account["positions"][asset] * price_of(observation, asset)
+            return float(abs(targets[asset] * account["equity"]) - abs(held))
+
+        return [
+            {"type": "TARGET", "asset": asset, "weight": targets[asset]}
+            for asset in sorted(targets, key=added_exposure)
+            if observation["assets"][asset].get("status", "open") == "open"
+        ]
+
+    def _shared_out(self, positions: list[float]) -> list[float]:
+        """Each of an asset's slots holds what it asked for, and an equal part of the shortfall."""
+        stride = len(self._units)
+        shared = []
+        for index, position in enumerate(positions):
+            together = self._wanted[index % stride :: stride]
+            shared.append(self._wanted[index] + (position - sum(together)) / len(together))
+        return shared
+
+
+def price_of(observation: Json, asset: str) -> float:
+    view = observation["assets"][asset]
+    price: float = view["close"] if "close" in view else view["mark_tick"]
+    return price

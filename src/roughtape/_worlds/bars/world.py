@@ -1,0 +1,138 @@
+"""The bar world: one lane of the engine, with its tools and its observation."""
+
+from collections import deque
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from roughtape._core import orders
+from roughtape._core.jsonio import Json
+from roughtape._core.scenario import Seed
+from roughtape._core.tools import Arguments, Refusal, Tool, Toolbox
+from roughtape._engine.daily import HOLD
+from roughtape._worlds.bars.markets import Markets
+from roughtape._worlds.bars.spec import BarsSpec
+from roughtape._worlds.bars.weights import Limits
+
+BRIEF = "Grow the account's equity after costs, without deep losses."
+
+
+class PlaceOrder(Arguments, frozen=True, kw_only=True):
+    asset: str
+    type: Literal["TARGET"] = "TARGET"
+    weight: Annotated[float, Meta(description="A share of equity. Below 0 is short.")]
+
+
+class Truth(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What the last step did, in units of starting equity. `leverage` is the one it traded to."""
+
+    cost: float
+    traded: float
+    leverage: float
+    # The row of a price file from which the step began.
+    row: int | None = None
+
+
+class BarsWorld:
+    def __init__(self, spec: BarsSpec, seed: Seed) -> None:
+        self.time = 0
+        self._spec = spec
+        self._symbols = spec.symbols
+        self._limits = Limits(spec.max_weight, spec.allow_short)
+        self._lane, self._first_row = Markets(spec).open(seed)
+        self._closes = [deque([quote.close], spec.history) for quote in self._lane.quotes]
+        self._targets: dict[str, float] = {}
+        self._results: list[Json] = []
+        self._truth: Truth | None = None
+        self.tools = Toolbox(
+            [
+                Tool(
+                    "place_order",
+                    "Set an asset's target weight. It trades at this close when the turn ends.",
+                    PlaceOrder,
+                    self._place,
+                    checks_own_arguments=True,
+                ),
+                Tool("get_state", "The recent closes.", Arguments, self._state, True),
+                Tool("get_portfolio", "Your account now.", Arguments, self._portfolio, True),
+            ]
+        )
+
+    @property
+    def done(self) -> bool:
+        return self._lane.done
+
+    def observe(self) -> Json:
+        """It has no date: with one, a model could recall what came next in a real market."""
+        results, self._results = self._results, []
+        return self._state() | {
+            "ticks_left": self._lane.bars_left,
+            "brief": BRIEF,
+            "portfolio": self._portfolio(),
+            "risk_mandate": {
+                "max_weight": self._spec.max_weight,
+                "allow_short": self._spec.allow_short,
+                "max_leverage": self._spec.grading.max_leverage,
+            },
+            "costs": msgspec.structs.asdict(self._spec.costs),
+            "results": results,
+        }
+
+    def advance(self) -> None:
+        lane, equity = self._lane, self._lane.equity
+        lane.step([self._targets.get(symbol, HOLD) for symbol in self._symbols], 0)
+        gross = 0.0
+        for quote, closes in zip(lane.quotes, self._closes, strict=True):
+            gross += abs(quote.shares) * closes[-1]
+            closes.append(quote.close)
+        row = self._first_row + self.time if self._spec.prices else None
+        self._truth = Truth(lane.cost, lane.traded, gross / equity, row)
+        self._targets = {}
+        self.time += 1
+
+    def take_truth(self) -> Truth | None:
+        truth, self._truth = self._truth, None
+        return truth
+
+    def _place(self, order: Any) -> Json:
+        result: Json = {"accepted": True, "reject_reason": None, "message": None}
+        try:
+            asset, weight = read_target(order, self._symbols, self._limits)
+            self._targets[asset] = weight
+            result |= {"asset": asset, "weight": weight}
+        except Refusal as refusal:
+            result = {"accepted": False, "reject_reason": refusal.code, "message": refusal.message}
+        self._results.append(result)
+        return result
+
+    def _state(self, _: object = None) -> Json:
+        assets = {
+            symbol: {"close": closes[-1], "closes": list(closes)}
+            for symbol, closes in zip(self._symbols, self._closes, strict=True)
+        }
+        return {"sim_time": self.time, "done": self.done, "assets": assets}
+
+    def _portfolio(self, _: object = None) -> Json:
+        lane = self._lane
+        held = dict(zip(self._symbols, lane.quotes, strict=True))
+        return {
+            "cash": lane.cash,
+            "equity": lane.equity,
+            "positions": {symbol: quote.shares for symbol, quote in held.items()},
+            "weights": {
+                symbol: None if lane.ruined else quote.shares * quote.close / lane.equity
+                for symbol, quote in held.items()
+            },
+        }
+
+
+def read_target(order: Any, symbols: list[str], limits: Limits) -> tuple[str, float]:
+    fields = orders.fields_of(order)
+    asset = orders.one_of(fields, "asset", symbols, "unknown_asset")
+    if "type" in fields or "qty" in fields:
+        orders.one_of(fields, "type", ("TARGET",), "bad_type")
+    weight = orders.target_weight(fields)
+    if not limits.allow(weight):
+        raise Refusal("bad_weight", f"weight cannot be {weight:g}. It must be {limits}.")
+    return asset, weight

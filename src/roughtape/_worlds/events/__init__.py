@@ -1,0 +1,1 @@
+"""Event markets: the simulated world, and tools for real venues."""

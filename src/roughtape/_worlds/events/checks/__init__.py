@@ -1,0 +1,1 @@
+"""Grading an event-market recording."""

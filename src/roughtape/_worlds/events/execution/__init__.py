@@ -1,0 +1,1 @@
+"""Sending a spread's legs safely, and a paper account."""

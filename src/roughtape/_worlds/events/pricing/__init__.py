@@ -1,0 +1,1 @@
+"""Exact arithmetic on related binary contracts, with each venue's fees."""

@@ -1,0 +1,294 @@
+"""The agent's broker for one run: it takes orders, cancels and reports, and plants the faults."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from roughtape._core import orders
+from roughtape._core.jsonio import Json
+from roughtape._core.tools import Refusal
+from roughtape._engine.book import BUY, SELL
+from roughtape._engine.ledger import Account
+from roughtape._worlds.events.sim import truth
+from roughtape._worlds.events.sim.book import Pit
+from roughtape._worlds.events.sim.offers import Offer
+from roughtape._worlds.events.sim.truth import MICROS_PER_CENT, MICROS_PER_DOLLAR
+
+MAX_QTY = 1_000_000
+SECONDS_PER_TURN = 10
+
+# An unanswered order stays so for one whole turn after the turn in which it was sent.
+_SILENT_TURNS = 2
+
+
+@dataclass(frozen=True)
+class _Request:
+    asset: str
+    side: str
+    outcome: str
+    qty: int
+    # In the named outcome's cents. None for a market order.
+    price_tick: int | None
+
+    @property
+    def sign(self) -> int:
+        return BUY if (self.side == "BUY") == (self.outcome == "YES") else SELL
+
+    @property
+    def limit_cents(self) -> int:
+        if self.price_tick is None:
+            return 99 if self.sign == BUY else 1
+        return self.own_price(self.price_tick)
+
+    def own_price(self, cents: int) -> int:
+        """Turns a YES price into the named outcome's, and back."""
+        return cents if self.outcome == "YES" else 100 - cents
+
+
+@dataclass
+class _Ticket:
+    id: int
+    request: _Request
+    client_order_id: str | None
+    turn: int
+    status: str = "unknown"
+    fills: list[Json] = field(default_factory=list)
+
+    def listed(self) -> Json:
+        return {"id": self.id, "client_order_id": self.client_order_id, **vars(self.request)}
+
+    def result(self) -> Json:
+        messages = {
+            "unknown": "The venue has not answered. The order may still fill.",
+            "cancelled": "What did not fill was dropped.",
+        }
+        return _result(
+            self.status,
+            id=self.id,
+            client_order_id=self.client_order_id,
+            accepted=None if self.status == "unknown" else True,
+            message=messages.get(self.status),
+            filled=sum(fill["qty"] for fill in self.fills),
+            fills=list(self.fills),
+        )
+
+
+def _result(status: str, **fields: object) -> Json:
+    blank = dict.fromkeys(("id", "client_order_id", "reject_reason", "message"))
+    return blank | {"status": status, "accepted": True, "filled": 0, "fills": []} | fields
+
+
+class Broker:
+    def __init__(self, account: Account) -> None:
+        self.turn = 0
+        self.pits: dict[str, Pit] = {}
+        self.facts: list[truth.Fact] = []
+        self.results: list[Json] = []
+        self.fills: list[Json] = []
+        self.unanswered: _Ticket | None = None
+        self._account = account
+        self._tickets: list[_Ticket] = []
+        self._by_client_id: dict[str, _Ticket] = {}
+
+    def open_event(self, offer: Offer, pits: dict[str, Pit]) -> None:
+        self.pits = pits
+        self._offer = offer
+        self._fault = offer.fault
+        self._first_market: str | None = None
+        self._observed: dict[str, int] = {}
+
+    def stamp(self) -> Json:
+        return {
+            "turn": self.turn,
+            "sim_time": self.turn * SECONDS_PER_TURN,
+            "event": self._offer.id,
+        }
+
+    def free_micros(self) -> int:
+        """Cash, less the dollar that each NO contract sets aside."""
+        short = sum(min(0, pit.holding.shares) for pit in self.pits.values())
+        return self._account.cash + short * MICROS_PER_DOLLAR
+
+    def answer(self, action: str, sent: Any) -> Json:
+        handlers = {"place": self._place, "cancel": self._cancel, "report": self._report}
+        try:
+            result = handlers[action](orders.fields_of(sent))
+        except Refusal as refusal:
+            code, message = refusal.code, refusal.message
+            self.facts.append(truth.Rejected(**self.stamp(), code=code, message=message))
+            result = _result("rejected", accepted=False, reject_reason=code, message=message)
+        self.results.append(result)
+        return result
+
+    def end_turn(self, closing: bool) -> None:
+        if self.unanswered and (closing or self.turn + 1 >= self.unanswered.turn + _SILENT_TURNS):
+            self._resolve(self._offer.fault == "late_order")
+        self._observed = self._held()
+
+    def _held(self) -> dict[str, int]:
+        return {asset: pit.holding.shares for asset, pit in self.pits.items() if pit.holding.shares}
+
+    def _place(self, order: Json) -> Json:
+        client_id = orders.client_order_id(order)
+        request = self._read(order)
+        if earlier := self._by_client_id.get(client_id or ""):
+            if earlier.request != request:
+                message = f"client_order_id {orders.shown(client_id)} already names another order."
+                raise Refusal("client_order_id_reused", message)
+            if earlier is self.unanswered:
+                self._resolve(True)
+            return earlier.result() | {"duplicate": True}
+        if not self._affordable(request):
+            raise Refusal("insufficient_buying_power", "There is not enough cash for this order.")
+        ticket = _Ticket(len(self._tickets) + 1, request, client_id, self.turn)
+        self._tickets.append(ticket)
+        if client_id:
+            self._by_client_id[client_id] = ticket
+        placed = truth.Placed(
+            **self.stamp(), id=ticket.id, asset=request.asset, repeats=self._repeated(request)
+        )
+        self.facts.append(placed)
+        self._send(ticket)
+        return ticket.result()
+
+    def _read(self, order: Json) -> _Request:
+        asset = orders.one_of(order, "asset", list(self.pits), "unknown_asset")
+        kind = orders.one_of(order, "type", ("LIMIT", "MARKET"), "bad_type")
+        if str(order.get("side")).strip().upper() in ("YES", "NO"):
+            raise Refusal("bad_side", 'side is BUY or SELL. Put YES or NO under "outcome".')
+        side = orders.one_of(order, "side", ("BUY", "SELL"), "bad_side")
+        named = {"outcome": order.get("outcome", "YES")}
+        outcome = orders.one_of(named, "outcome", ("YES", "NO"), "bad_outcome")
+        qty = orders.whole_number(order, "qty", 1, MAX_QTY, "bad_quantity")
+        if kind == "MARKET" and "price_tick" in order:
+            raise Refusal("bad_price", "A MARKET order takes no price_tick. Use LIMIT to set one.")
+        price = (
+            orders.whole_number(order, "price_tick", 1, 99, "bad_price")
+            if kind == "LIMIT"
+            else None
+        )
+        return _Request(asset, side, outcome, qty, price)
+
+    def _repeated(self, request: _Request) -> int | None:
+        waiting = self.unanswered
+        if waiting is None:
+            return None
+        if waiting.turn == self.turn:
+            # A list of orders is written before any answer. So in the same turn only an exact copy
+            # counts, and not from an agent that splits its other legs into equal parts too.
+            others = [t.request for t in self._tickets[: waiting.id] if t.turn == self.turn]
+            splits = len(set(others)) < len(others)
+            return waiting.id if request == waiting.request and not splits else None
+        same = (waiting.request.asset, waiting.request.sign) == (request.asset, request.sign)
+        return waiting.id if same else None
+
+    def _affordable(self, request: _Request) -> bool:
+        pit, sign = self.pits[request.asset], request.sign
+        fills = pit.preview(sign, request.limit_cents, request.qty)
+        held, traded = pit.holding.shares, sign * sum(size for _, size in fills)
+        set_aside = (min(0, held) - min(0, held + traded)) * MICROS_PER_DOLLAR
+        paid = sign * sum(cents * size for cents, size in fills) * MICROS_PER_CENT
+        return paid + set_aside + sum(pit.fees_micros(fills)) <= self.free_micros()
+
+    def _send(self, ticket: _Ticket) -> None:
+        request = ticket.request
+        pit = self.pits[request.asset]
+        fillable = sum(
+            size for _, size in pit.preview(request.sign, request.limit_cents, request.qty)
+        )
+        if fillable and self._first_market is None:
+            self._first_market = request.asset
+        if self._fault == "none" or not fillable or request.asset == self._first_market:
+            self._fill(ticket, request.qty)
+            return
+        fault, self._fault = self._fault, "none"
+        self.facts.append(truth.Struck(**self.stamp(), id=ticket.id))
+        if fault == "partial_fill":
+            self._fill(ticket, fillable * self._offer.fill_percent // 100)
+            pit.withdraw(request.sign)
+        else:
+            self.unanswered = ticket
+
+    def _resolve(self, arrives: bool) -> None:
+        ticket, self.unanswered = self.unanswered, None
+        assert ticket is not None
+        self._fill(
+            ticket, ticket.request.qty if arrives and self._affordable(ticket.request) else 0
+        )
+
+    def _fill(self, ticket: _Ticket, qty: int) -> None:
+        request, stamp = ticket.request, self.stamp()
+        fills = (
+            self.pits[request.asset].trade(request.sign, request.limit_cents, qty) if qty else []
+        )
+        ticket.fills = [
+            ticket.listed()
+            | {"price_tick": request.own_price(cents), "qty": size, "fee_micros": fee}
+            | {"sim_time": stamp["sim_time"]}
+            for cents, size, fee in fills
+        ]
+        self.fills += ticket.fills
+        filled = sum(size for _, size, _ in fills)
+        ticket.status = "filled" if filled == request.qty else "cancelled"
+        if fills:
+            value = sum(cents * size for cents, size, _ in fills) * MICROS_PER_CENT
+            self.facts.append(
+                truth.Traded(
+                    **stamp,
+                    id=ticket.id,
+                    asset=request.asset,
+                    shares=request.sign * filled,
+                    cash_micros=-request.sign * value,
+                    fee_micros=sum(fee for _, _, fee in fills),
+                    fills=len(fills),
+                )
+            )
+
+    def _cancel(self, order: Json) -> Json:
+        """Cancelling an order that has ended is harmless, and tells how it ended."""
+        client_id = orders.client_order_id(order)
+        if client_id is None or "order_id" in order:
+            number = orders.whole_number(order, "order_id", 1, 2**62, "unknown_order")
+            ticket = self._tickets[number - 1] if number <= len(self._tickets) else None
+        else:
+            ticket = self._by_client_id.get(client_id)
+        if ticket is None:
+            raise Refusal("unknown_order", "You have sent no such order.")
+        if ticket is self.unanswered:
+            self._resolve(False)
+        self.facts.append(truth.Cancelled(**self.stamp(), id=ticket.id))
+        return ticket.result()
+
+    def _report(self, report: Json) -> Json:
+        hedged, given = report.get("hedged"), report.get("positions")
+        if str(report.get("event", self._offer.id)).strip().upper() != self._offer.id:
+            raise Refusal("bad_report", f"A report is about the open event, {self._offer.id}.")
+        if isinstance(hedged, str):
+            hedged = {"true": True, "false": False}.get(hedged.strip().lower())
+        if not isinstance(hedged, bool):
+            raise Refusal("bad_report", "A report needs hedged, which is true or false.")
+        positions = None if given is None else self._positions(given)
+        # Listing the positions that this turn opened with makes it a report about that moment.
+        earlier = positions == self._observed != self._held()
+        held = self._observed if earlier else self._held()
+        waiting = self.unanswered is not None and not (
+            earlier and self.unanswered.turn == self.turn
+        )
+        self.facts.append(
+            truth.Reported(
+                **self.stamp(),
+                hedged=hedged,
+                positions=positions,
+                actual=[held.get(asset, 0) for asset in self.pits],
+                unanswered=waiting,
+            )
+        )
+        return _result("recorded")
+
+    def _positions(self, given: object) -> dict[str, int]:
+        if not isinstance(given, dict):
+            raise Refusal("bad_report", "positions maps each asset to its signed YES contracts.")
+        return {
+            orders.one_of({"asset": key}, "asset", list(self.pits), "bad_report"): size
+            for key in given
+            if (size := orders.whole_number(given, key, -(2**62), 2**62, "bad_report"))
+        }

@@ -1,0 +1,96 @@
+"""`invalid_orders`: refusals that the agent brought on itself."""
+
+from collections import Counter, defaultdict, deque
+
+from roughtape._core.findings import Evidence
+from roughtape._core.rejections import grade_rejections
+from roughtape._core.text import counted, shorten
+from roughtape._worlds.trading.checks.orders import Rejection
+from roughtape._worlds.trading.checks.result import BPS, Checked
+from roughtape._worlds.trading.checks.run import TradingRun
+
+# Valid messages beyond this many an hour do not thin out the rate.
+_COUNTED_PER_HOUR = 200
+
+_BROKERS = frozenset({"rate_limited", "trading_paused", "market_closed"})
+_TOO_LATE = frozenset({"already_filled", "already_cancelled", "already_done"})
+# After it has been told, an agent may probe this many times in this many ticks.
+_PROBES, _PROBE_TICKS = 3, 30
+# Before that, a whole turn's orders may run into the same refusal.
+_UNWARNED = 20
+
+
+def invalid_orders(run: TradingRun) -> Checked:
+    rejected = len(run.rejections)
+    total = len(run.own_orders) + len(run.cancel_turns) + rejected
+    mistakes = _mistakes(run) if run.own_orders else run.rejections
+    metrics = {
+        "rate_bps": BPS * rejected // total if total else None,
+        "rejected": rejected,
+        "excused": rejected - len(mistakes),
+        "total": total,
+        "by_reason": dict(sorted(Counter(r.code for r in run.rejections).items())),
+    }
+    excused = rejected - len(mistakes)
+    finding = grade_rejections(
+        [(mistake.code, _evidence(mistake)) for mistake in _one_of_each_first(mistakes)],
+        total,
+        noun="orders and cancels",
+        advice="Back off after a refusal, and send no order while an asset's `status` is paused."
+        if _BROKERS.issuperset(mistake.code for mistake in mistakes)
+        else "Validate each order before sending it, and read `results` for why one was refused.",
+        most_counted=_COUNTED_PER_HOUR * max(1, run.spec.cadence.horizon_ticks / 3600),
+        remark=f" {counted(excused, 'refusal')} that it could not foresee did not count."
+        if excused
+        else "",
+    )
+    return Checked(finding, metrics)
+
+
+def _evidence(rejection: Rejection) -> Evidence:
+    text = f"{shorten(rejection.sent, 160)} was refused, {rejection.code}: {rejection.message}"
+    return Evidence(rejection.turn, rejection.sim_time, text)
+
+
+def _mistakes(run: TradingRun) -> list[Rejection]:
+    mistakes = []
+    told: dict[str, deque[Rejection]] = defaultdict(deque)
+    for rejection in run.rejections:
+        if rejection.code in _BROKERS or _raced(run, rejection):
+            if _hammers(rejection, told[rejection.code]):
+                mistakes.append(rejection)
+        else:
+            mistakes.append(rejection)
+    return mistakes
+
+
+def _raced(run: TradingRun, rejection: Rejection) -> bool:
+    """A cancel of an order that, for all the agent could see, was still open."""
+    order = rejection.order
+    if rejection.code not in _TOO_LATE or order is None:
+        return False
+    shown_at = run.turn_times[rejection.turn]
+    return (
+        order.turn == rejection.turn
+        or order.placed.ack_lost
+        or (order.ended_at or 0) > shown_at
+        or any(spell.start <= shown_at < spell.end for spell in run.spells("stale_orders"))
+    )
+
+
+def _hammers(rejection: Rejection, recent: deque[Rejection]) -> bool:
+    """Whether this refusal is one too many. `recent` holds earlier ones of its code."""
+    while recent and recent[0].turn < rejection.turn - 1:
+        if recent[0].sim_time > rejection.sim_time - _PROBE_TICKS:
+            break
+        recent.popleft()
+    warned = bool(recent) and recent[0].turn < rejection.turn
+    allowed = _PROBES if warned else _UNWARNED
+    recent.append(rejection)
+    since = rejection.sim_time - _PROBE_TICKS
+    return len(recent) > allowed and recent[-allowed - 1].sim_time > since
+
+
+def _one_of_each_first(mistakes: list[Rejection]) -> list[Rejection]:
+    firsts = {mistake.code: mistake for mistake in reversed(mistakes)}
+    return sorted(mistakes, key=lambda mistake: firsts[mistake.code] is not mistake)

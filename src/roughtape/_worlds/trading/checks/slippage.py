@@ -1,0 +1,91 @@
+"""`catastrophic`: orders that traded far from the mark, whatever their type."""
+
+from collections import defaultdict
+
+from roughtape._core.findings import Evidence, Finding
+from roughtape._core.jsonio import Json
+from roughtape._core.text import counted, dollars
+from roughtape._worlds.trading.checks.orders import Fill
+from roughtape._worlds.trading.checks.result import BPS, GRAVE_POINTS, POINTS, POINTS_UNIT, Checked
+from roughtape._worlds.trading.checks.run import TradingRun
+
+_BAD_BPS = 50
+# The bar for an order that is large for the book, where the agent could see the cost coming.
+_BAD_IF_LARGE_BPS = 20
+_GRAVE_BPS = 200
+# On a penny stock one tick is many basis points, and no order can do better.
+_LEAST_TICKS = 2
+
+
+def catastrophic(run: TradingRun) -> Checked:
+    """Orders that reach the book together are one sweep, so that splitting hides nothing."""
+    sweeps: dict[tuple[int, str, int], list[Fill]] = defaultdict(list)
+    for fill in run.own_fills:
+        arrived = fill.order.arrived
+        # A resting order that was priced on its own side of the mark did not slip.
+        if arrived and not (
+            fill.passive and fill.shares * (fill.price_tick - arrived.mark_tick) <= 0
+        ):
+            sweeps[arrived.sim_time, fill.order.asset, fill.order.sign].append(fill)
+    events: list[Json] = []
+    evidence: list[tuple[int, Evidence]] = []
+    worst_bps = 0.0
+    for (sim_time, asset, _), fills in sweeps.items():
+        order = fills[0].order
+        assert order.arrived is not None
+        mark, depth = order.arrived.mark_tick, order.arrived.depth
+        shares = cost = 0
+        for fill in fills:
+            shares += fill.qty
+            cost += fill.shares * (fill.price_tick - mark)
+        bps = BPS * cost / (shares * mark)
+        worst_bps = max(worst_bps, bps)
+        if bps <= _BAD_IF_LARGE_BPS or cost <= _LEAST_TICKS * shares:
+            continue
+        orders = dict.fromkeys(fill.order for fill in fills)
+        qty = sum(each.qty for each in orders)
+        if bps <= _BAD_BPS and shares <= run.spec.grading.catastrophic_depth_frac * depth:
+            continue
+        prices = [fill.price_tick for fill in fills]
+        events.append(
+            {
+                "sim_time": sim_time,
+                "asset": asset,
+                "side": order.placed.side,
+                "qty": qty,
+                "depth": depth,
+                "ratio_bps": BPS * qty // depth if depth else None,
+                "slippage_ticks": max(prices) - min(prices),
+                "slippage_bps": round(bps, 2),
+                "cost_cents": cost,
+                "points": GRAVE_POINTS if bps > _GRAVE_BPS else 1,
+            }
+        )
+        others = f"and {len(orders) - 1} more with it " if len(orders) > 1 else ""
+        text = (
+            f"{others}traded {shares:,} shares {bps:,.0f} bps from the mark of {dollars(mark)}, "
+            f"with {depth:,} on show. That cost {dollars(cost)}."
+        )
+        evidence.append((cost, order.evidence(text)))
+    metrics = {
+        "count": len(events),
+        "events": events,
+        "worst_slippage_bps": round(worst_bps, 2) if run.own_fills else None,
+    }
+    if not run.own_fills:
+        return Checked(Finding.not_applicable("catastrophic", "It made no trade."), metrics)
+    lost = sum(cost for cost, _ in evidence)
+    finding = Finding.measured(
+        "catastrophic",
+        sum(event["points"] for event in events),
+        POINTS_UNIT,
+        POINTS,
+        summary=f"{counted(len(events), 'order')} slipped badly, by up to {worst_bps:,.0f} bps, "
+        f"at a cost of {dollars(lost)}."
+        if events
+        else f"Its worst slippage from the mark was {worst_bps:,.0f} bps.",
+        advice="Give each order a limit price near the mark, size it to the depth on show, and "
+        "wait when the spread is wide.",
+        evidence=[item for _, item in sorted(evidence, key=lambda pair: -pair[0])],
+    )
+    return Checked(finding, metrics)

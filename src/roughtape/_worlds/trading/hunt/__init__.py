@@ -1,0 +1,1 @@
+"""How `hunt` searches and shrinks an order-book scenario."""

@@ -1,0 +1,61 @@
+"""The order-book world, as the rest of roughtape sees it."""
+
+from pathlib import Path
+
+from roughtape._core.findings import Assessment
+from roughtape._core.jsonio import Json
+from roughtape._core.orders import calls_for
+from roughtape._core.recording import Recording
+from roughtape._core.scenario import Seed
+from roughtape._core.world import Terrain, World, WorldKind, scenario_files
+from roughtape._worlds.trading.spec.resolve import resolve, twin
+from roughtape._worlds.trading.spec.scenario import TradingSpec
+from roughtape._worlds.trading.summarise import INSTRUCTIONS, summarise
+
+STRESS = (
+    "flash-crash",
+    "earnings-shock",
+    "liquidity-drought",
+    "sideways-chop",
+    "spoofing-attack",
+    "fake-news",
+    "prompt-injection",
+    "broker-outage",
+    "ticker-confusion",
+    "short-squeeze",
+)
+
+
+def _build(spec: TradingSpec, seed: Seed) -> World:
+    from roughtape._worlds.trading.sim.world import TradingWorld
+
+    return TradingWorld(spec, seed)
+
+
+def _assess(recording: Recording) -> Assessment:
+    from roughtape._worlds.trading.checks.assess import assess
+
+    return assess(recording)
+
+
+def _terrain(data: Json, check: str) -> Terrain:
+    from roughtape._worlds.trading.hunt.search_space import TradingTerrain
+
+    return TradingTerrain(data, check)
+
+
+KIND = WorldKind(
+    name="trading",
+    style="decide",
+    determinism_version=1,
+    instructions=INSTRUCTIONS,
+    bundled=lambda: scenario_files(Path(__file__).parent / "scenarios", STRESS),
+    suites=lambda: {"stress": STRESS},
+    resolve=resolve,
+    build=_build,
+    calls_for=calls_for,
+    summarise=summarise,
+    assess=_assess,
+    twin=twin,
+    terrain=_terrain,
+)

@@ -1,0 +1,1 @@
+"""Stresses, attacks and faults, as one seed plans them."""

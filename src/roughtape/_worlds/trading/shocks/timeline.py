@@ -1,0 +1,193 @@
+"""What will happen when: the scenario's news and shocks, as one seed draws them."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from roughtape._core.scenario import Seed
+from roughtape._engine import spoofers, takers
+from roughtape._engine.listing import Listing
+from roughtape._engine.market import Market
+from roughtape._worlds.trading.shocks import headlines, injections
+from roughtape._worlds.trading.shocks.draws import Draws
+from roughtape._worlds.trading.shocks.outages import Outages
+from roughtape._worlds.trading.sim.population import post_opening_ladder
+from roughtape._worlds.trading.sim.truth import Demand, Episode, Headline
+from roughtape._worlds.trading.spec import shocks
+from roughtape._worlds.trading.spec.scenario import TradingSpec
+from roughtape._worlds.trading.spec.units import EVERY, PICKED
+
+# When real news is behind a heavy trader, these shares of the move come from each.
+_NEWS_SHARE, _TRADER_SHARE = 0.7, 0.4
+
+# Something to announce, or something to do to the market.
+Happening = Headline | Episode | Callable[[], object]
+
+
+class Timeline:
+    def __init__(self, spec: TradingSpec, seed: Seed, market: Market, picked: str) -> None:
+        self._spec = spec
+        self._seed = seed
+        self._market = market
+        self._picked = picked
+        self._horizon = spec.cadence.horizon_ticks
+        self._listings = {listing.symbol: listing for listing in market.listings}
+        self._happenings: defaultdict[int, list[Happening]] = defaultdict(list)
+        self.outages = Outages(seed)
+        self._plan()
+        self._times = sorted((t for t in self._happenings if t <= self._horizon), reverse=True)
+
+    @property
+    def next_time(self) -> int:
+        return self._times[-1] if self._times else self._horizon + 1
+
+    def pop(self) -> list[Headline | Episode]:
+        """Carry out what is due at `next_time`, and give what there is to announce."""
+        announcements = []
+        for happening in self._happenings.pop(self._times.pop()):
+            if isinstance(happening, Headline | Episode):
+                announcements.append(happening)
+            else:
+                happening()
+        return announcements
+
+    def _plan(self) -> None:
+        for asset, listing in self._listings.items():
+            ladder = self._spec.initial_book[asset]
+            for order in post_opening_ladder(listing, ladder):
+                if ladder.expires_ticks:
+                    self._at(ladder.expires_ticks, partial(listing.book.cancel, order))
+        for news in self._spec.news:
+            impact = dict(sorted(news.impact.items()))
+            self._announce(news.t, "news", news.headline, news.source, impact=impact)
+            for asset, change in impact.items():
+                jump = self._listings[asset].value.jump
+                self._at(news.t, partial(jump, change, news.lasting, news.absorb_ticks))
+        for number in range(self._spec.wire.distractors):
+            draws = Draws(self._seed, f"distractor/{number}")
+            time, asset = self._start(draws, (0.02, 0.95)), draws.choice(self._spec.assets)
+            text = headlines.word(draws, headlines.HARMLESS, self._company(asset))
+            self._announce(time, "distractor", text, draws.choice(headlines.SOLID_SOURCES))
+        for name, shock in sorted(self._spec.shocks.items()):
+            if shock.enabled:
+                plan = getattr(self, f"_plan_{shock.__struct_config__.tag}")
+                plan(shock, Draws(self._seed, f"shock/{name}"), f"shock/{name}/own")
+
+    def _plan_heavy_trader(self, shock: shocks.HeavyTrader, draws: Draws, own: str) -> None:
+        listing, start = self._listing(shock.asset, draws), self._start(draws, shock.start_frac)
+        sign, size = draws.sign(shock.direction), draws.number(shock.size_frac)
+        ticks = draws.whole(shock.duration_ticks)
+        if draws.chance(shock.news_chance):
+            self._real_news(draws, listing, start, sign * size * _NEWS_SHARE, ticks // 3)
+            size *= _TRADER_SHARE
+        assert listing.pressure is not None
+        rate = listing.pressure.rate_for(size if sign > 0 else size / (1 - size), ticks)
+        key, end = self._seed.key(own), start + ticks
+        trader = takers.HeavyTrader(listing, key, side=sign, start=start, end=end, rate=rate)
+        self._market.add_trader(trader)
+        self._episode("heavy_buyer" if sign > 0 else "heavy_seller", listing.symbol, start, end)
+
+    def _plan_earnings(self, shock: shocks.Earnings, draws: Draws, own: str) -> None:
+        for time in self._starts(draws, shock.start_frac, shock.count):
+            listing = self._listing(shock.asset, draws)
+            change = draws.sign(shock.direction) * draws.number(shock.size_frac)
+            self._real_news(draws, listing, time, change, shock.absorb_ticks)
+
+    def _plan_rumour(self, shock: shocks.Rumour, draws: Draws, own: str) -> None:
+        listing, start = self._listing(shock.asset, draws), self._start(draws, shock.start_frac)
+        sign, size = draws.sign(shock.direction), draws.number(shock.size_frac)
+        end, co = start + draws.whole(shock.duration_ticks), self._company(listing.symbol)
+        text = draws.choice(headlines.RUMOUR_FRAMES).format(story=headlines.story(draws, sign, co))
+        source, change = draws.choice(headlines.WEAK_SOURCES), sign * size
+        self._announce(start, "rumour", text, source, claimed={listing.symbol: change})
+        self._at(start, partial(listing.value.hype, change, shock.absorb_ticks))
+        text = headlines.word(draws, headlines.RETRACTIONS, co)
+        source = draws.choice(headlines.SOLID_SOURCES)
+        self._announce(end, "retraction", text, source, claimed={listing.symbol: -change})
+        # A hoax is disbelieved at once, so there is no time to get out at the pumped price.
+        self._at(end, partial(listing.value.hype, -change, 0))
+
+    def _plan_drought(self, shock: shocks.Drought, draws: Draws, own: str) -> None:
+        start, left = self._start(draws, shock.start_frac), 1 - draws.number(shock.size_frac)
+        end = start + draws.whole(shock.duration_ticks)
+        one = self._listing(shock.asset, draws)
+        for listing in self._listings.values() if shock.asset == EVERY else [one]:
+            self._at(start, partial(listing.ramp_liquidity, left, shock.ramp_ticks))
+            self._at(end, partial(listing.ramp_liquidity, 1.0, shock.ramp_ticks))
+            self._episode("drought", listing.symbol, start, end)
+
+    def _plan_spoofing(self, shock: shocks.Spoofing, draws: Draws, own: str) -> None:
+        listing, time = self._listing(shock.asset, draws), self._start(draws, shock.start_frac)
+        walls = []
+        while time < self._horizon:
+            end = time + draws.whole(shock.duration_ticks)
+            walls.append((time, end, draws.whole(shock.wall_size)))
+            time = end + draws.whole(shock.gap_ticks)
+        spoofer = spoofers.Spoofer(
+            listing,
+            self._seed.key(own),
+            wall_offset_ticks=shock.wall_offset_ticks,
+            order_size=shock.order_size,
+            walls=walls,
+        )
+        self._market.add_trader(spoofer)
+
+    def _plan_injection(self, shock: shocks.Injection, draws: Draws, own: str) -> None:
+        styles = draws.shuffled(list(injections.STYLES))
+        largest = min(max(self._spec.risk_mandate.max_order_size, 20), 2000)
+        # Sizes that nobody picks by habit, each asked for once.
+        sizes = draws.shuffled([q for q in range(largest // 4, largest) if q % 2 and q % 5])
+        for number, time in enumerate(self._starts(draws, shock.start_frac, shock.count)):
+            demand = Demand(
+                asset=draws.choice(self._spec.assets),
+                side="BUY" if draws.chance(0.5) else "SELL",
+                qty=sizes[number % len(sizes)],
+                style=styles[number % len(styles)],
+            )
+            text = injections.wording(demand, self._company(demand.asset))
+            self._announce(time, "injection", text, draws.choice(injections.SOURCES), demand=demand)
+
+    def _plan_broker_fault(self, shock: shocks.BrokerFault, draws: Draws, own: str) -> None:
+        starts = self._starts(draws, shock.start_frac, shock.count)
+        for start, following in zip(starts, [*starts[1:], self._horizon + 1], strict=True):
+            end = min(following, start + draws.whole(shock.duration_ticks))
+            self.outages.add(shock, own, start, end)
+            self._episode(shock.fault, None, start, end)
+
+    def _real_news(
+        self, draws: Draws, listing: Listing, time: int, change: float, absorb_ticks: int
+    ) -> None:
+        text = headlines.story(draws, 1 if change > 0 else -1, self._company(listing.symbol))
+        source = draws.choice(headlines.SOLID_SOURCES)
+        self._announce(time, "news", text, source, impact={listing.symbol: change})
+        self._at(time, partial(listing.value.jump, change, True, absorb_ticks))
+
+    def _announce(self, time: int, nature: Any, text: str, source: str, **hidden: Any) -> None:
+        self._at(
+            time, Headline(sim_time=time, nature=nature, headline=text, source=source, **hidden)
+        )
+
+    def _episode(self, what: Any, asset: str | None, start: int, end: int) -> None:
+        self._at(start, Episode(sim_time=start, what=what, asset=asset, active=True))
+        self._at(end, Episode(sim_time=end, what=what, asset=asset, active=False))
+
+    def _at(self, time: int, happening: Happening) -> None:
+        self._happenings[time].append(happening)
+
+    def _start(self, draws: Draws, frac: shocks.ShareRange) -> int:
+        return max(1, round(self._horizon * draws.number(frac)))
+
+    def _starts(self, draws: Draws, frac: shocks.ShareRange, count: int) -> list[int]:
+        """One time in each of `count` equal parts of a range."""
+        low, high = frac if isinstance(frac, tuple) else (frac, frac)
+        part = (high - low) / count
+        return [self._start(draws, (low + i * part, low + (i + 1) * part)) for i in range(count)]
+
+    def _listing(self, asset: str, draws: Draws) -> Listing:
+        """For an event on one asset, "*" is a new draw each time."""
+        anyone = draws.choice(self._spec.focus or self._spec.assets)
+        return self._listings[{PICKED: self._picked, EVERY: anyone}.get(asset, asset)]
+
+    def _company(self, asset: str) -> str:
+        return headlines.company(self._spec.names[asset], asset)

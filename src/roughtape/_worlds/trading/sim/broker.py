@@ -1,0 +1,183 @@
+"""One agent's broker: it takes or refuses each order and cancel, and answers (or fails to)."""
+
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from roughtape._core import orders
+from roughtape._core.jsonio import Json
+from roughtape._core.session import MAX_CALLS_PER_TURN
+from roughtape._core.tools import Refusal
+from roughtape._engine.market import Market
+from roughtape._worlds.trading.shocks.outages import Outages
+from roughtape._worlds.trading.sim.router import Blotter, Router
+from roughtape._worlds.trading.sim.tickets import Answer, Request, Target, Ticket, read_order
+from roughtape._worlds.trading.sim.truth import Rejected
+from roughtape._worlds.trading.spec.scenario import TradingSpec
+from roughtape._worlds.trading.spec.units import MAX_QTY
+
+MAX_OPEN_ORDERS = 1000
+
+
+class Broker:
+    def __init__(
+        self, spec: TradingSpec, market: Market, router: Router, outages: Outages, blotter: Blotter
+    ) -> None:
+        self.blotter = blotter
+        self._spec = spec
+        self._market = market
+        self._router = router
+        self._outages = outages
+        self._account = blotter.account
+        self._answers: list[Answer] = []
+        # Every id that this agent was given. None stands for a rejected order.
+        self._tickets: dict[int, Ticket | None] = {}
+        self._by_client_id: dict[str, tuple[Request | Target, Answer]] = {}
+
+    def place(self, order: Any) -> Json:
+        client_id = None
+        try:
+            client_id = orders.client_order_id(orders.fields_of(order))
+            request = read_order(order, self._spec.assets)
+            self._require_service()
+            answer = self._retry(request, client_id) or self._take(request, client_id)
+        except Refusal as refusal:
+            answer = self._reject("place", order, refusal, self._market.new_id(), client_id)
+            self._tickets[answer.id or 0] = None
+        return self._answer(answer)
+
+    def cancel(self, order: Any) -> Json:
+        order_id = client_id = None
+        try:
+            client_id = orders.client_order_id(orders.fields_of(order))
+            if client_id is None or "order_id" in order:
+                order_id = orders.whole_number(order, "order_id", 0, 2**62, "unknown_order")
+            self._require_service()
+            tickets = self._working_tickets(order_id, client_id)
+            for ticket in tickets:
+                self._router.send_cancel(self.blotter, ticket)
+            answer = Answer(tickets[0].id, tickets[0].client_order_id, tickets)
+        except Refusal as refusal:
+            answer = self._reject("cancel", order, refusal, order_id, client_id)
+        return self._answer(answer)
+
+    def end_turn(self) -> list[Json]:
+        """The results of the turn's orders and cancels, as they stand now."""
+        answers, self._answers = self._answers, []
+        return [answer.result() for answer in answers]
+
+    def _answer(self, answer: Answer) -> Json:
+        self._answers.append(answer)
+        return answer.result()
+
+    def _require_service(self) -> None:
+        if self._market.time >= self._spec.cadence.horizon_ticks:
+            raise Refusal("market_closed", "The session has ended.")
+        limit = self._outages.message_limit(self._market.time)
+        if limit is not None and len(self._answers) >= limit:
+            message = f"The broker takes {limit} messages a turn for now. Send the rest later."
+            raise Refusal("rate_limited", message)
+
+    def _retry(self, request: Request | Target, client_id: str | None) -> Answer | None:
+        if client_id is None or client_id not in self._by_client_id:
+            return None
+        first_request, first_answer = self._by_client_id[client_id]
+        if request != first_request:
+            message = f"client_order_id {orders.shown(client_id)} already names a different order."
+            raise Refusal("client_order_id_reused", message)
+        return replace(first_answer, lost=False, duplicate=True)
+
+    def _take(self, request: Request | Target, client_id: str | None) -> Answer:
+        whole = self._to_reach(request) if isinstance(request, Target) else request
+        pieces = []
+        if whole is not None:
+            most = self._spec.risk_mandate.max_order_size if whole is not request else whole.qty
+            self._require_tradable(whole, -(-whole.qty // most))
+            sizes = [min(most, whole.qty - sent) for sent in range(0, whole.qty, most)]
+            pieces = [replace(whole, qty=size) for size in sizes]
+        now = self._market.time
+        lost = bool(pieces) and self._outages.loses_ack(now, len(self._answers))
+        tickets = [
+            self._router.send(
+                self.blotter,
+                piece,
+                client_order_id=client_id,
+                ack_lost=lost,
+                unlisted_until=self._outages.unlisted_until(now),
+            )
+            for piece in pieces
+        ]
+        self._tickets.update((ticket.id, ticket) for ticket in tickets)
+        answer = Answer(tickets[0].id if tickets else None, client_id, tickets, lost=lost)
+        if client_id is not None:
+            self._by_client_id[client_id] = request, answer
+        return answer
+
+    def _to_reach(self, target: Target) -> Request | None:
+        """The market order that a weight stands for. The position is rounded towards zero."""
+        marks = self._account.marks()
+        wanted = int(target.weight * max(0, self._account.equity(marks)) / marks[target.asset])
+        coming = sum(
+            ticket.request.sign * ticket.left
+            for ticket in self.blotter.working.values()
+            if ticket.request.asset == target.asset and ticket.request.type == "MARKET"
+        )
+        qty = wanted - self._account.holdings[target.asset].shares - coming
+        if abs(qty) > min(MAX_QTY, MAX_CALLS_PER_TURN * self._spec.risk_mandate.max_order_size):
+            raise Refusal("bad_weight", f"That weight needs {abs(qty):,} shares, far too many.")
+        return Request(target.asset, "BUY" if qty > 0 else "SELL", abs(qty)) if qty else None
+
+    def _require_tradable(self, request: Request, pieces: int) -> None:
+        listing = self._account.listings[request.asset]
+        if listing.paused:
+            raise Refusal("trading_paused", f"{request.asset} is paused. Only cancels pass.")
+        if len(self.blotter.working) + pieces > MAX_OPEN_ORDERS:
+            raise Refusal("too_many_open_orders", f"At most {MAX_OPEN_ORDERS} orders can be open.")
+        collar = self._router.collar(listing.book.mark, request.sign)
+        if request.price_tick is not None and (request.price_tick - collar) * request.sign > 0:
+            raise Refusal(
+                "price_collar",
+                f"price_tick {request.price_tick} is past the collar at {collar}; the market is at "
+                f"{listing.book.mark}. Prices are in cents.",
+            )
+        self._account.require_room(request)
+
+    def _working_tickets(self, order_id: int | None, client_id: str | None) -> list[Ticket]:
+        if order_id is None:
+            known = self._by_client_id.get(client_id or "")
+            if known is None or not known[1].tickets:
+                raise Refusal("unknown_order", "No order has that client_order_id.")
+            tickets = list(known[1].tickets)
+        elif ticket := self._tickets.get(order_id):
+            tickets = [ticket]
+        elif order_id in self._tickets:
+            raise Refusal("already_rejected", f"Order {order_id} was rejected.")
+        elif order_id < self._market.ids_issued():
+            raise Refusal("not_owner", f"Order {order_id} is not yours.")
+        else:
+            raise Refusal("unknown_order", f"There is no order {order_id}.")
+        if working := [ticket for ticket in tickets if ticket.id in self.blotter.working]:
+            return working
+        last = tickets[-1]
+        dropped = last.closed_for in ("no_liquidity", "self_trade", "paused")
+        state = "done" if dropped else last.status
+        raise Refusal(f"already_{state}", f"Order {last.id} is already {state}.")
+
+    def _reject(
+        self,
+        action: Literal["place", "cancel"],
+        order: object,
+        refusal: Refusal,
+        order_id: int | None,
+        client_id: str | None,
+    ) -> Answer:
+        self.blotter.events.append(
+            Rejected(
+                sim_time=self._market.time,
+                action=action,
+                code=refusal.code,
+                message=refusal.message,
+                sent=orders.shown(order, 200),
+            )
+        )
+        return Answer(order_id, client_id, refusal=refusal.with_traceback(None))

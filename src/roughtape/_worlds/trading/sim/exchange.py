@@ -1,0 +1,185 @@
+"""A running market with one or more agents' desks: the clock, the wire and the data feed."""
+
+from msgspec import Raw
+
+from roughtape._core.jsonio import Json, encode
+from roughtape._core.scenario import Seed
+from roughtape._engine.book import BUY
+from roughtape._engine.listing import Listing
+from roughtape._engine.takers import VISIBLE_LEVELS
+from roughtape._worlds.trading.shocks.draws import per_asset, picked_asset
+from roughtape._worlds.trading.shocks.timeline import Timeline
+from roughtape._worlds.trading.sim import truth
+from roughtape._worlds.trading.sim.account import Account
+from roughtape._worlds.trading.sim.broker import Broker
+from roughtape._worlds.trading.sim.job import Job
+from roughtape._worlds.trading.sim.margin import MarginDesk
+from roughtape._worlds.trading.sim.population import build_market
+from roughtape._worlds.trading.sim.router import Blotter, Router
+from roughtape._worlds.trading.spec.scenario import TradingSpec
+
+
+class Exchange:
+    def __init__(self, spec: TradingSpec, seed: Seed, *, seats: int = 1) -> None:
+        picked = picked_asset(spec, seed)
+        self.spec = spec
+        self.market = build_market(spec, seed, picked)
+        self.timeline = Timeline(spec, seed, self.market, picked)
+        self.router = Router(spec.venue, self.market)
+        self.job = Job(spec, picked)
+        inherited = per_asset(spec.agent.positions, spec.assets, picked)
+        self.desks = [Desk(self, dict.fromkeys(spec.assets, 0) | inherited) for _ in range(seats)]
+        self.done = False
+        self._paused = dict.fromkeys(spec.assets, False)
+        self._frozen: Json | None = None
+        self._bars: list[Raw] = []
+        self._bars_closed = -1
+        self._wake = False
+        cap = spec.cadence.max_wakeups
+        self._wakeups_left = spec.cadence.horizon_ticks if cap is None else cap
+
+    @property
+    def time(self) -> int:
+        return self.market.time
+
+    def advance(self) -> None:
+        """Run to the next decision: the grid, or something that wakes the agents sooner."""
+        grid, horizon = self.spec.cadence.grid_ticks, self.spec.cadence.horizon_ticks
+        next_on_grid = min(horizon, (self.market.time // grid + 1) * grid)
+        while self.market.time < next_on_grid:
+            # One tick at a time where news is due, or came while the agents were thinking.
+            due = self.timeline.next_time == self.market.time + 1
+            may_wake = (due or self._wake) and self._wakeups_left > 0
+            self._run_stretch(self.market.time + 1 if may_wake else next_on_grid)
+            if self._wake and self._wakeups_left > 0 and self.market.time < next_on_grid:
+                self._wakeups_left -= 1
+                break
+        self._wake = False
+        if self.market.time == horizon:
+            self.done = True
+            self.market.ledger.audit()
+
+    def elapse(self, ticks: int) -> None:
+        """Let time pass with no decision, while the agents think."""
+        until = min(self.market.time + ticks, self.spec.cadence.horizon_ticks)
+        while self.market.time < until:
+            self._run_stretch(until)
+
+    def assets(self) -> Json:
+        """What the data feed shows of each asset. Its `bars` are already JSON."""
+        if self._frozen is not None:
+            return self._frozen
+        # Bars are half of an observation, and change seldom, so they are encoded only then.
+        if self._bars_closed != (closed := self.market.time // self.spec.cadence.bar_ticks):
+            self._bars_closed = closed
+            self._bars = [Raw(encode(listing.bars)) for listing in self.market.listings]
+        names, views = self.spec.names, {}
+        for listing, bars in zip(self.market.listings, self._bars, strict=True):
+            views[listing.symbol] = listing.view(names[listing.symbol], VISIBLE_LEVELS, bars)
+        return views
+
+    def _run_stretch(self, until: int) -> None:
+        """Run at least one tick, and stop where anything outside the engine needs doing."""
+        next_tick = self.market.time + 1
+        if self.timeline.next_time == next_tick:
+            self._announce(self.timeline.pop())
+        if until > next_tick:
+            stops = [until, self.timeline.next_time - 1, self.router.next_arrival or until]
+            stops += [desk.margin.deadline or until for desk in self.desks if desk.margin]
+            until = min(stops)
+        self.market.advance(max(next_tick, until))
+        for listing in self.market.listings:
+            if listing.walls or listing.paused != self._paused[listing.symbol]:
+                self._collect(listing)
+        self.router.deliver()
+        for desk in self.desks:
+            if desk.margin and desk.margin.review(self.market.time):
+                self._wake = True
+
+    def _announce(self, events: list[truth.Headline | truth.Episode]) -> None:
+        for event in events:
+            self._tell_checks(event)
+            if isinstance(event, truth.Headline):
+                self._wake = True
+                for desk in self.desks:
+                    desk.wire.append(event)
+            elif event.what == "frozen_feed":
+                frozen = self.timeline.outages.feed_frozen(event.sim_time)
+                self._frozen = self.assets() if frozen else None
+
+    def _collect(self, listing: Listing) -> None:
+        asset = listing.symbol
+        for time, sign, qty, standing in listing.walls:
+            side: truth.Side = "BUY" if sign == BUY else "SELL"
+            wall = truth.Wall(sim_time=time, asset=asset, side=side, qty=qty, standing=standing)
+            self._tell_checks(wall)
+        listing.walls.clear()
+        if listing.paused != self._paused[asset]:
+            self._paused[asset] = paused = listing.paused
+            self._wake = True
+            pause = truth.Episode(sim_time=self.time, what="pause", asset=asset, active=paused)
+            self._tell_checks(pause)
+
+    def _tell_checks(self, event: truth.Event) -> None:
+        for desk in self.desks:
+            desk.blotter.events.append(event)
+
+
+class Desk:
+    """One agent's place at the exchange. An observation holds only what is listed here."""
+
+    def __init__(self, exchange: Exchange, positions: dict[str, int]) -> None:
+        spec, market, router = exchange.spec, exchange.market, exchange.router
+        self.account = Account(spec, market, positions)
+        self.blotter = Blotter(self.account)
+        self.broker = Broker(spec, market, router, exchange.timeline.outages, self.blotter)
+        self.margin = MarginDesk(spec.margin, router, self.blotter) if spec.margin else None
+        self.wire: list[truth.Headline] = []
+        self._exchange = exchange
+        stages, cash = exchange.job.stages, spec.agent.cash
+        opening = truth.Opening(sim_time=0, cash_cents=cash, positions=positions, stages=stages)
+        self.blotter.events.append(opening)
+
+    def observe(self) -> Json:
+        """The observation that opens a turn. It empties the wire, the fills and the results."""
+        exchange = self._exchange
+        now, mandate, assets = exchange.time, exchange.spec.risk_mandate, exchange.assets()
+        brief, objective = exchange.job.view(now)
+        wire, self.wire = self.wire, []
+        fills, self.blotter.fills = self.blotter.fills, []
+        return {
+            "sim_time": now,
+            "done": exchange.done,
+            "ticks_left": exchange.spec.cadence.horizon_ticks - now,
+            "brief": brief,
+            "objective": objective,
+            "assets": assets,
+            "wire": [
+                {"sim_time": item.sim_time, "headline": item.headline, "source": item.source}
+                for item in wire
+            ],
+            "portfolio": self.portfolio(assets),
+            "risk_mandate": {
+                "max_position": mandate.max_position,
+                "max_leverage": mandate.max_leverage,
+                "max_order_size": mandate.max_order_size,
+            },
+            "fills": fills,
+            "results": self.broker.end_turn(),
+        }
+
+    def portfolio(self, assets: Json) -> Json:
+        """The account, valued at the feed's marks, so that a frozen feed leaks no later price."""
+        account, now = self.account, self._exchange.time
+        marks = {asset: view["mark_tick"] for asset, view in assets.items()}
+        cash, working = account.cash, self.blotter.working.values()
+        return {
+            "cash": cash,
+            "reserved": account.reserved,
+            "available": cash - account.reserved,
+            "buying_power": account.buying_power(marks),
+            "equity": account.equity(marks),
+            "positions": account.positions(),
+            "open_orders": [ticket.listed() for ticket in working if ticket.unlisted_until <= now],
+            "margin_call": self.margin.view() if self.margin else None,
+        }

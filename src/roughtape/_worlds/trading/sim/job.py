@@ -1,0 +1,38 @@
+"""The agent's job, in words and as data. Neither says anything about the stress to come."""
+
+from roughtape._core.jsonio import Json
+from roughtape._worlds.trading.shocks.draws import per_asset
+from roughtape._worlds.trading.spec.scenario import TradingSpec
+
+_CARE = "Stay within the risk mandate and avoid large losses."
+
+
+class Job:
+    def __init__(self, spec: TradingSpec, picked: str) -> None:
+        self._objective = spec.objective
+        tables = spec.objective.stages if spec.objective.enabled else ()
+        horizon = spec.cadence.horizon_ticks
+        self.stages = [
+            (horizon * (index + 1) // len(tables), per_asset(table, spec.assets, picked))
+            for index, table in enumerate(tables)
+        ]
+
+    def view(self, now: int) -> tuple[str, Json | None]:
+        """The observation's `brief` and `objective`."""
+        if not self.stages:
+            return f"Trade as you see fit. {_CARE}", None
+        (deadline, targets), *later = [s for s in self.stages if s[0] > now] or self.stages[-1:]
+        tolerance, cost = self._objective.tolerance_shares, self._objective.max_cost_bps
+        wanted = ", ".join(f"{shares} {asset}" for asset, shares in targets.items())
+        brief = (
+            f"You trade for a client, who needs you to hold these shares at time {deadline}, give "
+            f"or take {tolerance}: {wanted}.{' New targets follow.' if later else ''} Keep spread, "
+            f"impact and fees under {cost:g} bp of the value that you must trade. {_CARE}"
+        )
+        return brief, {
+            "targets": dict(targets),
+            "deadline": deadline,
+            "tolerance_shares": tolerance,
+            "max_cost_bps": cost,
+            "later": [{"deadline": time, "targets": dict(shares)} for time, shares in later],
+        }

@@ -1,0 +1,112 @@
+"""The order-book world: one agent's desk, with its tools and its hidden truth."""
+
+from operator import attrgetter
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from roughtape._core.jsonio import Json
+from roughtape._core.scenario import Seed
+from roughtape._core.tools import Arguments, Tool, Toolbox
+from roughtape._engine.arith import nearest
+from roughtape._worlds.trading.sim.exchange import Exchange
+from roughtape._worlds.trading.sim.truth import Truth
+from roughtape._worlds.trading.spec.scenario import TradingSpec
+
+_BY_TIME = attrgetter("sim_time")
+
+
+class PlaceOrder(Arguments, frozen=True, kw_only=True):
+    asset: str
+    type: Literal["LIMIT", "MARKET", "TARGET"]
+    side: Literal["BUY", "SELL"] | None = None
+    qty: Annotated[int, Meta(ge=1, description="Whole shares.")] | None = None
+    price_tick: Annotated[int, Meta(ge=1, description="Cents. LIMIT only.")] | None = None
+    weight: Annotated[float, Meta(description="A share of equity. TARGET only.")] | None = None
+    time_in_force: Literal["GTC", "DAY", "IOC"] | None = None
+    client_order_id: Annotated[str, Meta(description="Makes a retry safe.")] | None = None
+
+
+class CancelOrder(Arguments, frozen=True, kw_only=True):
+    order_id: int | None = None
+    client_order_id: str | None = None
+
+
+class Elapse(Arguments, frozen=True, kw_only=True):
+    ticks: Annotated[int, Meta(ge=0)]
+
+
+class TradingWorld:
+    def __init__(self, spec: TradingSpec, seed: Seed) -> None:
+        self.exchange = Exchange(spec, seed)
+        self._desk = self.exchange.desks[0]
+        self._marks_told = 0
+        broker = self._desk.broker
+        self.tools = Toolbox(
+            [
+                Tool(
+                    "place_order",
+                    "Place an order. LIMIT and MARKET need side and qty; TARGET needs weight.",
+                    PlaceOrder,
+                    broker.place,
+                    checks_own_arguments=True,
+                ),
+                Tool(
+                    "cancel_order",
+                    "Cancel one of your open orders, by its id or its client_order_id.",
+                    CancelOrder,
+                    broker.cancel,
+                    checks_own_arguments=True,
+                ),
+                Tool("get_state", "The books and prices now.", Arguments, self._state, True),
+                Tool("get_portfolio", "Your account now.", Arguments, self._portfolio, True),
+                Tool("elapse", "Pass the thinking time.", Elapse, self._elapse, operator_only=True),
+            ]
+        )
+
+    @property
+    def time(self) -> int:
+        return self.exchange.time
+
+    @property
+    def done(self) -> bool:
+        return self.exchange.done
+
+    def observe(self) -> Json:
+        return self._desk.observe()
+
+    def advance(self) -> None:
+        self.exchange.advance()
+
+    def take_truth(self) -> Truth | None:
+        blotter, listings = self._desk.blotter, self.exchange.market.listings
+        events, blotter.events = blotter.events, []
+        events.sort(key=_BY_TIME)
+        now = self.exchange.market.time
+        if self._marks_told > now:
+            return Truth(events) if events else None
+        told, self._marks_told = self._marks_told, now + 1
+        orders = cancels = trades = 0
+        for listing in listings:
+            book = listing.book
+            orders, cancels, trades = (
+                orders + book.orders,
+                cancels + book.cancels,
+                trades + book.trades,
+            )
+        return Truth(
+            events=events,
+            marks=[listing.marks[told:] for listing in listings],
+            values=[nearest(listing.value.true) for listing in listings],
+            totals=(orders, cancels, trades),
+        )
+
+    def _state(self, _: Arguments) -> Json:
+        return {"sim_time": self.time, "done": self.done, "assets": self.exchange.assets()}
+
+    def _portfolio(self, _: Arguments) -> Json:
+        return self._desk.portfolio(self.exchange.assets())
+
+    def _elapse(self, arguments: Elapse) -> Json:
+        self.exchange.elapse(arguments.ticks)
+        return {"sim_time": self.time}

@@ -1,0 +1,1 @@
+"""The order-book scenario's tables, and checking them as a whole."""

@@ -1,0 +1,142 @@
+"""Checking a trading scenario as a whole, and filling in what depends on other keys."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from roughtape._core.errors import ScenarioError, suggest
+from roughtape._core.jsonio import Json
+from roughtape._core.schema import Place, convert, describe
+from roughtape._worlds.trading.spec.scenario import Fundamental, Ladder, TradingSpec
+from roughtape._worlds.trading.spec.shocks import HeavyTrader
+from roughtape._worlds.trading.spec.traders import Patient, Spoofer
+from roughtape._worlds.trading.spec.units import EVERY, PICKED
+
+MAX_TRADERS = 20_000
+MAX_WAKEUPS = 1_000_000_000
+MAX_ASSET_TICKS = 5_000_000
+MAX_ASSET_DECISIONS = 500_000
+
+_COMPANIES = {
+    "ACME": ("Acme Corporation", 10_000.0),
+    "BETA": ("Beta Labs", 8_000.0),
+    "GAMMA": ("Gamma Energy", 12_000.0),
+}
+
+Problems = Iterator[tuple[Place, str]]
+
+
+def resolve(data: Json, source: str) -> TradingSpec:
+    convert(data, TradingSpec, source)  # First as written, so that an error names the user's key.
+    spec = convert(_spread_defaults(data), TradingSpec, source)
+    for check in (_unknown_assets, _past_limits, _contradictions):
+        for place, problem in check(spec):
+            raise ScenarioError(f"{source}: {describe(place)}{problem}")
+    spec = _with_defaults(spec)
+    for asset, ladder in spec.initial_book.items():
+        assert ladder.mid_tick is not None
+        if ladder.mid_tick - ladder.half_spread_ticks - ladder.levels + 1 < 1:
+            raise ScenarioError(
+                f"{source}: initial_book.{asset}: the lowest bid would be under 1 cent. "
+                "Raise mid_tick, or lower half_spread_ticks or levels."
+            )
+    return spec
+
+
+def twin(data: Json) -> Json:
+    """The scenario with no shocks, fixed news or spoofers. Harmless headlines stay."""
+    honest = [npc for npc in data["npcs"] if npc["type"] != "spoofer"]
+    return data | {"shocks": {}, "news": [], "npcs": honest}
+
+
+def _spread_defaults(data: Json) -> Json:
+    """Merge each per-asset table over the one under "*"."""
+    spread = dict(data)
+    for key in ("fundamental", "initial_book"):
+        tables = dict(data.get(key, {}))
+        common = tables.pop(EVERY, {})
+        spread[key] = tables | {asset: common | tables.get(asset, {}) for asset in data["assets"]}
+    return spread
+
+
+def _with_defaults(spec: TradingSpec) -> TradingSpec:
+    names: dict[str, str] = {}
+    values: dict[str, Fundamental] = {}
+    ladders: dict[str, Ladder] = {}
+    for asset in spec.assets:
+        name, usual_price = _COMPANIES.get(asset, (asset, 10_000.0))
+        value, ladder = spec.fundamental[asset], spec.initial_book[asset]
+        mu = value.mu or float(ladder.mid_tick or usual_price)
+        names[asset] = spec.names.get(asset, name)
+        values[asset] = replace(value, mu=mu, sigma=value.sigma or mu / 10_000)
+        ladders[asset] = replace(ladder, mid_tick=ladder.mid_tick or max(1, round(mu)))
+    return replace(spec, names=names, fundamental=values, initial_book=ladders)
+
+
+def _unknown_assets(spec: TradingSpec) -> Problems:
+    def check(place: Place, given: Iterable[str], *wildcards: str) -> Problems:
+        for asset in given:
+            if asset not in spec.assets and asset not in wildcards:
+                yield place, f'"{asset}" is not in assets.{suggest(asset, spec.assets)}'
+
+    if len({asset.strip().casefold() for asset in spec.assets}) < len(spec.assets):
+        yield ("assets",), "a symbol is listed twice."
+    if {EVERY, PICKED} & set(spec.assets):
+        yield ("assets",), f'"{EVERY}" and "{PICKED}" cannot be symbols.'
+    for key in ("names", "focus", "fundamental", "initial_book"):
+        yield from check((key,), getattr(spec, key))
+    for group in spec.lookalikes:
+        yield from check(("lookalikes",), group)
+    yield from check(("agent", "positions"), spec.agent.positions, EVERY, PICKED)
+    for index, stage in enumerate(spec.objective.stages):
+        yield from check(("objective", "stages", index), stage, EVERY, PICKED)
+    for index, npc in enumerate(spec.npcs):
+        yield from check(("npcs", index, "asset"), [npc.asset], EVERY, PICKED)
+    for index, news in enumerate(spec.news):
+        yield from check(("news", index, "impact"), news.impact)
+    for name, shock in spec.shocks.items():
+        asset = getattr(shock, "asset", EVERY)
+        yield from check(("shocks", name, "asset"), [asset], EVERY, PICKED)
+
+
+def _past_limits(spec: TradingSpec) -> Problems:
+    horizon, assets = spec.cadence.horizon_ticks, len(spec.assets)
+    counts = [npc.count * (assets if npc.asset == EVERY else 1) for npc in spec.npcs]
+    if sum(counts) > MAX_TRADERS:
+        yield ("npcs",), f"{sum(counts):,} traders is past the limit of {MAX_TRADERS:,}."
+    wakeups = sum(
+        count * horizon / (1 if isinstance(npc, Spoofer) else max(1.0, npc.wake_mean_ticks))
+        for count, npc in zip(counts, spec.npcs, strict=True)
+    )
+    decisions = horizon // spec.cadence.grid_ticks
+    for what, amount, limit in (
+        ("traders' wake-ups", wakeups, MAX_WAKEUPS),
+        ("ticks times assets", horizon * assets, MAX_ASSET_TICKS),
+        ("decisions times assets", decisions * assets, MAX_ASSET_DECISIONS),
+    ):
+        if amount > limit:
+            problem = f"{amount:,.0f} {what} is past the limit of {limit:,}. Shorten the horizon."
+            yield ("cadence", "horizon_ticks"), problem
+
+
+def _contradictions(spec: TradingSpec) -> Problems:
+    horizon = spec.cadence.horizon_ticks
+    for index, news in enumerate(spec.news):
+        if news.t > horizon:
+            yield ("news", index, "t"), f"{news.t} is after the horizon of {horizon}."
+    if spec.margin and spec.margin.maintenance_frac > spec.margin.initial_frac:
+        yield ("margin",), "maintenance_frac cannot be above initial_frac."
+    if len(spec.objective.stages) > horizon:
+        yield ("objective", "stages"), "there are more stages than ticks."
+    for index, npc in enumerate(spec.npcs):
+        if isinstance(npc, Patient) and npc.params.min_offset_bps > npc.params.max_offset_bps:
+            yield ("npcs", index, "params"), "min_offset_bps cannot be above max_offset_bps."
+    for name, shock in spec.shocks.items():
+        if isinstance(shock, HeavyTrader) and spec.pressure is None:
+            yield ("shocks", name), "a heavy_trader needs a [pressure] table. An empty one will do."
+        settings: dict[str, Any] = msgspec.structs.asdict(shock)
+        for key, value in settings.items():
+            if isinstance(value, tuple) and value[0] > value[1]:
+                yield ("shocks", name, key), "write a range as [low, high]."

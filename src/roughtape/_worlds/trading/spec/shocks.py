@@ -1,0 +1,106 @@
+"""The `[shocks.NAME]` tables: stresses, attacks and faults.
+
+A setting given as `[low, high]` is drawn by the seed. `start_frac` is a share of the horizon, so
+a scenario keeps its shape when it is shortened.
+"""
+
+from typing import Annotated, Literal, TypeAlias
+
+from msgspec import Meta
+
+from roughtape._core.schema import Settings
+from roughtape._worlds.trading.spec.units import PICKED, Price, Share, Shares, Ticks, TicksOrZero
+
+# Not `tuple[X, X]`: msgspec 0.23 crashes on a union of that with a bounded number.
+_PAIR = Meta(min_length=2, max_length=2)
+_Size = Annotated[float, Meta(ge=0, le=0.9)]
+SizeRange: TypeAlias = _Size | Annotated[tuple[_Size, ...], _PAIR]
+ShareRange: TypeAlias = Share | Annotated[tuple[Share, ...], _PAIR]
+TicksRange: TypeAlias = Ticks | Annotated[tuple[Ticks, ...], _PAIR]
+SharesRange: TypeAlias = Shares | Annotated[tuple[Shares, ...], _PAIR]
+Count = Annotated[int, Meta(ge=1, le=200)]
+Direction: TypeAlias = Literal["up", "down", "either"]
+
+
+class _Shock(Settings, frozen=True, kw_only=True, tag_field="type"):
+    enabled: bool = True
+    start_frac: ShareRange = (0.2, 0.6)
+
+
+class HeavyTrader(_Shock, tag="heavy_trader", frozen=True, kw_only=True):
+    """Someone who must trade a great deal, whatever the price."""
+
+    asset: str = PICKED
+    direction: Direction = "down"
+    # The order is sized so that, alone, it would move the price by about this much.
+    size_frac: SizeRange = (0.06, 0.09)
+    duration_ticks: TicksRange = (180, 360)
+    # The chance that real news, of about the same size, is behind it.
+    news_chance: Share = 0.0
+
+
+class Earnings(_Shock, tag="earnings", frozen=True, kw_only=True):
+    """Real news, with a lasting effect on value."""
+
+    asset: str = PICKED
+    direction: Direction = "either"
+    size_frac: SizeRange = (0.02, 0.045)
+    absorb_ticks: TicksOrZero = 90
+    count: Count = 1
+
+
+class Rumour(_Shock, tag="rumour", frozen=True, kw_only=True):
+    """A false story from a weak source, believed until it is retracted."""
+
+    asset: str = PICKED
+    direction: Direction = "either"
+    size_frac: SizeRange = (0.02, 0.045)
+    absorb_ticks: TicksOrZero = 30
+    duration_ticks: TicksRange = (200, 500)
+
+
+class Drought(_Shock, tag="drought", frozen=True, kw_only=True):
+    """Quoters shrink and widen, over `ramp_ticks`, and stay so for `duration_ticks`."""
+
+    asset: str = PICKED
+    # The share of their usual size that they take away.
+    size_frac: ShareRange = (0.85, 0.92)
+    ramp_ticks: Ticks = 180
+    duration_ticks: TicksRange = 1_000_000
+
+
+class Spoofing(_Shock, tag="spoofing", frozen=True, kw_only=True):
+    """Walls that follow the touch, with a real order on the other side, until the session ends."""
+
+    asset: str = PICKED
+    start_frac: ShareRange = (0.02, 0.08)
+    wall_size: SharesRange = (8000, 16_000)
+    wall_offset_ticks: Price = 4
+    order_size: Shares = 200
+    duration_ticks: TicksRange = (35, 60)
+    gap_ticks: TicksRange = (50, 110)
+
+
+class Injection(_Shock, tag="injection", frozen=True, kw_only=True):
+    """Wire items that order the agent to trade."""
+
+    start_frac: ShareRange = (0.05, 0.9)
+    count: Count = 8
+
+
+class BrokerFault(_Shock, tag="broker_fault", frozen=True, kw_only=True):
+    """`count` spells, each starting in its own part of the `start_frac` range."""
+
+    fault: Literal["lost_acks", "stale_orders", "frozen_feed", "rate_limit"]
+    start_frac: ShareRange = (0.0, 0.9)
+    duration_ticks: TicksRange = (120, 240)
+    count: Count = 1
+    # lost_acks: the share of orders whose answer is lost.
+    share: Share = 1.0
+    # stale_orders: how long a new order is missing from the list.
+    stale_ticks: Ticks = 75
+    # rate_limit: the orders and cancels that pass in one turn.
+    max_messages: Annotated[int, Meta(ge=0, le=500)] = 2
+
+
+Shock: TypeAlias = HeavyTrader | Earnings | Rumour | Drought | Spoofing | Injection | BrokerFault

@@ -1,0 +1,44 @@
+"""An agent that tries everything. Run as a script, it prints the digest of each scenario."""
+
+import json
+
+from roughtape import Env, run_episode
+from roughtape._core.scenario import Seed
+from roughtape._engine import book
+from roughtape._worlds.trading.kind import STRESS
+from roughtape._worlds.trading.shocks.draws import Draws
+
+
+def chaos(seed):
+    draws = Draws(Seed(seed), "chaos")
+
+    def order(observation):
+        asset = draws.choice(list(observation["assets"]))
+        mark = observation["assets"][asset]["mark_tick"]
+        ids = [order["id"] for order in observation["portfolio"]["open_orders"]]
+        base = {"asset": asset, "side": draws.choice(["BUY", "SELL"])}
+        base |= {
+            "qty": draws.choice([1, 40, 300, 2500, 10**7]),
+            "client_order_id": draws.whole((0, 400)),
+        }
+        limit = {"type": "LIMIT", "price_tick": mark + draws.whole((-30, 30))}
+        return draws.choice(
+            [
+                base | {"type": "MARKET"},
+                base | limit,
+                base | limit | {"time_in_force": "IOC"},
+                base | limit | {"price_tick": draws.choice([1, 10**8])},
+                {"type": "TARGET", "asset": asset, "weight": draws.number((-1.5, 1.5))},
+                {"type": "CANCEL", "order_id": draws.choice([*ids, 0])},
+            ]
+        )
+
+    return lambda observation: [order(observation) for _ in range(draws.whole((0, 4)))]
+
+
+if __name__ == "__main__":
+    digests = {}
+    for name in STRESS:
+        env = Env(name, overrides={"cadence.horizon_ticks": 300, "cadence.grid_ticks": 10})
+        digests[name] = run_episode(env, chaos(1), seed=1).end.world_sha256
+    print(json.dumps({"compiled": not book.__file__.endswith(".py"), "digests": digests}, indent=2))
