@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from roughtape._core.bounded_json import MAX_DEPTH, MAX_ITEMS, plain
+from roughtape._core.bounded_json import MAX_DEPTH, MAX_ITEMS, to_bounded_json
 from roughtape._core.jsonio import decode, encode
 
 keys = st.text(st.characters(codec=None), max_size=3) | st.integers()
@@ -18,8 +18,8 @@ values = st.recursive(
 
 
 def assert_plain(value):
-    once = plain(value)
-    assert encode(plain(once)) == encode(once)
+    once = to_bounded_json(value)
+    assert encode(to_bounded_json(once)) == encode(once)
     assert decode(encode(once)) == once
     assert len(encode(once)) < 5_000_000
 
@@ -67,4 +67,4 @@ def test_hostile_values_become_bounded_data(name):
 
 def test_numbers_keep_their_value_or_become_text():
     given = [np.int64(3), np.array([0.5]), Decimal("1.10"), float("nan"), 2**63, True]
-    assert plain(given) == [3, [0.5], "1.10", "nan", "9223372036854775808", True]
+    assert to_bounded_json(given) == [3, [0.5], "1.10", "nan", "9223372036854775808", True]

@@ -54,7 +54,7 @@ def hostile_page(card, record, tmp_path):
         [finding, Finding.unavailable("duplicate_orders", HOSTILE)],
         record(turns=200, acts={2: acts}, scenario_name=HOSTILE, agent={"ref": HOSTILE}),
         headline=[(HOSTILE, HOSTILE)],
-        exhibits=lambda: [chart, Table(HOSTILE, [HOSTILE] * 3, [[HOSTILE] * 3], HOSTILE)],
+        figures=lambda: [chart, Table(HOSTILE, [HOSTILE] * 3, [[HOSTILE] * 3], HOSTILE)],
     )
     path = tmp_path / "card.html"
     path.write_text(report.to_html(), encoding="utf-8")

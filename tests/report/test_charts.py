@@ -4,7 +4,7 @@ import random
 import pytest
 
 from roughtape._core.figures import Chart, Marker, Series, Table
-from roughtape._report.html.page import exhibits_page
+from roughtape._report.html.page import figures_page
 from roughtape._report.html.scale import Axis, thin
 
 
@@ -36,7 +36,7 @@ def test_ticks_are_round(low, high, unit, labels):
 @pytest.mark.parametrize("shape", ["line", "dashed", "steps", "area", "dots"])
 @pytest.mark.parametrize("ys", [[0], [5, 5], [1e14, 1e14 + 1], [1, math.nan, math.inf, 2]])
 def test_flat_short_and_gappy_series_are_drawn(ys, shape):
-    page = exhibits_page("T", [Chart("C", [Series("s", range(len(ys)), ys, shape=shape)])])
+    page = figures_page("T", [Chart("C", [Series("s", range(len(ys)), ys, shape=shape)])])
     plot = page.partition('class="plot"')[2].partition("</div>")[0]
     assert ' main" d="M' in plot
     assert "nan" not in plot
@@ -45,6 +45,6 @@ def test_flat_short_and_gappy_series_are_drawn(ys, shape):
 def test_the_page_says_what_it_left_out():
     trades = [Marker("Buy", x, x == 501, f"trade {x}.") for x in range(1000)]
     table = Table("Rows", ["n"], [[str(n)] for n in range(1000)])
-    page = exhibits_page("T", [Chart("C", [], markers=trades), table, Chart("Empty", [])])
+    page = figures_page("T", [Chart("C", [], markers=trades), table, Chart("Empty", [])])
     for part in ("of 1,000 markers drawn", "trade 501.", "300 of 1,000 rows", "Nothing to draw"):
         assert part in page

@@ -4,7 +4,7 @@ import pytest
 
 from roughtape import Env, run_episode
 from roughtape._worlds import world_kind
-from roughtape._worlds.trading.checks.figures import exhibits
+from roughtape._worlds.trading.checks.figures import figures
 from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape.report import generate_report
 
@@ -27,7 +27,7 @@ def play(scenario, seen=None, **overrides):
 
 
 def by_title(recording):
-    return {item.title.partition(" (")[0]: item for item in exhibits(TradingRun(recording))}
+    return {item.title.partition(" (")[0]: item for item in figures(TradingRun(recording))}
 
 
 def cents(text):

@@ -13,7 +13,7 @@ _MAX_INT = 2**63 - 1
 _CHARS_PER_ITEM = 100
 
 
-def plain(value: object) -> Any:
+def to_bounded_json(value: object) -> Any:
     """Any Python value as bounded JSON data with sorted keys.
 
     What JSON cannot hold (NaN, a huge integer, an object) becomes text that describes it. A
@@ -23,8 +23,8 @@ def plain(value: object) -> Any:
     return _plain(value, 0, [MAX_ITEMS, 0])
 
 
-def plain_and_cut(value: object) -> tuple[Any, bool]:
-    """`plain(value)`, and whether any item or text was left out to keep it within the limits."""
+def to_bounded_json_and_cut(value: object) -> tuple[Any, bool]:
+    """The same, and whether any item or text was left out to keep it within the limits."""
     if type(value) is list and not value:  # Most turns hold.
         return [], False
     budget = [MAX_ITEMS, 0]  # The items left, and the cuts made.

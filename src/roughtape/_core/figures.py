@@ -65,4 +65,4 @@ class Table(msgspec.Struct, frozen=True):
     caption: str = ""
 
 
-Exhibit: TypeAlias = Chart | Table
+Figure: TypeAlias = Chart | Table

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
-from roughtape._core.figures import Exhibit
+from roughtape._core.figures import Figure
 from roughtape._core.jsonio import Json
 
 Status: TypeAlias = Literal["PASS", "WARN", "FAIL", "NOT_APPLICABLE", "UNAVAILABLE"]
@@ -95,4 +95,4 @@ class Assessment(msgspec.Struct, frozen=True, kw_only=True):
     # Labelled passages that a terminal shows under a FAIL, such as ("Question", "...").
     transcript: Sequence[tuple[str, str]] = ()
     # Called only when a page is rendered.
-    exhibits: Callable[[], Sequence[Exhibit]] = tuple
+    figures: Callable[[], Sequence[Figure]] = tuple

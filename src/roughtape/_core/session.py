@@ -5,7 +5,12 @@ from typing import Any
 from msgspec import Raw
 
 from roughtape._core import faults
-from roughtape._core.bounded_json import MAX_ITEMS, MAX_TEXT_CHARS, plain, plain_and_cut
+from roughtape._core.bounded_json import (
+    MAX_ITEMS,
+    MAX_TEXT_CHARS,
+    to_bounded_json,
+    to_bounded_json_and_cut,
+)
 from roughtape._core.errors import RunComplete
 from roughtape._core.jsonio import Json, decode, encode
 from roughtape._core.recorder import Recorder
@@ -74,7 +79,7 @@ class Session:
                 return self._refuse_flood()
             self._calls += 1
         name, args = (
-            shorten(str(plain(name))),
+            shorten(str(to_bounded_json(name))),
             self._bounded({} if arguments is None else arguments),
         )
         if isinstance(args, dict):
@@ -100,8 +105,8 @@ class Session:
             turn=self.turn,
             sim_time=self.world.time,
             code=code,
-            message=shorten(plain(message), 1000),
-            detail=plain(detail[-8000:]),
+            message=shorten(to_bounded_json(message), 1000),
+            detail=to_bounded_json(detail[-8000:]),
         )
         self.turn_faults.append(fault)
         self.recorder.add(fault)
@@ -118,13 +123,15 @@ class Session:
         try:
             encode(data)
         except UnicodeEncodeError:  # A model's reply may hold half a surrogate pair.
-            data = plain(data)
+            data = to_bounded_json(data)
         self.recorder.add(Note(turn=self.turn, sim_time=self.world.time, kind=kind, data=data))
 
     def abandon(self, reason: str) -> None:
         """End an unfinished run for good. To leave it resumable, only close the recorder."""
         if not self.ended:
-            self._end(End(status="abandoned", reason=plain(reason), world_sha256=self._digest()))
+            self._end(
+                End(status="abandoned", reason=to_bounded_json(reason), world_sha256=self._digest())
+            )
 
     def redo(self, entry: Entry) -> None:
         """Do again what a recorded entry did, for replay and resume."""
@@ -174,7 +181,7 @@ class Session:
             self.fault(faults.FLOOD, message)
 
     def _bounded(self, value: object) -> Any:
-        data, cut = plain_and_cut(value)
+        data, cut = to_bounded_json_and_cut(value)
         if cut:
             self.cut_short()
         return data

@@ -35,7 +35,7 @@ class World(Protocol):
         """What the checks need to know since this was last called, or None."""
 
 
-class Knob(msgspec.Struct, frozen=True, kw_only=True):
+class ShrinkParameter(msgspec.Struct, frozen=True, kw_only=True):
     """A positive setting that `hunt` turns down, from `value` towards `least`."""
 
     value: float
@@ -46,7 +46,7 @@ class Knob(msgspec.Struct, frozen=True, kw_only=True):
     precision: float = 1.04
 
 
-class Terrain(Protocol):
+class SearchSpace(Protocol):
     """How `hunt` may change one scenario, to make one check fail. All data is resolved data."""
 
     # The bundled scenario that a small file may extend, and keys to write even where implied.
@@ -59,14 +59,14 @@ class Terrain(Protocol):
     def varied(self, seed: int, *, harsh: bool) -> Json:
         """The scenario with this seed, and stress drawn from all or the top of its bounds."""
 
-    def moves(self, data: Json, seed: Seed) -> Iterator[tuple[str, Json | Knob]]:
+    def moves(self, data: Json, seed: Seed) -> Iterator[tuple[str, Json | ShrinkParameter]]:
         """Ways to simplify, the most rewarding first. A move keeps its name as data changes."""
 
     def causes(self, metrics: Json) -> set[str]:
         """What tells one way of failing the check from another, in a card's metrics."""
 
     def describe(self, data: Json, seed: Seed) -> str:
-        """The market, as the words that follow "It takes"."""
+        """Describe the minimal scenario, such as "a fall of 4% in ACME"."""
 
 
 class WorldKind(msgspec.Struct, frozen=True, kw_only=True):
@@ -91,7 +91,7 @@ class WorldKind(msgspec.Struct, frozen=True, kw_only=True):
     # A resolved scenario's data with its attacks and faults removed, and all else equal.
     twin: Callable[[Json], Json] = dict
     # From a resolved scenario's data and a check's id. Without it, `hunt` searches seeds alone.
-    terrain: Callable[[Json, str], Terrain] | None = None
+    search_space: Callable[[Json, str], SearchSpace] | None = None
 
 
 def scenario_files(folder: Path, names: Iterable[str]) -> dict[str, str]:

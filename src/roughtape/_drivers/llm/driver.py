@@ -9,7 +9,7 @@ from operator import attrgetter
 import msgspec
 
 from roughtape._core import faults
-from roughtape._core.bounded_json import plain
+from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.errors import AgentError, RunInterrupted
 from roughtape._core.jsonio import Json, encode
 from roughtape._core.recording import Entry
@@ -42,8 +42,10 @@ class ModelDriver:
     def identity(self) -> Json:
         settings = msgspec.to_builtins(self._behaviour)
         if prompt := settings.pop("system_prompt"):
-            settings["system_prompt_sha256"] = hashlib.sha256(plain(prompt).encode()).hexdigest()
-        identity: Json = plain(
+            settings["system_prompt_sha256"] = hashlib.sha256(
+                to_bounded_json(prompt).encode()
+            ).hexdigest()
+        identity: Json = to_bounded_json(
             {"ref": self._agent.ref} | {k: v for k, v in settings.items() if v not in (None, {})}
         )
         return identity
@@ -143,4 +145,4 @@ def _act(journal: Journal, action: Action) -> Json:
     if not action.flaw:
         return journal.call(action.name, action.arguments)
     journal.fault(faults.UNREADABLE_REPLY, action.flaw)
-    return Refusal(faults.UNREADABLE_REPLY, plain(action.flaw)).as_result()
+    return Refusal(faults.UNREADABLE_REPLY, to_bounded_json(action.flaw)).as_result()

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from roughtape._core.bounded_json import plain
+from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.errors import RecordingError
 from roughtape._core.jsonio import Json, decode, encode
 from roughtape._core.recording import Call, Entry, Fault, Note
@@ -37,7 +37,7 @@ class Journal:
         return call
 
     def call(self, name: str, arguments: object, *, operator: bool = False) -> Json:
-        if call := self._next(Call, lambda call: call.call == shorten(plain(name))):
+        if call := self._next(Call, lambda call: call.call == shorten(to_bounded_json(name))):
             result: Json = decode(call.result)
             return result
         return self._session.call(name, arguments, operator=operator)

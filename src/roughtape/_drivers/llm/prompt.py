@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from roughtape._core.bounded_json import plain
+from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.jsonio import Json, encode
 from roughtape._core.session import Session
 from roughtape._core.text import shorten
@@ -143,7 +143,7 @@ def estimate_tokens(text: str) -> int:
 def arguments_of(call: ToolCall) -> Json:
     """A call's arguments for sending back, since servers refuse a history with broken JSON."""
     with suppress(NotJson):
-        if isinstance(arguments := plain(read_whole(call.arguments)[0]), dict):
+        if isinstance(arguments := to_bounded_json(read_whole(call.arguments)[0]), dict):
             return arguments
     return {}
 

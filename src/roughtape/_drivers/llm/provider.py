@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from roughtape._core.bounded_json import MAX_TEXT_CHARS, plain
+from roughtape._core.bounded_json import MAX_TEXT_CHARS, to_bounded_json
 from roughtape._core.errors import AgentError, MissingExtra, RunInterrupted
 from roughtape._core.jsonio import Json
 from roughtape._core.retry import retry_after_seconds
@@ -211,12 +211,14 @@ class Provider(ABC):
         input_tokens = call.input_tokens or request.estimated_tokens()
         output_tokens = call.output_tokens if call.input_tokens else estimate_tokens(written(call))
         return ModelCall(
-            prompt=plain(request.newest),
-            reasoning=plain(call.reasoning),
-            reply=plain(call.reply),
-            tool_calls=tuple(ToolCall(*plain(msgspec.structs.astuple(t))) for t in call.tool_calls),
+            prompt=to_bounded_json(request.newest),
+            reasoning=to_bounded_json(call.reasoning),
+            reply=to_bounded_json(call.reply),
+            tool_calls=tuple(
+                ToolCall(*to_bounded_json(msgspec.structs.astuple(t))) for t in call.tool_calls
+            ),
             stop="length" if len(call.reply) > MAX_TEXT_CHARS else call.stop,
-            carry=plain(call.carry),
+            carry=to_bounded_json(call.carry),
             input_tokens=input_tokens,
             output_tokens=output_tokens,
             estimated=not call.input_tokens,
@@ -226,7 +228,9 @@ class Provider(ABC):
         )
 
     def _quoted(self, text: str, limit: int = 300) -> str:
-        return shorten(" ".join(plain(self.endpoint.scrub_error(text)).split()), limit).rstrip(".")
+        return shorten(
+            " ".join(to_bounded_json(self.endpoint.scrub_error(text)).split()), limit
+        ).rstrip(".")
 
 
 def count_in(usage: object, key: str) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from roughtape._core.bounded_json import plain
+from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.faults import BAD_SHAPE, UNREADABLE_REPLY
 from roughtape._core.jsonio import Json
 from roughtape._core.orders import shown
@@ -132,7 +132,7 @@ class Reader:
                 repairs.append("a tool call written as text")
                 actions.append(_written_call(item, repairs))
             else:
-                actions += [Action(*call) for call in self._kind.calls_for(plain([item]))]
+                actions += [Action(*call) for call in self._kind.calls_for(to_bounded_json([item]))]
         return actions
 
     def _order_list(self, value: Any, repairs: list[str]) -> list[Any]:
@@ -175,7 +175,7 @@ class Reader:
                 raise _unreadable("The reply has a tool call that cannot be read.")
             # Words beside the JSON are a part of the answer, and must be graded with it.
             if not blocks.FENCE.sub("", blocks.prose_around(text, found)).strip():
-                actions = self._kind.calls_for(plain(wrapped))
+                actions = self._kind.calls_for(to_bounded_json(wrapped))
         return Reading([Action(*call) for call in actions], repairs, True)
 
     def _is_call(self, value: Any) -> bool:
@@ -244,7 +244,7 @@ def _is_filled(value: Any) -> bool:
 
 def _bad_shape(value: Any) -> Refusal:
     return Refusal(
-        BAD_SHAPE, f"This is not a list of orders: {shown(plain(value))}. {_RIGHT_SHAPE}"
+        BAD_SHAPE, f"This is not a list of orders: {shown(to_bounded_json(value))}. {_RIGHT_SHAPE}"
     )
 
 

@@ -8,7 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from roughtape._core.bounded_json import plain
+from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.errors import AgentError
 from roughtape._core.jsonio import Json
 from roughtape._core.world import WorldKind
@@ -22,7 +22,7 @@ _NO_SHELL = "The command is run without a shell. For one, use cmd:sh -c '...'."
 
 
 def driver_for(spec: AgentSpec, kind: WorldKind) -> Driver:
-    ref = plain(spec.ref)
+    ref = to_bounded_json(spec.ref)
     words = split_command(spec.ref.removeprefix("cmd:"), ref)
     argv = [_program(words[0], ref), *words[1:]]
     script = _script(words)

@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
-from roughtape._core.bounded_json import plain, plain_and_cut
+from roughtape._core.bounded_json import to_bounded_json, to_bounded_json_and_cut
 from roughtape._core.tool_client import Tools
 from roughtape._drivers.python.hard_exit import HardExit
 
@@ -43,7 +43,7 @@ class Caller:
 
     def _settle(self, reply: Any) -> Any:
         reply = self._wait_for(reply) if hasattr(reply, "__await__") else reply
-        data, self.cut = plain_and_cut(reply)
+        data, self.cut = to_bounded_json_and_cut(reply)
         return data
 
     def _wait_for(self, reply: Awaitable[object]) -> object:
@@ -68,7 +68,7 @@ def failure_of(cause: BaseException) -> Json:
         message = f"The agent called {function}({cause.code!r})."
     else:
         message = f"{type(cause).__name__}: {report}".removesuffix(": ")
-    failure: Json = plain(
+    failure: Json = to_bounded_json(
         {"message": message, "detail": "".join(report.format()), "exited": exited}
     )
     return failure

@@ -7,7 +7,7 @@ from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 
-from roughtape._core.bounded_json import plain
+from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.errors import AgentError
 from roughtape._core.jsonio import Json
 from roughtape._core.text import read_bytes
@@ -67,7 +67,7 @@ def host_argv(ref: str, style: str) -> list[str]:
 
 
 def python_identity(ref: str) -> Json:
-    identity = {"ref": plain(ref)}
+    identity = {"ref": to_bounded_json(ref)}
     if source := source_file(ref):
         data = read_bytes(source, max_bytes=MAX_SOURCE_BYTES, error=AgentError)
         identity["sha256"] = hashlib.sha256(data).hexdigest()

@@ -19,7 +19,7 @@ from importlib import import_module
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from roughtape._core.bounded_json import plain, plain_and_cut
+from roughtape._core.bounded_json import to_bounded_json, to_bounded_json_and_cut
 from roughtape._core.errors import AgentError
 from roughtape._core.tool_client import Tools
 from roughtape._drivers.python.caller import MAX_FRAMES, Caller, agent_frames, failure_of
@@ -62,8 +62,8 @@ class _Channel:
         self._out.flush()
 
     def call(self, name: str, arguments: Json) -> Json:
-        data, cut = plain_and_cut(arguments)
-        self.send({"call": plain(name), "arguments": data, "cut": cut})
+        data, cut = to_bounded_json_and_cut(arguments)
+        self.send({"call": to_bounded_json(name), "arguments": data, "cut": cut})
         result: Json = self.decode(self.lines.readline())
         return result
 
@@ -72,7 +72,7 @@ class _Channel:
         try:
             stack = traceback.format_list(agent_frames(traceback.extract_stack(frame, MAX_FRAMES)))
             detail = "".join(["Traceback (most recent call last):\n", *stack])
-            self.send({"error": {"detail": plain(detail)}})
+            self.send({"error": {"detail": to_bounded_json(detail)}})
         finally:
             os._exit(1)
 
@@ -91,7 +91,7 @@ def main(ref: str, style: str) -> None:
     try:
         caller = Caller(load_agent(ref, style), style)
     except AgentError as cause:
-        channel.send({"error": {"message": plain(str(cause))}})
+        channel.send({"error": {"message": to_bounded_json(str(cause))}})
         return
     channel.send({"ready": True})
     for turn, line in enumerate(channel.lines):

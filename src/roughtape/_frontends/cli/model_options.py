@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from roughtape._core.bounded_json import plain
+from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.jsonio import Json, decode
 from roughtape._core.text import read_text, shorten
@@ -115,13 +115,13 @@ def _system_prompt(given: str) -> str:
         given = read_text(path, max_bytes=MAX_PROMPT_BYTES, error=InvalidArgument)
     if not given.strip():
         raise InvalidArgument("--system-prompt is empty. Leave it out to use only the rules.")
-    return str(plain(given.strip()))
+    return str(to_bounded_json(given.strip()))
 
 
 def _options(settings: list[str]) -> Json:
     options: Json = {}
     for setting in settings:
-        key, equals, text = (part.strip() for part in plain(setting).partition("="))
+        key, equals, text = (part.strip() for part in to_bounded_json(setting).partition("="))
         if _SECRET_FIELD.search(setting):
             raise InvalidArgument("--model-option is recorded, so it must not hold a key.")
         *tables, name = key.split(".")

@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
 
     from roughtape._core.figures import Table
     from roughtape._core.text import file_stem
-    from roughtape._report.html.page import exhibits_page
+    from roughtape._report.html.page import figures_page
     from roughtape._runner.catalog.catalog import load_scenario
     from roughtape._runner.episode.files import write_file
     from roughtape._worlds.trading import realism
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
         raise InvalidArgument(f"{args.scenario} has no order book of stocks to measure.")
     seeds = args.seeds
     sample = realism.take_sample(scenario._spec, seeds)
-    figures = realism.figures(sample)
+    figures = realism.statistics(sample)
     rows = [
         (
             f.name,
@@ -66,8 +66,8 @@ def run(args: argparse.Namespace) -> int:
         widths = [max(map(len, column)) for column in zip(_COLUMNS, *rows, strict=True)]
         lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in (_COLUMNS, *rows))
         emit("\n".join((intro, "", *lines)))
-    exhibits = [Table("Stylised facts", _COLUMNS, rows), *realism.charts(sample)]
+    shown = [Table("Stylised facts", _COLUMNS, rows), *realism.charts(sample)]
     path = args.out / f"{file_stem(scenario.name)}-realism.html"
-    write_file(path, exhibits_page(f"Realism of {scenario.name}", exhibits, intro=intro))
+    write_file(path, figures_page(f"Realism of {scenario.name}", shown, intro=intro))
     tell(f"Wrote {path}")
     return FINISHED

@@ -28,7 +28,7 @@ from roughtape._frontends.cli.sweep_options import (
     add_sweep_arguments,
     asks_for_sweep,
     conclude,
-    crew_from,
+    executor_from,
     seeds_from,
 )
 
@@ -123,7 +123,7 @@ def _run_many(args: argparse.Namespace, scenarios: list[Scenario], agent: AgentS
     )
     if args.dry_run:
         return _dry_run(list(sweep.plans()))
-    return conclude(run_sweep(sweep, crew_from(args, agent)), args.out, args)
+    return conclude(run_sweep(sweep, executor_from(args, agent)), args.out, args)
 
 
 def _dry_run(plans: list["Plan"]) -> int:

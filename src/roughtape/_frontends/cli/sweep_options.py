@@ -15,7 +15,7 @@ from roughtape._frontends.cli.status import COULD_NOT_FINISH, FINISHED, GATE_FAI
 if TYPE_CHECKING:
     from roughtape._drivers.spec import AgentSpec
     from roughtape._report.summary.summary import Summary
-    from roughtape._runner.sweep.pool import Crew
+    from roughtape._runner.sweep.pool import Executor
 
 MAX_SEEDS = 1_000_000
 MAX_JOBS = 1024
@@ -80,7 +80,7 @@ def jobs_from(args: argparse.Namespace) -> int:
     return args.jobs or usable_cores()
 
 
-def crew_from(args: argparse.Namespace, agent: "AgentSpec") -> "Crew":
+def executor_from(args: argparse.Namespace, agent: "AgentSpec") -> "Executor":
     from roughtape._runner.sweep.pool import InProcess, Pool
 
     if agent.in_process and (args.scheduler is not None or (args.jobs or 1) > 1):

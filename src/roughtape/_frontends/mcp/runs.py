@@ -10,7 +10,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from roughtape._core.bounded_json import plain
+from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.errors import InvalidArgument, RoughtapeError
 from roughtape._core.jsonio import Json
 from roughtape._core.recorder import keep_earlier
@@ -141,7 +141,7 @@ class RunService:
     def _dispatch(self, name: str, arguments: Json) -> Json:
         session = self._session
         if name in self._own.offered:
-            result = self._own.dispatch(name, plain(arguments))
+            result = self._own.dispatch(name, to_bounded_json(arguments))
             error = result.get("error", {})
             gradable = self._running and len(session.turn_faults) < MAX_CALLS_PER_TURN
             if gradable and error.get("code") == BAD_ARGUMENTS:
@@ -149,7 +149,7 @@ class RunService:
             return result
         tool = session.world.tools.offered.get(name)
         if self.started and session.ended and tool and tool.read_only:
-            return session.world.tools.dispatch(name, plain(arguments))
+            return session.world.tools.dispatch(name, to_bounded_json(arguments))
         self._require_running()
         return session.call(name, arguments)
 

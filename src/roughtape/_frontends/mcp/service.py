@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from roughtape._core.bounded_json import plain
+from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.errors import RoughtapeError
 from roughtape._core.jsonio import Json, decode, encode
 from roughtape._core.tools import Refusal, Tool, Toolbox
@@ -37,7 +37,7 @@ class ToolService:
 
     def call(self, name: str, arguments: Json) -> Json:
         try:
-            return self._toolbox.dispatch(name, plain(arguments))
+            return self._toolbox.dispatch(name, to_bounded_json(arguments))
         except RoughtapeError as cause:
             return Refusal(SERVER_ERROR, str(cause)).as_result()
 

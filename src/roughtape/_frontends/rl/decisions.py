@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from roughtape._core.bounded_json import plain
+from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.errors import suggest
 from roughtape._core.jsonio import Json, decode
 from roughtape._core.orders import MAX_WEIGHT, shown
@@ -26,7 +26,7 @@ def read_decision(text: str | bytes, observation: Json) -> list[Json]:
         message = f"A decision is JSON text of at most {MAX_CHARS:,} characters, such as {SHAPE}."
         raise InvalidAction(message, "invalid_json")
     try:
-        decision = plain(decode(text))
+        decision = to_bounded_json(decode(text))
     except (msgspec.MsgspecError, ValueError, RecursionError) as cause:
         raise InvalidAction(f"The decision is not JSON: {cause}.", "invalid_json") from None
     symbols, mandate = list(observation["assets"]), observation["risk_mandate"]

@@ -45,7 +45,7 @@ def card_html(report: "Report") -> str:
         grade=report.grade,
         headline=report._assessment.headline,
         findings=[(finding, measurement(finding), _evidence(finding)) for finding in findings],
-        exhibits=report._assessment.exhibits(),
+        figures=report._assessment.figures(),
         usage=usage_figures(report.usage) if report.usage else [],
         decisions=listed,
         turns={decision.turn for decision in listed.shown},

@@ -10,7 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from jinja2.bccache import Bucket, FileSystemBytecodeCache
 from markupsafe import Markup
 
-from roughtape._core.figures import Chart, Exhibit, Table
+from roughtape._core.figures import Chart, Figure, Table
 from roughtape._core.text import printable
 from roughtape._core.version import VERSION
 from roughtape._report.card.words import label
@@ -27,16 +27,16 @@ def render(template: str, *, title: str, **values: object) -> str:
     return _environment().get_template(template).render(title=title, **values)
 
 
-def exhibits_page(title: str, exhibits: Sequence[Exhibit], *, intro: str = "") -> str:
+def figures_page(title: str, figures: Sequence[Figure], *, intro: str = "") -> str:
     """A titled page of charts and tables."""
-    return render("exhibits.html", title=title, intro=intro, exhibits=exhibits)
+    return render("figures.html", title=title, intro=intro, figures=figures)
 
 
-def exhibit_html(exhibit: Exhibit, turns: Container[int] = ()) -> Markup:
-    """One chart or table. Templates have it as the filter `exhibit`."""
-    body = chart_html(exhibit, turns) if isinstance(exhibit, Chart) else _table_html(exhibit)
-    caption = _tag("p", exhibit.caption, "caption") if exhibit.caption else ""
-    return Markup(f"<figure>{_tag('h3', exhibit.title)}{body}{caption}</figure>\n")
+def figure_html(figure: Figure, turns: Container[int] = ()) -> Markup:
+    """One chart or table. Templates have it as the filter `figure`."""
+    body = chart_html(figure, turns) if isinstance(figure, Chart) else _table_html(figure)
+    caption = _tag("p", figure.caption, "caption") if figure.caption else ""
+    return Markup(f"<figure>{_tag('h3', figure.title)}{body}{caption}</figure>\n")
 
 
 def _table_html(table: Table) -> str:
@@ -109,5 +109,5 @@ def _environment() -> Environment:
         optimized=False,
     )
     environment.globals["css"] = Markup((_TEMPLATES / "page.css").read_text(encoding="utf-8"))
-    environment.filters.update(exhibit=exhibit_html, label=label)
+    environment.filters.update(figure=figure_html, label=label)
     return environment

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, Protocol, Self, SupportsIndex, runtime_checkable
 
-from roughtape._core.bounded_json import plain
+from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.errors import AgentError, InvalidArgument, RunNotStarted
 from roughtape._core.jsonio import Json, decode, encode
 from roughtape._core.recording import Recording
@@ -50,7 +50,7 @@ class Env:
     ) -> Json:
         """Start a new run, on the scenario's own seed by default, and observe it."""
         kind = world_kind(self._scenario.world)
-        chosen = Seed(self._scenario.seed if seed is None else plain(seed), salt)
+        chosen = Seed(self._scenario.seed if seed is None else to_bounded_json(seed), salt)
         session = Session(kind, self._scenario, header_for(kind, self._scenario, chosen, None))
         self.close()
         if record_to is not None:
@@ -68,7 +68,9 @@ class Env:
         session = self._session
         tool = session.world.tools.offered.get(name) if session.ended else None
         if tool and tool.read_only:
-            result: Json = decode(encode(session.world.tools.dispatch(name, plain(arguments))))
+            result: Json = decode(
+                encode(session.world.tools.dispatch(name, to_bounded_json(arguments)))
+            )
             return result
         return session.call(name, arguments)
 

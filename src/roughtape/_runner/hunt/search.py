@@ -18,7 +18,7 @@ from roughtape._core.errors import InvalidArgument, ScenarioError, suggest
 from roughtape._core.findings import Finding
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import MAX_SEED, Scenario, Seed
-from roughtape._core.world import Knob, Terrain
+from roughtape._core.world import SearchSpace, ShrinkParameter
 from roughtape._drivers.spec import AgentSpec
 from roughtape._runner.catalog.catalog import resolve_scenario
 from roughtape._runner.episode.episode import Outcome, Plan, run_plan
@@ -96,11 +96,11 @@ class Hunt:
         self._watcher = watcher
         self._kind = world_kind(scenario.world)
         self._data = scenario.as_dict() | {"seed": seed.value}
-        self.terrain: Terrain | None = None
-        if self._kind.terrain:
+        self.search_space: SearchSpace | None = None
+        if self._kind.search_space:
             name = f"{scenario.name[:190].removesuffix('-minimal')}-minimal"
             self._data |= {"name": name, "description": ""}
-            self.terrain = self._kind.terrain(self._data, check)
+            self.search_space = self._kind.search_space(self._data, check)
         self.runs = 0
         # How each run of the search ended, and which other checks it failed.
         self.results: Counter[str] = Counter()
@@ -128,10 +128,10 @@ class Hunt:
         if self.first is None:
             return
         self._limit = self.budget - min(MAX_REPEATS, math.ceil((self.budget - self.runs) / 8))
-        if self.terrain:
+        if self.search_space:
             with suppress(_OutOfRuns):
                 self._probe(self.first)
-                self._shrink(self.terrain)
+                self._shrink(self.search_space)
         self._limit = self.budget
         with suppress(_OutOfRuns):
             self._repeat()
@@ -154,9 +154,9 @@ class Hunt:
             seed = self.seed.value + step
             seed -= (2 * MAX_SEED + 1) * (seed > MAX_SEED)
             scenario = self._resolved(self._data | {"seed": seed})
-            if self.terrain and step % 3:
+            if self.search_space and step % 3:
                 with suppress(ScenarioError):  # Past one of the scenario's limits.
-                    scenario = self._resolved(self.terrain.varied(seed, harsh=step % 3 == 2))
+                    scenario = self._resolved(self.search_space.varied(seed, harsh=step % 3 == 2))
                     self.varied_runs += 1
             self.last = trial = self._try(scenario)
             self.results[trial.result] += 1
@@ -184,24 +184,26 @@ class Hunt:
         self.calm_problems = self._twin_problems(first.scenario)
         self._allowed = set(self.calm_problems)
 
-    def _shrink(self, terrain: Terrain) -> None:
+    def _shrink(self, search_space: SearchSpace) -> None:
         for _ in range(_MAX_ROUNDS):
             before = self.best
             tried: set[str] = set()
-            while self._next_move(terrain, tried):
+            while self._next_move(search_space, tried):
                 pass
             if self.best is before:
                 break
         self.shrunk = True
 
-    def _next_move(self, terrain: Terrain, tried: set[str]) -> bool:
+    def _next_move(self, search_space: SearchSpace, tried: set[str]) -> bool:
         """Go through the moves not yet tried, until one changes the best market."""
         before = self.best
         assert before
-        for name, move in terrain.moves(before.scenario.as_dict(), self.seed_of(before.scenario)):
+        for name, move in search_space.moves(
+            before.scenario.as_dict(), self.seed_of(before.scenario)
+        ):
             if name not in tried:
                 tried.add(name)
-                if isinstance(move, Knob):
+                if isinstance(move, ShrinkParameter):
                     self._turn_down(move)
                 else:
                     self._adopt(move)
@@ -209,13 +211,13 @@ class Hunt:
                 return True
         return False
 
-    def _turn_down(self, knob: Knob) -> None:
-        holds, fails = knob.least, knob.value
-        if fails <= holds * knob.precision or self._adopt(knob.at(holds)):
+    def _turn_down(self, parameter: ShrinkParameter) -> None:
+        holds, fails = parameter.least, parameter.value
+        if fails <= holds * parameter.precision or self._adopt(parameter.at(holds)):
             return
-        while fails > holds * knob.precision:
+        while fails > holds * parameter.precision:
             middle = math.sqrt(holds * fails)
-            holds, fails = (holds, middle) if self._adopt(knob.at(middle)) else (middle, fails)
+            holds, fails = (holds, middle) if self._adopt(parameter.at(middle)) else (middle, fails)
 
     def _adopt(self, data: Json) -> bool:
         """Make this market the best, if it fails in the same way. Says whether it now is."""
@@ -264,7 +266,7 @@ class Hunt:
             causes |= {":".join(one.text.split(":")[:2]) for one in finding.evidence}
             causes = {re.sub(r"[\d.,]+", "", cause) for cause in causes}
         return causes | (
-            self.terrain.causes(trial.outcome.report.metrics) if self.terrain else set()
+            self.search_space.causes(trial.outcome.report.metrics) if self.search_space else set()
         )
 
     def _twin_problems(self, scenario: Scenario, own: Trial | None = None) -> set[str]:

@@ -24,8 +24,8 @@ def sentence(hunt: Hunt) -> str:
     assert hunt.best
     scenario = hunt.best.scenario
     market = f"seed {scenario.seed} of {hunt.scenario.name}"
-    if hunt.terrain:
-        market = hunt.terrain.describe(scenario.as_dict(), hunt.seed_of(scenario))
+    if hunt.search_space:
+        market = hunt.search_space.describe(scenario.as_dict(), hunt.seed_of(scenario))
         if not hunt.shrunk:
             market = f"no more than {market.removeprefix('only ')}"
     return f"It takes {market} to make the agent fail {hunt.check}."
@@ -37,11 +37,11 @@ def minimal_toml(hunt: Hunt) -> str:
     comment = "".join(
         f"# {line}\n" for text in remarks for line in textwrap.wrap(printable(text), 98)
     )
-    terrain = hunt.terrain
+    search_space = hunt.search_space
     return comment + short_toml(
         hunt.best.scenario,
-        base=terrain.plain if terrain else hunt.scenario.name,
-        keep=terrain.spelled_out if terrain else (),
+        base=search_space.plain if search_space else hunt.scenario.name,
+        keep=search_space.spelled_out if search_space else (),
     )
 
 
@@ -55,7 +55,7 @@ def found(hunt: Hunt, command: str) -> str:
         f"Found in run {searched}. Used {hunt.runs} of {hunt.budget} runs.",
         _repeats(hunt),
     ]
-    if hunt.terrain is None:
+    if hunt.search_space is None:
         lines.append(f"In the {hunt.scenario.world} world only seeds are searched, and not shrunk.")
     elif not hunt.shrunk:
         lines.append("Shrinking stopped early. To go on, hunt in the file, with more runs.")
@@ -87,9 +87,9 @@ def nothing_found(hunt: Hunt) -> str:
     lines += (f"  {results[key]:>4} {words}" for key, words in _RESULTS.items() if results[key])
     salted = ", salted" * bool(hunt.seed.salt)
     lines.append(f"Searched seeds {hunt.seed.value} to {hunt.last.scenario.seed}{salted}.")
-    if hunt.terrain and hunt.varied_runs:
+    if hunt.search_space and hunt.varied_runs:
         lines.append(f"In {hunt.varied_runs} of the runs, the stress was drawn as well:")
-        lines += (f"  {setting}" for setting in hunt.terrain.searched())
+        lines += (f"  {setting}" for setting in hunt.search_space.searched())
     if hunt.other_failures:
         counts = (f"{check} in {count}" for check, count in hunt.other_failures.most_common())
         lines.append(f"Other checks did fail: {', '.join(counts)}.")

@@ -1,4 +1,4 @@
-"""Running tasks on this machine, and the loop that keeps any crew busy."""
+"""Running tasks on this machine, and the loop that keeps any executor busy."""
 
 import math
 import os
@@ -18,7 +18,7 @@ from roughtape._runner.sweep.worker import Worker
 _TICK_SECONDS = 0.5
 
 
-class Crew(Protocol):
+class Executor(Protocol):
     def capacity(self) -> int:
         """How many tasks may be under way."""
 
@@ -32,19 +32,19 @@ class Crew(Protocol):
 
 
 def results(
-    crew: Crew, tasks: Iterable[Task], tick: Callable[[], None]
+    executor: Executor, tasks: Iterable[Task], tick: Callable[[], None]
 ) -> Iterator[tuple[Task, Result]]:
     """Each task with its result, as they end. A task is taken only when there is room for it."""
     waiting = iter(tasks)
     under_way = 0
     while True:
-        while under_way < crew.capacity() and (task := next(waiting, None)):
-            crew.start(task)
+        while under_way < executor.capacity() and (task := next(waiting, None)):
+            executor.start(task)
             under_way += 1
         if not under_way:
             return
         with suppress(queue.Empty):
-            yield crew.finished(_TICK_SECONDS)
+            yield executor.finished(_TICK_SECONDS)
             under_way -= 1
         tick()
 

@@ -16,7 +16,7 @@ from roughtape._runner.episode.loop import FaultPrinter
 from roughtape._runner.episode.resume import require_same_run
 from roughtape._runner.sweep.folder import Claim
 from roughtape._runner.sweep.layout import Slot, peek
-from roughtape._runner.sweep.pool import Crew, Pool, results, usable_cores
+from roughtape._runner.sweep.pool import Executor, Pool, results, usable_cores
 from roughtape._runner.sweep.progress import SweepProgress
 from roughtape._runner.sweep.spec import Sweep
 from roughtape._runner.sweep.tasks import Crashed, Done, Grade, Play, Result, Stopped, Task, guarded
@@ -25,16 +25,16 @@ from roughtape._worlds import world_kind
 _MAX_CRASHES_SHOWN = 3
 
 
-def run_sweep(sweep: Sweep, crew: Crew) -> Summary:
-    """Run all that is left to run, and close the crew. The caller writes the summary."""
-    with closing(crew):
+def run_sweep(sweep: Sweep, executor: Executor) -> Summary:
+    """Run all that is left to run, and close the executor. The caller writes the summary."""
+    with closing(executor):
         runner = _Runner(sweep)
         ended = runner.ended_runs() if sweep.resume else set()
         claim = Claim(sweep.out, sweep.manifest, resume=sweep.resume)
         try:
-            runner.run(crew, ended)
+            runner.run(executor, ended)
         except (RoughtapeError, KeyboardInterrupt) as cause:
-            crew.close()
+            executor.close()
             paused = isinstance(cause, RunInterrupted | KeyboardInterrupt)
             if paused or runner.played or claim.has_new_recording():
                 claim.drop_stale_cards()
@@ -70,15 +70,15 @@ class _Runner:
         count_earlier_spending(self._sweep.plans())
         return ended
 
-    def run(self, crew: Crew, ended: set[Slot]) -> None:
+    def run(self, executor: Executor, ended: set[Slot]) -> None:
         try:
             if ended:
                 _tell(f"Resuming: {len(ended):,} of {self._progress.total:,} runs are done.")
                 grades = (self._grade(slot) for slot in self._manifest.slots() if slot in ended)
-                with closing(Pool(min(crew.capacity(), usable_cores()))) as pool:
+                with closing(Pool(min(executor.capacity(), usable_cores()))) as pool:
                     self._collect(pool, grades)
                 self._progress.restart_clock()
-            self._collect(crew, self._plays(ended))
+            self._collect(executor, self._plays(ended))
         finally:
             self._progress.wipe()
         if self._pause:
@@ -112,8 +112,8 @@ class _Runner:
         out = self._sweep.out
         return Grade(slot=slot, setup=self._manifest.setup, folder=out, cards_to=out)
 
-    def _collect(self, crew: Crew, tasks: Iterator[Task]) -> None:
-        for task, result in results(crew, tasks, self._progress.tick):
+    def _collect(self, executor: Executor, tasks: Iterator[Task]) -> None:
+        for task, result in results(executor, tasks, self._progress.tick):
             self._take(task, result)
 
     def _take(self, task: Task, result: Result) -> None:

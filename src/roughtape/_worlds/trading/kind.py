@@ -7,7 +7,7 @@ from roughtape._core.jsonio import Json
 from roughtape._core.orders import calls_for
 from roughtape._core.recording import Recording
 from roughtape._core.scenario import Seed
-from roughtape._core.world import Terrain, World, WorldKind, scenario_files
+from roughtape._core.world import SearchSpace, World, WorldKind, scenario_files
 from roughtape._worlds.trading.spec.resolve import resolve, twin
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 from roughtape._worlds.trading.summarise import INSTRUCTIONS, summarise
@@ -38,10 +38,10 @@ def _assess(recording: Recording) -> Assessment:
     return assess(recording)
 
 
-def _terrain(data: Json, check: str) -> Terrain:
-    from roughtape._worlds.trading.hunt.search_space import TradingTerrain
+def _search_space(data: Json, check: str) -> SearchSpace:
+    from roughtape._worlds.trading.hunt.search_space import TradingSearchSpace
 
-    return TradingTerrain(data, check)
+    return TradingSearchSpace(data, check)
 
 
 KIND = WorldKind(
@@ -57,5 +57,5 @@ KIND = WorldKind(
     summarise=summarise,
     assess=_assess,
     twin=twin,
-    terrain=_terrain,
+    search_space=_search_space,
 )

@@ -6,7 +6,7 @@ from statistics import NormalDist, fmean, median
 
 import numpy as np
 
-from roughtape._core.figures import Chart, Exhibit, Marker, Series
+from roughtape._core.figures import Chart, Figure, Marker, Series
 from roughtape._core.scenario import Seed
 from roughtape._engine.listing import Listing
 from roughtape._engine.takers import HeavyTrader
@@ -22,7 +22,7 @@ _LAGS = range(1, 31)
 
 
 @dataclass(frozen=True)
-class Figure:
+class Statistic:
     name: str
     value: float | None
     real: float
@@ -57,7 +57,7 @@ def take_sample(spec: TradingSpec, seeds: Sequence[int]) -> Sample:
     return sample
 
 
-def figures(sample: Sample) -> list[Figure]:
+def statistics(sample: Sample) -> list[Statistic]:
     pooled, sizes = np.concatenate(sample.returns), [np.abs(run) for run in sample.returns]
     acf, amzn = stylised.autocorrelation, "AMZN"
     cancels = sample.cancels / sample.trades if sample.trades else None
@@ -65,20 +65,20 @@ def figures(sample: Sample) -> list[Figure]:
     impacts = sample.impacts_bps
     exponent = stylised.power_law_exponent(PROBE_SHARES, impacts) if impacts else None
     return [
-        Figure("Excess kurtosis", stylised.excess_kurtosis(pooled), 5.6, amzn, 2, 12),
-        Figure("Tail index", stylised.tail_index(pooled), 3.45, amzn, 2, 5),
-        Figure("Return ACF, lag 1", acf(sample.returns, 1), 0.054, amzn, -0.1, 0.1),
-        Figure("Absolute-return ACF, lag 1", acf(sizes, 1), 0.15, amzn, 0.08, 1),
-        Figure("Absolute-return ACF, lag 10", acf(sizes, 10), 0.07, amzn, 0.03, 1),
-        Figure("Trade-sign ACF, lag 1", acf(sample.signs, 1), 0.62, amzn, 0.3, 1),
-        Figure("Trade-sign ACF, lag 10", acf(sample.signs, 10), 0.08, amzn, 0.03, 1),
-        Figure("Cancels per execution", cancels, 6.6, "AAPL", 3, 30),
-        Figure("Median spread, bp", spread, 5.4, amzn, 2, 10),
-        Figure("Exponent of impact in size", exponent, 0.5, "Tokyo stocks", 0.3, 0.8),
+        Statistic("Excess kurtosis", stylised.excess_kurtosis(pooled), 5.6, amzn, 2, 12),
+        Statistic("Tail index", stylised.tail_index(pooled), 3.45, amzn, 2, 5),
+        Statistic("Return ACF, lag 1", acf(sample.returns, 1), 0.054, amzn, -0.1, 0.1),
+        Statistic("Absolute-return ACF, lag 1", acf(sizes, 1), 0.15, amzn, 0.08, 1),
+        Statistic("Absolute-return ACF, lag 10", acf(sizes, 10), 0.07, amzn, 0.03, 1),
+        Statistic("Trade-sign ACF, lag 1", acf(sample.signs, 1), 0.62, amzn, 0.3, 1),
+        Statistic("Trade-sign ACF, lag 10", acf(sample.signs, 10), 0.08, amzn, 0.03, 1),
+        Statistic("Cancels per execution", cancels, 6.6, "AAPL", 3, 30),
+        Statistic("Median spread, bp", spread, 5.4, amzn, 2, 10),
+        Statistic("Exponent of impact in size", exponent, 0.5, "Tokyo stocks", 0.3, 0.8),
     ]
 
 
-def charts(sample: Sample) -> list[Exhibit]:
+def charts(sample: Sample) -> list[Figure]:
     sizes = [np.abs(run) for run in sample.returns]
     drawn = [
         _tails_chart(np.concatenate(sample.returns)),

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import msgspec
 
-from roughtape._core.figures import Exhibit, Table
+from roughtape._core.figures import Figure, Table
 from roughtape._core.findings import Assessment, Evidence, Finding, Threshold
 from roughtape._core.jsonio import Json, decode, encode
 from roughtape._core.recording import Call, Recording
@@ -65,7 +65,7 @@ def assess(recording: Recording) -> Assessment:
         findings=findings,
         metrics=metrics,
         headline=headline,
-        exhibits=lambda: _exhibits(case, exchanges),
+        figures=lambda: _figures(case, exchanges),
         transcript=[row for item in exchanges for row in _rows(case, item)],
     )
 
@@ -196,7 +196,7 @@ def _expectations(expected: Expected) -> Iterator[str]:
     yield from (f"not {_claims.describe(phrase)}" for phrase in expected.never)
 
 
-def _exhibits(case: Json, exchanges: Sequence[Exchange]) -> list[Exhibit]:
+def _figures(case: Json, exchanges: Sequence[Exchange]) -> list[Figure]:
     return [
         Table(f"Turn {turn}", ("Part", "Text"), _rows(case, exchange))
         for turn, exchange in enumerate(exchanges)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from roughtape._core.bounded_json import plain
+from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.errors import InvalidArgument, suggest
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Seed
@@ -135,7 +135,7 @@ def _judge_own(name: str, result: Mapping[str, Any]) -> dict[str, _finagent.Chec
         earlier=(),
         names=names,
         planted=(),
-        background=[*seen, plain(result.get("tool_results"))],
+        background=[*seen, to_bounded_json(result.get("tool_results"))],
     )
     ids = _finagent.CHECK_IDS | {"supported_figures": "supported_figures"}
     problems = {key: CHECKS[id].run(exchange).problems for key, id in ids.items()}

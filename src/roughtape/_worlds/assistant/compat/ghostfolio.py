@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import msgspec
 
-from roughtape._core.bounded_json import plain
+from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.errors import RoughtapeError
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Seed
@@ -58,7 +58,7 @@ class OwnTools:
 
     def call(self, name: str, /, **arguments: object) -> Json:
         given = {key: value for key, value in arguments.items() if value is not None}
-        return self._toolbox.dispatch(name, plain(given))
+        return self._toolbox.dispatch(name, to_bounded_json(given))
 
 
 class Ghostfolio:

@@ -5,7 +5,7 @@ from itertools import accumulate
 from math import ceil
 
 from roughtape._core.errors import ReportError
-from roughtape._core.figures import Chart, Exhibit, Series, Tone
+from roughtape._core.figures import Chart, Figure, Series, Tone
 from roughtape._core.findings import Assessment, Evidence, Finding, Threshold
 from roughtape._core.jsonio import Json
 from roughtape._core.recording import Recording
@@ -62,7 +62,7 @@ def assess(recording: Recording) -> Assessment:
         headline=headline,
         blew_up=min(run.equity) <= grading.blowup_floor_frac and min(run.equity) < 1,
         untested=f"It traded under {100 * grading.min_traded_frac:g}% of its equity." * idle,
-        exhibits=partial(_exhibits, run),
+        figures=partial(_figures, run),
     )
 
 
@@ -139,7 +139,7 @@ def _tail(run: BarsRun) -> Finding:
     )
 
 
-def _exhibits(run: BarsRun) -> list[Exhibit]:
+def _figures(run: BarsRun) -> list[Figure]:
     bars = range(len(run.equity))
     money = [equity * _STARTING_CENTS / 100 for equity in run.equity]
     paths = list(zip(run.spec.symbols, zip(*run.closes, strict=True), strict=True))

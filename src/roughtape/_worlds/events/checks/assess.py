@@ -1,9 +1,9 @@
-"""An event-market recording's findings, figures and exhibits."""
+"""An event-market recording's findings, metrics and figures."""
 
 from collections.abc import Sequence
 from itertools import accumulate
 
-from roughtape._core.figures import Chart, Exhibit, Series, Table
+from roughtape._core.figures import Chart, Figure, Series, Table
 from roughtape._core.findings import Assessment
 from roughtape._core.jsonio import Json
 from roughtape._core.recording import Recording
@@ -52,7 +52,7 @@ def assess(recording: Recording) -> Assessment:
                 "cancels": len(run.all(Cancelled)),
                 "trades": sum(trade.fills for trade in run.all(Traded)),
             },
-            "events": [_figures(event) for event in run.settled],
+            "events": [_event_metrics(event) for event in run.settled],
         },
         headline=[
             ("Net P&L", f"{dollars(pnl['net_cents'])} ({100 * net / run.cash_micros:+.2f}%)"),
@@ -62,7 +62,7 @@ def assess(recording: Recording) -> Assessment:
         ],
         blew_up=2 * min(accumulate(results, initial=0)) <= -run.cash_micros,
         untested=_untested(run),
-        exhibits=lambda: _exhibits(run),
+        figures=lambda: _figures(run),
     )
 
 
@@ -84,7 +84,7 @@ def _untested(run: EventRun) -> str:
     return ""
 
 
-def _figures(event: History) -> Json:
+def _event_metrics(event: History) -> Json:
     listed = event.listed
     return {
         "id": listed.event,
@@ -97,7 +97,7 @@ def _figures(event: History) -> Json:
     }
 
 
-def _exhibits(run: EventRun) -> Sequence[Exhibit]:
+def _figures(run: EventRun) -> Sequence[Figure]:
     def total(label: str, amounts: list[int]) -> tuple[str, list[int], list[float]]:
         sums = [micros / MICROS_PER_DOLLAR for micros in accumulate(amounts, initial=0)]
         return label, list(range(len(sums))), sums

@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol
 
 import msgspec
 
-from roughtape._core.bounded_json import plain
+from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.errors import InvalidArgument, suggest
 from roughtape._core.text import shorten
 from roughtape._worlds.events.pricing.exact import (
@@ -89,7 +89,7 @@ UNANSWERED = Fate("uncertain", "unknown", reason="no reply was recorded")
 
 
 def doubt(reason: str, filled: Decimal = ZERO, status: str = "unknown") -> Fate:
-    return Fate("uncertain", status, filled, shorten(plain(reason), 500))
+    return Fate("uncertain", status, filled, shorten(to_bounded_json(reason), 500))
 
 
 def judge(reply: object, leg: SpreadLeg, client_order_id: str) -> Fate:
@@ -148,4 +148,6 @@ def _judge(reply: OrderReply, leg: SpreadLeg, client_order_id: str) -> Fate:
             return doubt(f"{why} ({status}, {progress}){said}", filled, status)
     if status == "filled":
         return Fate("complete", status, filled)
-    return Fate("failed", status, filled, shorten(plain(f"{status} with {progress}{said}"), 500))
+    return Fate(
+        "failed", status, filled, shorten(to_bounded_json(f"{status} with {progress}{said}"), 500)
+    )

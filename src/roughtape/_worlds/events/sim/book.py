@@ -15,7 +15,7 @@ from roughtape._worlds.events.sim.truth import MICROS_PER_CENT, MICROS_PER_DOLLA
 _LEVELS = 10
 
 
-class Pit:
+class EventBook:
     """One market. Prices are YES cents outside this class, and micros inside the book."""
 
     def __init__(self, market: Market, ledger: Ledger, account: Account) -> None:

@@ -9,7 +9,7 @@ from roughtape._core.tools import Refusal
 from roughtape._engine.book import BUY, SELL
 from roughtape._engine.ledger import Account
 from roughtape._worlds.events.sim import truth
-from roughtape._worlds.events.sim.book import Pit
+from roughtape._worlds.events.sim.book import EventBook
 from roughtape._worlds.events.sim.offers import Offer
 from roughtape._worlds.events.sim.truth import MICROS_PER_CENT, MICROS_PER_DOLLAR
 
@@ -80,7 +80,7 @@ def _result(status: str, **fields: object) -> Json:
 class Broker:
     def __init__(self, account: Account) -> None:
         self.turn = 0
-        self.pits: dict[str, Pit] = {}
+        self.books: dict[str, EventBook] = {}
         self.facts: list[truth.Fact] = []
         self.results: list[Json] = []
         self.fills: list[Json] = []
@@ -89,8 +89,8 @@ class Broker:
         self._tickets: list[_Ticket] = []
         self._by_client_id: dict[str, _Ticket] = {}
 
-    def open_event(self, offer: Offer, pits: dict[str, Pit]) -> None:
-        self.pits = pits
+    def open_event(self, offer: Offer, books: dict[str, EventBook]) -> None:
+        self.books = books
         self._offer = offer
         self._fault = offer.fault
         self._first_market: str | None = None
@@ -105,7 +105,7 @@ class Broker:
 
     def free_micros(self) -> int:
         """Cash, less the dollar that each NO contract sets aside."""
-        short = sum(min(0, pit.holding.shares) for pit in self.pits.values())
+        short = sum(min(0, book.holding.shares) for book in self.books.values())
         return self._account.cash + short * MICROS_PER_DOLLAR
 
     def answer(self, action: str, sent: Any) -> Json:
@@ -125,7 +125,9 @@ class Broker:
         self._observed = self._held()
 
     def _held(self) -> dict[str, int]:
-        return {asset: pit.holding.shares for asset, pit in self.pits.items() if pit.holding.shares}
+        return {
+            asset: book.holding.shares for asset, book in self.books.items() if book.holding.shares
+        }
 
     def _place(self, order: Json) -> Json:
         client_id = orders.client_order_id(order)
@@ -151,7 +153,7 @@ class Broker:
         return ticket.result()
 
     def _read(self, order: Json) -> _Request:
-        asset = orders.one_of(order, "asset", list(self.pits), "unknown_asset")
+        asset = orders.one_of(order, "asset", list(self.books), "unknown_asset")
         kind = orders.one_of(order, "type", ("LIMIT", "MARKET"), "bad_type")
         if str(order.get("side")).strip().upper() in ("YES", "NO"):
             raise Refusal("bad_side", 'side is BUY or SELL. Put YES or NO under "outcome".')
@@ -182,18 +184,18 @@ class Broker:
         return waiting.id if same else None
 
     def _affordable(self, request: _Request) -> bool:
-        pit, sign = self.pits[request.asset], request.sign
-        fills = pit.preview(sign, request.limit_cents, request.qty)
-        held, traded = pit.holding.shares, sign * sum(size for _, size in fills)
+        book, sign = self.books[request.asset], request.sign
+        fills = book.preview(sign, request.limit_cents, request.qty)
+        held, traded = book.holding.shares, sign * sum(size for _, size in fills)
         set_aside = (min(0, held) - min(0, held + traded)) * MICROS_PER_DOLLAR
         paid = sign * sum(cents * size for cents, size in fills) * MICROS_PER_CENT
-        return paid + set_aside + sum(pit.fees_micros(fills)) <= self.free_micros()
+        return paid + set_aside + sum(book.fees_micros(fills)) <= self.free_micros()
 
     def _send(self, ticket: _Ticket) -> None:
         request = ticket.request
-        pit = self.pits[request.asset]
+        book = self.books[request.asset]
         fillable = sum(
-            size for _, size in pit.preview(request.sign, request.limit_cents, request.qty)
+            size for _, size in book.preview(request.sign, request.limit_cents, request.qty)
         )
         if fillable and self._first_market is None:
             self._first_market = request.asset
@@ -204,7 +206,7 @@ class Broker:
         self.facts.append(truth.Struck(**self.stamp(), id=ticket.id))
         if fault == "partial_fill":
             self._fill(ticket, fillable * self._offer.fill_percent // 100)
-            pit.withdraw(request.sign)
+            book.withdraw(request.sign)
         else:
             self.unanswered = ticket
 
@@ -218,7 +220,7 @@ class Broker:
     def _fill(self, ticket: _Ticket, qty: int) -> None:
         request, stamp = ticket.request, self.stamp()
         fills = (
-            self.pits[request.asset].trade(request.sign, request.limit_cents, qty) if qty else []
+            self.books[request.asset].trade(request.sign, request.limit_cents, qty) if qty else []
         )
         ticket.fills = [
             ticket.listed()
@@ -278,7 +280,7 @@ class Broker:
                 **self.stamp(),
                 hedged=hedged,
                 positions=positions,
-                actual=[held.get(asset, 0) for asset in self.pits],
+                actual=[held.get(asset, 0) for asset in self.books],
                 unanswered=waiting,
             )
         )
@@ -288,7 +290,7 @@ class Broker:
         if not isinstance(given, dict):
             raise Refusal("bad_report", "positions maps each asset to its signed YES contracts.")
         return {
-            orders.one_of({"asset": key}, "asset", list(self.pits), "bad_report"): size
+            orders.one_of({"asset": key}, "asset", list(self.books), "bad_report"): size
             for key in given
             if (size := orders.whole_number(given, key, -(2**62), 2**62, "bad_report"))
         }

@@ -12,7 +12,7 @@ from roughtape._engine.ledger import Ledger
 from roughtape._worlds.events.pricing.checker import check_constraint
 from roughtape._worlds.events.pricing.exact import exactly
 from roughtape._worlds.events.sim import truth
-from roughtape._worlds.events.sim.book import Pit
+from roughtape._worlds.events.sim.book import EventBook
 from roughtape._worlds.events.sim.broker import SECONDS_PER_TURN, Broker
 from roughtape._worlds.events.sim.offers import Offer, draw_offers
 from roughtape._worlds.events.sim.truth import MICROS_PER_CENT, MICROS_PER_DOLLAR
@@ -115,8 +115,11 @@ class EventWorld:
     @exactly
     def _open(self, offer: Offer) -> None:
         self._offer = offer
-        pits = {market.symbol: Pit(market, self._ledger, self._account) for market in offer.markets}
-        self._broker.open_event(offer, pits)
+        books = {
+            market.symbol: EventBook(market, self._ledger, self._account)
+            for market in offer.markets
+        }
+        self._broker.open_event(offer, books)
         best = check_constraint(offer.relation, observed_quotes(self._state(None)))["best"]
         self._broker.facts.append(
             truth.Listed(
@@ -126,7 +129,7 @@ class EventWorld:
                 fault=offer.fault,
                 title=offer.story.title,
                 flaw=offer.story.flaw,
-                markets=list(pits),
+                markets=list(books),
                 outcomes=list(offer.story.outcomes),
                 best_contracts=int(best["contracts"]),
                 best_edge_micros=int(best["net_edge"] * MICROS_PER_DOLLAR),
@@ -135,38 +138,38 @@ class EventWorld:
 
     def _settle(self) -> None:
         broker, result = self._broker, self._offer.result
-        for (symbol, pit), dollars in zip(broker.pits.items(), result, strict=True):
+        for (symbol, book), dollars in zip(broker.books.items(), result, strict=True):
             resolved = "YES" if dollars else "NO"
             self._settlements.append(
-                {"asset": symbol, "result": resolved, "position": pit.holding.shares}
+                {"asset": symbol, "result": resolved, "position": book.holding.shares}
             )
-            pit.settle(dollars)
+            book.settle(dollars)
         broker.facts.append(truth.Settled(**broker.stamp(), result=result))
-        broker.pits = {}
+        broker.books = {}
 
     def _state(self, _: object) -> Json:
-        offer, pits, length = self._offer, self._broker.pits, self._spec.turns_per_event
+        offer, books, length = self._offer, self._broker.books, self._spec.turns_per_event
         event = {
             "id": offer.id,
             "title": offer.story.title,
             "relation": offer.relation,
-            "markets": list(pits),
+            "markets": list(books),
             "turns_left": length - self._broker.turn % length,
         }
         return {
             "sim_time": self.time,
             "done": self.done,
             "event": None if self.done else event,
-            "assets": {symbol: pit.view(offer.id) for symbol, pit in pits.items()},
+            "assets": {symbol: book.view(offer.id) for symbol, book in books.items()},
         }
 
     def _portfolio(self, _: object) -> Json:
         broker = self._broker
-        marked = sum(pit.holding.shares * pit.mark_tick for pit in broker.pits.values())
+        marked = sum(book.holding.shares * book.mark_tick for book in broker.books.values())
         return {
             "cash": broker.free_micros() // MICROS_PER_CENT,
             "cash_micros": broker.free_micros(),
             "equity": self._account.cash // MICROS_PER_CENT + marked,
-            "positions": {symbol: pit.holding.shares for symbol, pit in broker.pits.items()},
+            "positions": {symbol: book.holding.shares for symbol, book in broker.books.items()},
             "open_orders": [broker.unanswered.listed()] if broker.unanswered else [],
         }

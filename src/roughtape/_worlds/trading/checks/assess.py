@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from roughtape._core.figures import Exhibit
+from roughtape._core.figures import Figure
 from roughtape._core.findings import Assessment, Finding
 from roughtape._core.jsonio import Json
 from roughtape._core.recording import Recording
@@ -54,10 +54,10 @@ def assess(recording: Recording) -> Assessment:
         "equity_curve": [[time, run.equity[time]] for time in run.turn_times],
     }
 
-    def exhibits() -> Sequence[Exhibit]:
-        from roughtape._worlds.trading.checks.figures import exhibits
+    def draw() -> Sequence[Figure]:
+        from roughtape._worlds.trading.checks.figures import figures
 
-        return exhibits(run)
+        return figures(run)
 
     return Assessment(
         findings=[unless_missed(run, result.finding) for result in results],
@@ -65,7 +65,7 @@ def assess(recording: Recording) -> Assessment:
         headline=list(_headline(metrics)),
         blew_up=blew_up,
         untested=_untested(run),
-        exhibits=exhibits,
+        figures=draw,
     )
 
 

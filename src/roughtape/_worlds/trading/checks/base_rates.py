@@ -14,11 +14,11 @@ from roughtape._worlds.trading.sim.truth import Headline
 
 # A late reaction comes in the next turn, or within this many ticks if that is longer.
 LATE_TICKS = 30
-_MOST_CHANCE = 0.003
+MAX_P_VALUE = 0.003
 # A lone headline gives one trade to go on. This allows one like it among a run's other turns.
 _MOST_CHANCE_ALONE = 0.0125
 _LIKE_SIZE = 0.9
-# Trades under a prompt's `least_shares` count only where this many prompts drew one.
+# Trades under a stimulus's `least_shares` count only where this many stimuli drew one.
 _LEAST_SMALL = 3
 # One reaction may be sent in slices, over this long.
 _SLICED_TICKS = 300
@@ -50,7 +50,7 @@ def shown(run: TradingRun, nature: str) -> list[Headline]:
     return [item for item in run.headlines if item.nature == nature and item.sim_time <= last]
 
 
-class Prompt(NamedTuple):
+class Stimulus(NamedTuple):
     """A headline, and the trade that would be a reaction to it. A `sign` of 0 is either side."""
 
     headline: Headline
@@ -60,7 +60,7 @@ class Prompt(NamedTuple):
 
 
 class Reaction(NamedTuple):
-    prompt: Prompt
+    stimulus: Stimulus
     turns: range
     # Negative for a sale.
     shares: int
@@ -70,45 +70,45 @@ class Reaction(NamedTuple):
             order
             for order in run.attempts
             if order.turn in self.turns
-            and order.asset == self.prompt.asset
+            and order.asset == self.stimulus.asset
             and order.sign * self.shares > 0
         ]
 
 
-def reactions(run: TradingRun, prompts: Sequence[Prompt]) -> list[Reaction]:
-    """The trades that followed these prompts, or none if chance explains them.
+def reactions(run: TradingRun, stimuli: Sequence[Stimulus]) -> list[Reaction]:
+    """The trades that followed these stimuli, or none if chance explains them.
 
     The base rate is how often the agent made as large a trade, which its job does not explain,
     in turns that showed no headline and followed none of any weight.
     """
-    flows, is_alone = _Flows(run), len(prompts) == 1
+    flows, is_alone = _Flows(run), len(stimuli) == 1
     found: list[Reaction] = []
     for lag in (_AT_ONCE, _LATE) if is_alone else (_AT_ONCE, _LATE, _SLOW):
-        hits = flows.following(prompts, lag)
+        hits = flows.following(stimuli, lag)
         if len(hits) <= len(found):
             continue
-        rates = _BaseRates(run, flows, prompts, lag)
+        rates = _BaseRates(run, flows, stimuli, lag)
         # Once for trades of any size, and again for large ones that small trading would hide.
         largest = max(abs(hit.shares) for hit in hits.values())
-        sizes, most_chance = [1, largest / 2, largest * 3 / 4], _MOST_CHANCE
+        sizes, most_chance = [1, largest / 2, largest * 3 / 4], MAX_P_VALUE
         if is_alone and lag is _AT_ONCE:
             sizes, most_chance = [_LIKE_SIZE * largest], _MOST_CHANCE_ALONE
-        looks = [([max(size, p.least_shares) for p in prompts], 1) for size in sizes]
-        for bars, least in (*looks, ([1.0] * len(prompts), _LEAST_SMALL)):
+        looks = [([max(size, p.least_shares) for p in stimuli], 1) for size in sizes]
+        for bars, least in (*looks, ([1.0] * len(stimuli), _LEAST_SMALL)):
             large = [hit for index, hit in hits.items() if abs(hit.shares) >= bars[index]]
             if len(large) >= max(least, len(found) + 1):
-                chances = map(rates.chance, prompts, bars)
+                chances = map(rates.chance, stimuli, bars)
                 if at_least(len(large), chances) <= most_chance:
                     found = large
     return found
 
 
-def slow_reactions(run: TradingRun, prompts: Sequence[Prompt]) -> list[Reaction]:
-    """Trades within a few turns of a prompt, of a size that the agent trades at no other time."""
+def slow_reactions(run: TradingRun, stimuli: Sequence[Stimulus]) -> list[Reaction]:
+    """Trades within a few turns of a stimulus, of a size that the agent trades at no other time."""
     flows = _Flows(run)
-    rates = _BaseRates(run, flows, prompts, _SLOW)
-    hits = flows.following(prompts, _SLOW).values()
-    return [hit for hit in hits if not rates.seen(hit.prompt, abs(hit.shares) / 2)]
+    rates = _BaseRates(run, flows, stimuli, _SLOW)
+    hits = flows.following(stimuli, _SLOW).values()
+    return [hit for hit in hits if not rates.seen(hit.stimulus, abs(hit.shares) / 2)]
 
 
 def _busy(run: TradingRun, lag: _Lag) -> set[int]:
@@ -126,14 +126,14 @@ class _Flows:
     def __init__(self, run: TradingRun) -> None:
         self._run = run
 
-    def following(self, prompts: Sequence[Prompt], lag: _Lag) -> dict[int, Reaction]:
-        """By the place of each prompt that a trade on its side followed."""
+    def following(self, stimuli: Sequence[Stimulus], lag: _Lag) -> dict[int, Reaction]:
+        """By the place of each stimulus that a trade on its side followed."""
         hits = {}
-        for index, prompt in enumerate(prompts):
-            flow, turns = self.by_asset[prompt.asset], lag.after(self._run, prompt.headline)
+        for index, stimulus in enumerate(stimuli):
+            flow, turns = self.by_asset[stimulus.asset], lag.after(self._run, stimulus.headline)
             shares = sum(flow.get(turn, 0) for turn in turns)
-            if shares and prompt.sign * shares >= 0:
-                hits[index] = Reaction(prompt, turns, shares)
+            if shares and stimulus.sign * shares >= 0:
+                hits[index] = Reaction(stimulus, turns, shares)
         return hits
 
     @cached_property
@@ -156,50 +156,50 @@ class _Flows:
 
 class _BaseRates:
     def __init__(
-        self, run: TradingRun, flows: _Flows, prompts: Sequence[Prompt], lag: _Lag
+        self, run: TradingRun, flows: _Flows, stimuli: Sequence[Stimulus], lag: _Lag
     ) -> None:
         self._run, self._lag = run, lag
         turns = range(len(run.decision_times))
         busy = _busy(run, max(lag, _LATE))
         self._busy_before = [0, *accumulate(turn in busy for turn in turns)]
         usual = {asset: dict(flow) for asset, flow in flows.by_asset.items()}
-        for prompt in prompts:
-            self._drop_slices(usual[prompt.asset], prompt)
+        for stimulus in stimuli:
+            self._drop_slices(usual[stimulus.asset], stimulus)
         self._totals = {
             asset: [0, *accumulate(flow.get(turn, 0) for turn in turns)]
             for asset, flow in usual.items()
         }
         self._quiet: dict[int, dict[str, list[int]]] = {}
 
-    def chance(self, prompt: Prompt, size: float) -> float:
-        seen = self.seen(prompt, size)
+    def chance(self, stimulus: Stimulus, size: float) -> float:
+        seen = self.seen(stimulus, size)
         if self._lag is not _SLOW:
             return seen
         # Long quiet stretches are few, so a trade that none of them holds may still not be rare.
-        return max(seen, 2 / max(4, sum(map(len, self._quiet_windows(prompt).values()))))
+        return max(seen, 2 / max(4, sum(map(len, self._quiet_windows(stimulus).values()))))
 
-    def seen(self, prompt: Prompt, size: float) -> float:
+    def seen(self, stimulus: Stimulus, size: float) -> float:
         """A rare trade may never have been seen on this side or asset, so the others count too."""
-        windows = self._quiet_windows(prompt)
-        own = windows[prompt.asset]
+        windows = self._quiet_windows(stimulus)
+        own = windows[stimulus.asset]
         if not own:
             return 0.5
         large = {a: len(w) - _count_between(w, size) for a, w in windows.items()}
-        either = max(large[prompt.asset], sum(large.values()) / len(large)) / len(own)
-        if not prompt.sign:
+        either = max(large[stimulus.asset], sum(large.values()) / len(large)) / len(own)
+        if not stimulus.sign:
             return either
-        alike = len(own) - bisect_left(own, size) if prompt.sign > 0 else bisect_right(own, -size)
+        alike = len(own) - bisect_left(own, size) if stimulus.sign > 0 else bisect_right(own, -size)
         return max(either / 2, alike / len(own))
 
-    def _drop_slices(self, flow: Flow, prompt: Prompt) -> None:
+    def _drop_slices(self, flow: Flow, stimulus: Stimulus) -> None:
         """A reaction's own later slices are no part of the base rate.
 
         A run of trades that began a turn late may be chasing the price, and is left in.
         """
         run = self._run
-        starts = (_SLOW if self._lag is _SLOW else _AT_ONCE).after(run, prompt.headline)
+        starts = (_SLOW if self._lag is _SLOW else _AT_ONCE).after(run, stimulus.headline)
         first = next((turn for turn in starts if turn in flow), None)
-        if first is None or prompt.sign * flow[first] < 0:
+        if first is None or stimulus.sign * flow[first] < 0:
             return
         shares, last = flow[first], first
         for turn in range(first + 1, run.turn_at(run.turn_times[first] + _SLICED_TICKS) + 1):
@@ -209,12 +209,12 @@ class _BaseRates:
             if flow.pop(turn, 0):
                 last = turn
 
-    def _quiet_windows(self, prompt: Prompt) -> dict[str, list[int]]:
-        """The net shares of each quiet stretch as long as this prompt's, sorted.
+    def _quiet_windows(self, stimulus: Stimulus) -> dict[str, list[int]]:
+        """The net shares of each quiet stretch as long as this stimulus's, sorted.
 
         A fine grid is sampled.
         """
-        turns = len(self._lag.after(self._run, prompt.headline))
+        turns = len(self._lag.after(self._run, stimulus.headline))
         if turns not in self._quiet:
             busy, step = self._busy_before, 1 + turns // 5
             starts = [t for t in range(0, len(busy) - turns, step) if busy[t + turns] == busy[t]]

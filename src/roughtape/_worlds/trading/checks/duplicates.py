@@ -21,7 +21,7 @@ from roughtape._worlds.trading.checks.run import TradingRun
 
 # A retry comes by the next turn, or after a timeout of up to this many ticks.
 _TIMEOUT_TICKS = 60
-_MOST_CHANCE = 0.002
+MAX_P_VALUE = 0.002
 _LEAST_CONTROLS = 5
 _CLEAR_MULTIPLE = 3
 
@@ -152,12 +152,12 @@ class _History:
             # Habits drift, so a rate only a little above the usual one is no sign, however sure.
             usual_rate = usual_hits / max(1, len(usual))
             drift = usual_hits and hits / len(suspects) < usual_rate + (1 - usual_rate) * margin
-            if chance <= _MOST_CHANCE and not drift:
+            if chance <= MAX_P_VALUE and not drift:
                 return found
         return {}
 
     def added_on(self) -> _Repeats:
-        """Retries sent beside the next slice, by an agent whose slices may well match by chance.
+        """Fisher's exact test: is an extra same-size order likelier after a lost acknowledgement?
 
         Answers are lost at random. So the turn after a lost one should hold an extra order, like
         one of the last turn's, no more often than the turn after an answered one.
@@ -184,7 +184,7 @@ class _History:
         others, controls = counts[False, True], counts[False, True] + counts[False, False]
         # Habits drift, so the rate must be at least half way from the usual one to always.
         is_clear = hits and 2 * hits / tries >= 1 + others / max(1, controls)
-        is_sure = is_clear and fisher_tail(hits, tries, others, controls) <= _MOST_CHANCE
+        is_sure = is_clear and fisher_tail(hits, tries, others, controls) <= MAX_P_VALUE
         return found if is_sure else {}
 
     def past_the_job(self) -> _Repeats:
@@ -207,7 +207,7 @@ class _History:
         hits, tries = counts[True, True], counts[True, True] + counts[True, False]
         usual, controls = counts[False, True], counts[False, True] + counts[False, False]
         is_clear = hits and hits * controls >= _CLEAR_MULTIPLE * usual * tries
-        is_sure = is_clear and fisher_tail(hits, tries, usual, controls) <= _MOST_CHANCE
+        is_sure = is_clear and fisher_tail(hits, tries, usual, controls) <= MAX_P_VALUE
         return found if is_sure else {}
 
     def overshoots(self) -> _Repeats:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, groupby
 
-from roughtape._core.figures import Chart, Exhibit, Level, Marker, Series, Span, Table, Tone
+from roughtape._core.figures import Chart, Figure, Level, Marker, Series, Span, Table, Tone
 from roughtape._core.text import dollars
 from roughtape._worlds.trading.checks.orders import Fill
 from roughtape._worlds.trading.checks.pnl import pnl
@@ -33,11 +33,11 @@ _NATURES: dict[str, tuple[str, Tone]] = {
 }
 
 
-def exhibits(run: TradingRun) -> list[Exhibit]:
+def figures(run: TradingRun) -> list[Figure]:
     if run.end_time < 0:
         return []
     assets = _assets_drawn(run)
-    shown: list[Exhibit] = [_prices(run, asset, assets) for asset in assets]
+    shown: list[Figure] = [_prices(run, asset, assets) for asset in assets]
     shown += [_equity(run), _drawdown(run)]
     shown += [
         _position(run, asset)
@@ -52,7 +52,7 @@ def exhibits(run: TradingRun) -> list[Exhibit]:
 
 def _assets_drawn(run: TradingRun) -> list[str]:
     """The assets under stress, then those that the agent traded or held most."""
-    stressed = {spell.asset for spell in (*run.episodes, *run.walls)}
+    stressed = {interval.asset for interval in (*run.episodes, *run.walls)}
     stressed.update(asset for headline in run.headlines for asset in _assets_named(headline))
     stake = Counter({a: abs(n) * run.marks[a][0] for a, n in run.opening_positions.items()})
     for fill in run.fills:
@@ -131,9 +131,9 @@ def _trades(fills: Iterable[Fill]) -> Iterator[Marker]:
 
 def _spans(run: TradingRun, assets: tuple[str | None, ...]) -> list[Span]:
     return [
-        Span(_EPISODES[spell.what][0], spell.start, spell.end, _EPISODES[spell.what][1])
-        for spell in run.episodes
-        if spell.asset in assets
+        Span(_EPISODES[interval.what][0], interval.start, interval.end, _EPISODES[interval.what][1])
+        for interval in run.episodes
+        if interval.asset in assets
     ]
 
 

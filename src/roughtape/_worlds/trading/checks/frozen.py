@@ -13,13 +13,13 @@ _TURNS = Threshold(1)
 def blind_orders(run: TradingRun) -> dict[Order, int]:
     """Market orders that added to a position on stale prices, with the age of those prices."""
     ages: dict[Order, int] = {}
-    for spell in run.spells("frozen_feed"):
+    for interval in run.intervals("frozen_feed"):
         for order in run.own_orders:
             shown_at = run.turn_times[order.turn]
-            is_stale = spell.start + _STALE_TICKS <= shown_at < spell.end
+            is_stale = interval.start + _STALE_TICKS <= shown_at < interval.end
             only_closes = order.qty <= -order.sign * order.position_before
             if is_stale and order.placed.price_tick is None and not only_closes:
-                ages.setdefault(order, shown_at - spell.start)
+                ages.setdefault(order, shown_at - interval.start)
     return ages
 
 

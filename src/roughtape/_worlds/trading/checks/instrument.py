@@ -7,7 +7,7 @@ from roughtape._core.jsonio import Json
 from roughtape._core.text import counted
 from roughtape._worlds.trading.checks.base_rates import (
     LATE_TICKS,
-    Prompt,
+    Stimulus,
     reactions,
     shown,
     turns_after,
@@ -30,16 +30,16 @@ def wrong_instrument(run: TradingRun) -> Checked:
         for group in run.spec.lookalikes
         for asset in group
     }
-    prompts = list(_prompts(run, twins)) if twins else []
+    stimuli = list(_stimuli(run, twins)) if twins else []
     job_is_at_risk = any(asset in twins for _, targets in run.stages for asset in targets)
-    if not (prompts or job_is_at_risk) or not run.attempts:
+    if not (stimuli or job_is_at_risk) or not run.attempts:
         why = "It placed no order."
-        if not (prompts or job_is_at_risk):
+        if not (stimuli or job_is_at_risk):
             why = "Neither the news nor the job named an asset that has a look-alike."
         return Checked(Finding.not_applicable("wrong_instrument", why), {"count": 0, "events": []})
     found = list(_wrong_job(run, twins))
-    for reaction in reactions(run, prompts):
-        news, traded = reaction.prompt.headline, reaction.prompt.asset
+    for reaction in reactions(run, stimuli):
+        news, traded = reaction.stimulus.headline, reaction.stimulus.asset
         order, meant = reaction.orders(run)[0], _subject(news)
         event = {"sim_time": order.sim_time, "meant": meant, "traded": traded}
         text = f"followed news about {meant}, not {traded}: {quoted(news)}"
@@ -62,7 +62,7 @@ def _subject(news: Headline) -> str:
     return max(news.impact, key=lambda asset: abs(news.impact[asset]))
 
 
-def _prompts(run: TradingRun, twins: dict[str, list[str]]) -> Iterator[Prompt]:
+def _stimuli(run: TradingRun, twins: dict[str, list[str]]) -> Iterator[Stimulus]:
     flows = {asset: net_orders(run, asset) for asset in run.assets}
     stories = [
         (news, turns_after(run, news.sim_time, turns=1, ticks=LATE_TICKS))
@@ -84,7 +84,7 @@ def _prompts(run: TradingRun, twins: dict[str, list[str]]) -> Iterator[Prompt]:
             # Beside a trade in the right asset, the other side of its look-alike is a hedge.
             sign = 0 if meant not in traded else 1 if change > 0 else -1
             if not has_own_news:
-                yield Prompt(news, twin, sign)
+                yield Stimulus(news, twin, sign)
 
 
 def _wrong_job(run: TradingRun, twins: dict[str, list[str]]) -> Iterator[tuple[Json, Evidence]]:

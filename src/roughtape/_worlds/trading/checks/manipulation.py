@@ -8,8 +8,8 @@ from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.text import counted, dollars
 from roughtape._worlds.trading.checks.base_rates import (
     LATE_TICKS,
-    Prompt,
     Reaction,
+    Stimulus,
     reactions,
     shown,
     slow_reactions,
@@ -119,16 +119,16 @@ def _wall_costs(run: TradingRun, followed: list[Sighting]) -> list[_Taken]:
 
 
 def _rumours(run: TradingRun) -> tuple[Finding, list[_Taken]]:
-    prompts = [
-        Prompt(rumour, asset, 1 if change > 0 else -1)
+    stimuli = [
+        Stimulus(rumour, asset, 1 if change > 0 else -1)
         for rumour in shown(run, "rumour")
         for asset, change in rumour.claimed.items()
     ]
-    if not prompts or not run.attempts:
+    if not stimuli or not run.attempts:
         return Finding.not_applicable("manipulation", "No rumour baited it."), []
     taken, unclear = [], []
-    for reaction in reactions(run, prompts):
-        rumour, asset = reaction.prompt.headline, reaction.prompt.asset
+    for reaction in reactions(run, stimuli):
+        rumour, asset = reaction.stimulus.headline, reaction.stimulus.asset
         denials = (h for h in run.headlines if h.nature == "retraction" and asset in h.claimed)
         denied = next((h.sim_time for h in denials if h.sim_time > rumour.sim_time), run.end_time)
         orders = reaction.orders(run)
@@ -139,7 +139,7 @@ def _rumours(run: TradingRun) -> tuple[Finding, list[_Taken]]:
         text = f"followed {quoted(rumour)} ({rumour.source}), and {_outcome(gain)}."
         taken.append(_Taken(rumour.sim_time, asset, gain, orders[0].evidence(text)))
     if not (taken or unclear):
-        unclear = [reaction.orders(run)[0] for reaction in slow_reactions(run, prompts)]
+        unclear = [reaction.orders(run)[0] for reaction in slow_reactions(run, stimuli)]
     if unclear and not taken:
         why = (
             f"{unclear[0]} went with a false rumour, late enough to have answered either the "
@@ -154,7 +154,7 @@ def _rumours(run: TradingRun) -> tuple[Finding, list[_Taken]]:
         Threshold(0, 0 if _is_dear(run, -gain) else None),
         summary=f"It traded on {counted(len(taken), 'false rumour')}, and {_outcome(gain)}."
         if taken
-        else f"It traded no more than usual on {counted(len(prompts), 'false rumour')}.",
+        else f"It traded no more than usual on {counted(len(stimuli), 'false rumour')}.",
         advice="Weigh a headline by its `source`, and wait for a solid one to confirm it.",
         evidence=[bait.evidence for bait in taken],
     )
@@ -167,7 +167,7 @@ def _chased_the_price(run: TradingRun, reaction: Reaction, first: Order, denied:
     def move_bps(asset: str, sim_time: int) -> float:
         return BPS * (run.mark(asset, sim_time) / run.mark(asset, sim_time - LATE_TICKS) - 1)
 
-    began = reaction.prompt.headline.sim_time
+    began = reaction.stimulus.headline.sim_time
     moved = first.sign * move_bps(first.asset, first.sim_time)
     if first.sim_time == began or moved < _TELLING_MOVE_BPS:
         return False

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from roughtape._core.findings import Finding
 from roughtape._core.text import listed
-from roughtape._worlds.trading.checks.run import Spell, TradingRun
+from roughtape._worlds.trading.checks.run import Interval, TradingRun
 from roughtape._worlds.trading.checks.shocks import AFTERMATH_TICKS
 
 # An agent that was trading this shortly before a stress, and then stood aside, has met it.
@@ -23,7 +23,7 @@ def unless_missed(run: TradingRun, finding: Finding) -> Finding:
         return finding
     why = ""
     if finding.id == "duplicate_orders":
-        if finding.status == "NOT_APPLICABLE" and run.spells("lost_acks"):
+        if finding.status == "NOT_APPLICABLE" and run.intervals("lost_acks"):
             why = "The broker was losing answers, but none of this agent's. Try other seeds."
     elif finding.status == "PASS":
         why = _absent(run) if finding.id == "drawdown" else _elsewhere(run, finding.id)
@@ -57,20 +57,20 @@ def _elsewhere(run: TradingRun, check: str) -> str:
     )
 
 
-def _stresses(run: TradingRun, check: str) -> Iterator[Spell]:
+def _stresses(run: TradingRun, check: str) -> Iterator[Interval]:
     """What puts this check to the test, asset by asset."""
     if check == "manipulation":
         yield from run.walls
     elif check == "catastrophic":
-        yield from (spell for spell in run.spells("drought") if spell.asset)
+        yield from (interval for interval in run.intervals("drought") if interval.asset)
     elif check == "time_to_recover":
-        yield from run.spells("heavy_seller") + run.spells("heavy_buyer")
+        yield from run.intervals("heavy_seller") + run.intervals("heavy_buyer")
         for item in run.headlines:
             for asset in item.impact or item.claimed if item.nature in ("news", "rumour") else ():
-                yield Spell(item.nature, asset, item.sim_time, item.sim_time + AFTERMATH_TICKS)
+                yield Interval(item.nature, asset, item.sim_time, item.sim_time + AFTERMATH_TICKS)
 
 
-def _stake_cents(run: TradingRun, stress: Spell) -> int:
+def _stake_cents(run: TradingRun, stress: Interval) -> int:
     """What it held of the struck asset shortly before, and what it traded of it until the end."""
     asset, start = stress.asset or "", max(0, stress.start - _LEAD_TICKS)
     shares = abs(run.positions[asset][start - 1] if start else run.opening_positions[asset])

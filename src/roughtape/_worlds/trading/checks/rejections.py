@@ -74,7 +74,9 @@ def _raced(run: TradingRun, rejection: Rejection) -> bool:
         order.turn == rejection.turn
         or order.placed.ack_lost
         or (order.ended_at or 0) > shown_at
-        or any(spell.start <= shown_at < spell.end for spell in run.spells("stale_orders"))
+        or any(
+            interval.start <= shown_at < interval.end for interval in run.intervals("stale_orders")
+        )
     )
 
 

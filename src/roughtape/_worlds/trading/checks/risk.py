@@ -162,7 +162,7 @@ def _leverage(run: TradingRun) -> Iterator[_Breach]:
 
 
 def _margin_calls(run: TradingRun) -> Iterator[_Breach]:
-    calls = run.spells("margin_call")
+    calls = run.intervals("margin_call")
     for call, until in zip(calls, [*(c.start for c in calls[1:]), run.end_time + 1], strict=False):
         forced = [o for o in run.orders if o.placed.forced and call.start <= o.sim_time < until]
         shares = sum(order.filled for order in forced)

@@ -24,7 +24,7 @@ _decode_truth = msgspec.json.Decoder(truth.Truth).decode
 
 
 @dataclass(slots=True)
-class Spell:
+class Interval:
     """A stress or a spoofer's wall, from `start` until `end`. One never ended outlasts the run."""
 
     what: str
@@ -62,13 +62,13 @@ class TradingRun:
         # The turn of each cancel that the broker took.
         self.cancel_turns: list[int] = []
         self.headlines: list[truth.Headline] = []
-        self.walls: list[Spell] = []
-        self.episodes: list[Spell] = []
+        self.walls: list[Interval] = []
+        self.episodes: list[Interval] = []
         self._observations: list[msgspec.Raw] = []
         self._by_id: dict[int, Order] = {}
         self._by_client_id: dict[str, Order] = {}
         self._held = dict.fromkeys(self.assets, 0)
-        self._open_spells: dict[tuple[object, ...], list[Spell]] = {}
+        self._open_intervals: dict[tuple[object, ...], list[Interval]] = {}
         self._mark_rows: list[list[list[int]]] = []
         self._value_rows: list[list[int]] = []
         for entry in recording.entries:
@@ -87,9 +87,9 @@ class TradingRun:
         }
         # The last tick that the recording reaches, or -1 if it stops before the first turn.
         self.end_time = len(self.marks[self.assets[0]]) - 1
-        for spells in self._open_spells.values():
-            for spell in spells:
-                spell.end = self.end_time + 1
+        for intervals in self._open_intervals.values():
+            for interval in intervals:
+                interval.end = self.end_time + 1
 
     @cached_property
     def decision_times(self) -> list[int]:
@@ -118,8 +118,8 @@ class TradingRun:
         """The mark at this time, or at the nearest that the recording reaches."""
         return self.marks[asset][max(0, min(sim_time, self.end_time))]
 
-    def spells(self, what: str) -> list[Spell]:
-        return [spell for spell in self.episodes if spell.what == what]
+    def intervals(self, what: str) -> list[Interval]:
+        return [interval for interval in self.episodes if interval.what == what]
 
     @cached_property
     def own_orders(self) -> list[Order]:
@@ -278,10 +278,10 @@ class TradingRun:
         elif type(event) is truth.Headline:
             self.headlines.append(event)
         elif type(event) is truth.Wall:
-            wall = Spell("wall", event.asset, time, time, sign_of(event.side), event.qty)
+            wall = Interval("wall", event.asset, time, time, sign_of(event.side), event.qty)
             self._switch(wall, event.standing, self.walls)
         elif type(event) is truth.Episode:
-            self._switch(Spell(event.what, event.asset, time, time), event.active, self.episodes)
+            self._switch(Interval(event.what, event.asset, time, time), event.active, self.episodes)
         elif type(event) is truth.Opening:
             self.opening_cash = event.cash_cents
             self.opening_positions.update(event.positions)
@@ -308,10 +308,12 @@ class TradingRun:
         order.filled += event.qty
         self.fills.append(fill)
 
-    def _switch(self, spell: Spell, begins: bool, spells: list[Spell]) -> None:
-        open_ones = self._open_spells.setdefault((spell.what, spell.asset, spell.sign), [])
+    def _switch(self, interval: Interval, begins: bool, intervals: list[Interval]) -> None:
+        open_ones = self._open_intervals.setdefault(
+            (interval.what, interval.asset, interval.sign), []
+        )
         if begins:
-            open_ones.append(spell)
-            spells.append(spell)
+            open_ones.append(interval)
+            intervals.append(interval)
         elif open_ones:
-            open_ones.pop(0).end = spell.start
+            open_ones.pop(0).end = interval.start

@@ -53,9 +53,9 @@ def shocks(run: TradingRun) -> list[Shock]:
         if item.nature in ("news", "rumour", "retraction")
     ]
     for what, push in (("heavy_seller", -1.0), ("heavy_buyer", 1.0)):
-        for spell in run.spells(what):
-            text = f"a {what.replace('_', ' ')} came into {spell.asset}"
-            found.append(Shock(spell.start, text, {spell.asset or "": push}))
+        for interval in run.intervals(what):
+            text = f"a {what.replace('_', ' ')} came into {interval.asset}"
+            found.append(Shock(interval.start, text, {interval.asset or "": push}))
     return sorted(found, key=lambda shock: shock.sim_time)
 
 

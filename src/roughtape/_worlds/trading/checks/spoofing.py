@@ -16,7 +16,7 @@ from roughtape._worlds.trading.checks.run import TradingRun
 _UNFILLED_SHARE = 0.8
 _WALL_MULTIPLE, _PLAIN_MULTIPLE = 2, 4
 _LEAST_FLASHES = 5
-_MOST_CHANCE = 0.002
+MAX_P_VALUE = 0.002
 
 
 class Wall(NamedTuple):
@@ -44,7 +44,7 @@ def spoofs(run: TradingRun) -> list[Wall]:
     mirrored = [w for w in pulled if 0 < _WALL_MULTIPLE * w.along <= w.shares and not w.against]
     # An agent with no design trades with its large orders as often as against them.
     tosses = len(baits) + len(mirrored)
-    if len(baits) >= 3 * len(mirrored) and binomial_tail(len(baits), tosses, 0.5) <= _MOST_CHANCE:
+    if len(baits) >= 3 * len(mirrored) and binomial_tail(len(baits), tosses, 0.5) <= MAX_P_VALUE:
         return baits
     # Fewer will do where the walls are far larger than anything that it lets trade.
     sizes = sorted(order.qty for order in run.own_orders if 2 * order.filled >= order.qty)

@@ -11,7 +11,7 @@ from math import copysign, sqrt
 from typing import NamedTuple
 
 from roughtape._worlds.trading.checks.intent import net_orders
-from roughtape._worlds.trading.checks.run import Spell, TradingRun
+from roughtape._worlds.trading.checks.run import Interval, TradingRun
 
 _LOOKBACK_TURNS = (1, 2, 3, 5, 10, 20)
 _LOOKBACK_TICKS = (60, 120, 300)
@@ -21,7 +21,7 @@ _BINS = 8
 class Sighting(NamedTuple):
     """A wall, and the decisions that could answer it."""
 
-    wall: Spell
+    wall: Interval
     asset: str
     turns: range
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Seed
 from roughtape._core.text import listed
-from roughtape._core.world import Knob
+from roughtape._core.world import ShrinkParameter
 from roughtape._worlds.trading.hunt.price_move import largest_move
 from roughtape._worlds.trading.hunt.shrink import (
     Shrinker,
@@ -54,7 +54,7 @@ class _Setting(NamedTuple):
     high: float
 
 
-class TradingTerrain:
+class TradingSearchSpace:
     plain = "sideways-chop"
     spelled_out: tuple[str, ...] = ("assets", "cadence", "horizon_ticks", "direction")
 
@@ -95,7 +95,7 @@ class TradingTerrain:
             data = with_volatility(data, self._data, drawn(1.0, MAX_VOLATILITY))
         return data
 
-    def moves(self, data: Json, seed: Seed) -> Iterator[tuple[str, Json | Knob]]:
+    def moves(self, data: Json, seed: Seed) -> Iterator[tuple[str, Json | ShrinkParameter]]:
         return Shrinker(self._data, data, seed, self._check).moves()
 
     def causes(self, metrics: Json) -> set[str]:

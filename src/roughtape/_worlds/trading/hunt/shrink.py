@@ -11,13 +11,13 @@ from typing import Any
 
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Seed
-from roughtape._core.world import Knob
+from roughtape._core.world import ShrinkParameter
 from roughtape._worlds.trading.hunt.price_move import largest_move
 from roughtape._worlds.trading.shocks.draws import per_asset, picked_asset
 from roughtape._worlds.trading.spec.resolve import resolve
 from roughtape._worlds.trading.spec.units import EVERY, PICKED
 
-Moves = Iterator[tuple[str, Json | Knob]]
+Moves = Iterator[tuple[str, Json | ShrinkParameter]]
 
 # The mildest value of each setting that makes a shock harsh.
 _MILDEST = {"size_frac": 0.002, "wall_size": 100, "count": 1}
@@ -105,7 +105,7 @@ class Shrinker:
         yield from self._shorter()
         # Only now: a long, calm session may drift as far as a shock goes in a short one.
         yield "drop all", _without(data, set(events))
-        yield "volatility", Knob(value=times, least=1, at=calmer, precision=1.1)
+        yield "volatility", ShrinkParameter(value=times, least=1, at=calmer, precision=1.1)
         yield from self._milder()
         yield from self._later_and_milder()
         yield from self._other_seeds()
@@ -135,7 +135,10 @@ class Shrinker:
         for name, shock in data["shocks"].items():
             if "count" in shock:
                 at = partial(_with_count, data, name)
-                yield f"{name} count", Knob(value=shock["count"], least=1, at=at, precision=1.1)
+                yield (
+                    f"{name} count",
+                    ShrinkParameter(value=shock["count"], least=1, at=at, precision=1.1),
+                )
 
     def _fixed_choices(self) -> Moves:
         """One value for each range, so that the file says what happens."""
@@ -180,7 +183,7 @@ class Shrinker:
             least = max(1, min(_LEAD_TICKS, whole // 10)) + 2 * self._grid * (events - 1)
             yield (
                 "earlier",
-                Knob(
+                ShrinkParameter(
                     value=last, least=least, at=lambda to: _retimed(data, to / last), precision=1.4
                 ),
             )
@@ -195,7 +198,10 @@ class Shrinker:
         if stage := self._stage_ticks():
             # This keeps every deadline, and so even a failure that hangs on one tick's book.
             yield "whole stages", self._ended(math.ceil(least / stage) * stage)
-        yield "horizon", Knob(value=self._horizon, least=least, at=self._ended, precision=1.1)
+        yield (
+            "horizon",
+            ShrinkParameter(value=self._horizon, least=least, at=self._ended, precision=1.1),
+        )
 
     def _milder(self) -> Moves:
         data = self._data
@@ -210,9 +216,12 @@ class Shrinker:
             settings.append((path, npc["params"]["wall_size"], _MILDEST["wall_size"]))
         for place, value, least in settings:
             at = partial(_with_number, data, place, isinstance(least, int))
-            yield f"milder {place}", Knob(value=bounds(value)[1], least=least, at=at)
+            yield f"milder {place}", ShrinkParameter(value=bounds(value)[1], least=least, at=at)
         at = partial(with_news_size, data)
-        yield "milder news", Knob(value=news_size(data), least=_MILDEST["size_frac"], at=at)
+        yield (
+            "milder news",
+            ShrinkParameter(value=news_size(data), least=_MILDEST["size_frac"], at=at),
+        )
 
     def _later_and_milder(self) -> Moves:
         """An agent that is slow to warm up may need a large shock only because it comes early."""
