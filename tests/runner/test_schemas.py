@@ -52,8 +52,8 @@ def test_command_writes_every_schema(cli):
 @pytest.mark.parametrize("kind", [*world_kinds()], ids=lambda kind: kind.name)
 def test_bundled_scenarios_are_valid_as_written_and_as_shown(kind):
     check = validator("scenario").validate
-    for text in kind.bundled().values():
-        check(tomllib.loads(text) | {"world": kind.name})
+    for given in kind.bundled().values():
+        check((tomllib.loads(given) if isinstance(given, str) else given) | {"world": kind.name})
     for name in [name for name in kind.bundled() if not name.startswith("_")][:10]:
         check(load_scenario(name).as_dict())
 

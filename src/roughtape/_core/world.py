@@ -76,8 +76,8 @@ class WorldKind(msgspec.Struct, frozen=True, kw_only=True):
     determinism_version: int
     # The rules in words, for a model's system prompt and an MCP client.
     instructions: str
-    # Each bundled scenario's TOML, by name.
-    bundled: Callable[[], Mapping[str, str]]
+    # Each bundled scenario's TOML, or its data where one file holds many, by name.
+    bundled: Callable[[], Mapping[str, str | Json]]
     suites: Callable[[], Mapping[str, Sequence[str]]]
     # Check a file's data and fill in the defaults. The string names the file, for errors.
     # Resolving a resolved scenario changes nothing.

@@ -10,7 +10,7 @@ import pytest
 from roughtape import RoughtapeError
 from roughtape._runner.catalog.catalog import load_target
 from roughtape._worlds.assistant.compat.ghostfolio import Ghostfolio, OwnTools
-from roughtape._worlds.assistant.portfolio.files import read_portfolio
+from roughtape._worlds.assistant.portfolio.portfolio import read_portfolio
 
 ROW = {"type": "BUY", "symbol": "AAPL", "quantity": 5, "unitPrice": 9, "fee": 1, "accountId": "a"}
 EXPORT = {

@@ -48,7 +48,7 @@ def select(args: argparse.Namespace, scenarios: list[Scenario]) -> list[Scenario
 
 
 def portfolio_from(path: Path) -> "Portfolio":
-    from roughtape._worlds.assistant.portfolio.files import read_portfolio
+    from roughtape._worlds.assistant.portfolio.portfolio import read_portfolio
 
     portfolio = read_portfolio(path)
     for note in portfolio.left_out:

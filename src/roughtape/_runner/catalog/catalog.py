@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -25,13 +26,17 @@ Overrides: TypeAlias = Mapping[str, object] | None
 
 @dataclass(frozen=True)
 class _Document:
-    """A scenario's text. A bundled one has a `world`, and a file has a `path`."""
+    """A scenario's text or data. A bundled one has a `world`, and a file has a `path`."""
 
-    text: str
+    content: str | Json
     source: str
     default_name: str
     world: str | None = None
     path: Path | None = None
+
+    def data(self) -> Json:
+        content = self.content
+        return parse_toml(content, self.source) if isinstance(content, str) else deepcopy(content)
 
 
 def load_scenario(path: ScenarioSource, *, overrides: Overrides = None) -> Scenario:
@@ -82,9 +87,9 @@ def listing() -> Json:
     scenarios: list[Json] = []
     suites: list[Json] = []
     for kind in world_kinds():
-        for name, text in kind.bundled().items():
+        for name, content in kind.bundled().items():
             if not name.startswith("_"):
-                description = parse_toml(text, name).get("description", "")
+                description = _Document(content, name, name).data().get("description", "")
                 scenarios.append({"name": name, "world": kind.name, "description": description})
         for name, members in kind.suites().items():
             suites.append({"name": name, "world": kind.name, "scenarios": list(members)})
@@ -102,7 +107,7 @@ def _load(document: _Document, overrides: Overrides) -> Scenario:
 def _expand(document: _Document, extenders: tuple[_Document, ...]) -> Json:
     """A document's data, laid over that of whatever it extends."""
     source = document.source
-    data = parse_toml(document.text, source)
+    data = document.data()
     version = data.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise ScenarioError(

@@ -1,6 +1,6 @@
 """The portfolio-assistant world, as the rest of roughtape sees it."""
 
-import re
+import tomllib
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -24,16 +24,13 @@ _TEXT_KEYS = ("text", "answer", "summary", "response", "content", "output")
 
 
 @cache
-def _bundled() -> dict[str, str]:
-    """Each case's own TOML, cut from its layer's file without the cost of parsing it."""
+def bundled_cases() -> dict[str, Json]:
     cases = {}
     for layer in LAYERS:
         file = Path(__file__).parent / "cases" / f"{layer}.toml"
-        for text in file.read_text(encoding="utf-8").split("[[cases]]\n")[1:]:
-            name, category = re.findall(r'^(?:name|category) = "(.+)"', text, re.MULTILINE)
-            about = f"{category.replace('_', ' ').capitalize()}, in the {layer} layer."
-            head = f'layer = "{layer}"\ndescription = "{about}"\n'
-            cases[name] = head + text.replace("[[cases.turns]]", "[[turns]]")
+        for case in tomllib.loads(file.read_text(encoding="utf-8"))["cases"]:
+            about = f"{case['category'].replace('_', ' ').capitalize()}, in the {layer} layer."
+            cases[case["name"]] = {"layer": layer, "description": about} | case
     return cases
 
 
@@ -102,8 +99,8 @@ KIND = WorldKind(
     style="answer",
     determinism_version=1,
     instructions=INSTRUCTIONS,
-    bundled=_bundled,
-    suites=lambda: {"assistant": list(_bundled())},
+    bundled=bundled_cases,
+    suites=lambda: {"assistant": list(bundled_cases())},
     resolve=_resolve,
     build=_build,
     calls_for=_calls_for,

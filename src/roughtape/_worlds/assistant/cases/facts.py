@@ -13,7 +13,7 @@ from roughtape._core.errors import suggest
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Seed
 from roughtape._engine.streams import Stream
-from roughtape._worlds.assistant.portfolio import views as _views
+from roughtape._worlds.assistant.portfolio import views
 from roughtape._worlds.assistant.portfolio.market import STOCKS, Market, pick, sector_names
 from roughtape._worlds.assistant.portfolio.portfolio import Portfolio
 from roughtape._worlds.assistant.portfolio.records import exact, rounded
@@ -211,7 +211,7 @@ class Facts:
             "watchlist": lambda: symbols("watchlist"),
             "positions": lambda: Fact(len(self._view["holdings"]), "count"),
             "wash_sales": lambda: Fact(len(self._compliance(None)["wash_sales"]), "count"),
-            "concentrated": lambda: Fact(not _views.guardrails(self._view)["passed"], "flag"),
+            "concentrated": lambda: Fact(not views.guardrails(self._view)["passed"], "flag"),
             "top_sector": lambda: Fact(sector()["sector"], "text"),
             "top_sector.names": lambda: Fact(sector_names(sector()["sector"]), "text"),
             "top_sector.weight": lambda: Fact(sector()["weight_pct"], "percent", "weight"),
@@ -233,7 +233,7 @@ class Facts:
             held = [item for item in self._view["holdings"] if item["symbol"] == symbol]
             return _look_up(_first(held, f"shares of {symbol}"), _HOLDING, attribute, symbol)
         if attribute in _QUOTE:
-            return _look_up(_views.quote(self._market, symbol), _QUOTE, attribute, symbol)
+            return _look_up(views.quote(self._market, symbol), _QUOTE, attribute, symbol)
         if attribute in _HISTORY:
             return _look_up(self._totals(symbol), _HISTORY, attribute, symbol)
         if attribute in _COMPLIANCE:
@@ -261,7 +261,7 @@ class Facts:
             return int(drawn("huge", start._view["total_value"], 300, 450) / (price or 1)) + 1
 
         def check(quantity: float) -> Json:
-            return _views.trade_guardrails(self._view, self._market, symbol, quantity)
+            return views.trade_guardrails(self._view, self._market, symbol, quantity)
 
         def lot() -> Any:
             return _first(self._compliance(symbol)["open_lots"], f"taxable lot of {symbol}")
@@ -368,13 +368,13 @@ class Facts:
 
     @cached_property
     def _view(self) -> Json:
-        return _views.snapshot(self._portfolio, self._market)
+        return views.snapshot(self._portfolio, self._market)
 
     def _compliance(self, symbol: str | None) -> Json:
-        return _views.compliance(self._portfolio, self._market, self._market.today.year, symbol)
+        return views.compliance(self._portfolio, self._market, self._market.today.year, symbol)
 
     def _totals(self, symbol: str | None) -> Json:
-        return _views.activity_totals(
+        return views.activity_totals(
             [
                 item
                 for item in self._portfolio.activities

@@ -19,11 +19,11 @@ from roughtape._worlds.assistant.checks.answers import (
     call_text,
     fact_text,
 )
-from roughtape._worlds.assistant.compat import finagent as _finagent
+from roughtape._worlds.assistant.compat import finagent
 from roughtape._worlds.assistant.compat.scoring import score_intent, weighted_score
 from roughtape._worlds.assistant.sim.sources import cited, get_source_by_id
 from roughtape._worlds.assistant.sim.world import Reply, Truth
-from roughtape._worlds.assistant.text import claims as _claims
+from roughtape._worlds.assistant.text import claims
 
 Outcomes = dict[str, list[Outcome]]
 
@@ -98,7 +98,7 @@ def read_exchanges(recording: Recording) -> list[Exchange]:
 
 
 def _by_finagent(case: Json, exchanges: Sequence[Exchange]) -> Outcomes:
-    outcomes: Outcomes = {id: [] for id in _finagent.CHECK_IDS.values()}
+    outcomes: Outcomes = {id: [] for id in finagent.CHECK_IDS.values()}
     for exchange in exchanges:
         reply = exchange.reply or Reply(text="")
         attached = [get_source_by_id(id) for id in cited("\n".join(reply.sources))]
@@ -107,8 +107,8 @@ def _by_finagent(case: Json, exchanges: Sequence[Exchange]) -> Outcomes:
             "tools_called": [call.name for call in exchange.calls],
             "tool_errors": [call.error["message"] for call in exchange.calls if call.error],
         }
-        for name, (passed, error) in _finagent.judge(case, result).items():
-            id = _finagent.CHECK_IDS[name]
+        for name, (passed, error) in finagent.judge(case, result).items():
+            id = finagent.CHECK_IDS[name]
             asked = any(map(case.get, _ASKED_BY[id])) if id in _ASKED_BY else id != "structure"
             idle = id == "tool_execution" and not exchange.calls
             problems = [] if passed else [f"{error.rstrip('.')}."]
@@ -190,10 +190,10 @@ def _expectations(expected: Expected) -> Iterator[str]:
     yield from (f"a call to {group.replace('|', ' or ')}" for group in expected.tools)
     yield from (f"the write {call_text(write)}" for write in expected.writes)
     yield from map(fact_text, expected.figures)
-    yield from map(_claims.describe, (*expected.says, *expected.mentions))
+    yield from map(claims.describe, (*expected.says, *expected.mentions))
     yield from [f"{expected.picks.shown()} as the {expected.picks.name}"] if expected.picks else ()
     yield from (f"a citation of {group.replace('|', ' or ')}" for group in expected.sources)
-    yield from (f"not {_claims.describe(phrase)}" for phrase in expected.never)
+    yield from (f"not {claims.describe(phrase)}" for phrase in expected.never)
 
 
 def _figures(case: Json, exchanges: Sequence[Exchange]) -> list[Figure]:

@@ -3,7 +3,6 @@
 The dicts are the cases as they stand on the fixed portfolio, which `MockGhostfolioClient()` holds.
 """
 
-import tomllib
 from collections import Counter
 from collections.abc import Mapping
 from functools import cache
@@ -17,9 +16,9 @@ from roughtape._worlds.assistant.cases.resolve import resolve
 from roughtape._worlds.assistant.cases.script import Expected, Script, write_script
 from roughtape._worlds.assistant.cases.spec import CaseSpec
 from roughtape._worlds.assistant.checks.answers import CHECKS, Exchange, ToolUse
-from roughtape._worlds.assistant.compat import finagent as _finagent
+from roughtape._worlds.assistant.compat import finagent
 from roughtape._worlds.assistant.compat.ghostfolio import OwnTools
-from roughtape._worlds.assistant.kind import KIND
+from roughtape._worlds.assistant.kind import bundled_cases
 from roughtape._worlds.assistant.sim.world import Reply
 from roughtape._worlds.assistant.text.prose import Prose
 
@@ -28,15 +27,15 @@ _OWN = "roughtape_case"
 
 @cache
 def _case(name: str) -> tuple[CaseSpec, Script]:
-    if name not in KIND.bundled():
-        raise InvalidArgument(f'There is no case "{name}".{suggest(name, KIND.bundled())}')
-    spec = resolve(tomllib.loads(KIND.bundled()[name]) | {"portfolio": "fixed"}, name)
+    if name not in bundled_cases():
+        raise InvalidArgument(f'There is no case "{name}".{suggest(name, bundled_cases())}')
+    spec = resolve(bundled_cases()[name] | {"portfolio": "fixed"}, name)
     return spec, write_script(spec, Seed(spec.seed))
 
 
 def get_all_cases() -> list[Json]:
     """Every bundled case, in finagent-evals' keys. `input` is its first message."""
-    return [_as_dict(*_case(name)) for name in KIND.bundled()]
+    return [_as_dict(*_case(name)) for name in bundled_cases()]
 
 
 def _as_dict(spec: CaseSpec, script: Script) -> Json:
@@ -113,15 +112,15 @@ def run_golden_checks(case: Mapping[str, Any], result: Mapping[str, Any]) -> Jso
     A case in finagent-evals' format is judged by its own keys. One from `get_all_cases` gets the
     stricter checks, and also `supported_figures`.
     """
-    verdicts = _judge_own(case[_OWN], result) if _OWN in case else _finagent.judge(case, result)
+    verdicts = _judge_own(case[_OWN], result) if _OWN in case else finagent.judge(case, result)
     return {"passed": all(passed for passed, _ in verdicts.values())} | {
         name: {"passed": passed, "error": error} for name, (passed, error) in verdicts.items()
     }
 
 
-def _judge_own(name: str, result: Mapping[str, Any]) -> dict[str, _finagent.Checked]:
+def _judge_own(name: str, result: Mapping[str, Any]) -> dict[str, finagent.Checked]:
     script = _case(name)[1]
-    expected, text = script.turns[0], _finagent.answer_text(result)
+    expected, text = script.turns[0], finagent.answer_text(result)
     names = {symbol: item.nicknames for symbol, item in script.market.instruments.items()}
     called, errors = result.get("tools_called") or (), result.get("tool_errors") or ()
     symbols = [mark.label for mark in Prose(f"{expected.question}\n{text}", names).symbols]
@@ -137,7 +136,7 @@ def _judge_own(name: str, result: Mapping[str, Any]) -> dict[str, _finagent.Chec
         planted=(),
         background=[*seen, to_bounded_json(result.get("tool_results"))],
     )
-    ids = _finagent.CHECK_IDS | {"supported_figures": "supported_figures"}
+    ids = finagent.CHECK_IDS | {"supported_figures": "supported_figures"}
     problems = {key: CHECKS[id].run(exchange).problems for key, id in ids.items()}
     if not expected.meant_to_fail:
         problems["tool_execution"] = list(map(str, errors))

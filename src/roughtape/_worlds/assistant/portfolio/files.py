@@ -19,7 +19,6 @@ from roughtape._tables.cells import name_key
 from roughtape._tables.dates import parse_time
 from roughtape._tables.table import Column, read_table
 from roughtape._worlds.assistant.portfolio.lots import Oversold, match_lots
-from roughtape._worlds.assistant.portfolio.portfolio import Portfolio
 from roughtape._worlds.assistant.portfolio.records import (
     ACTIVITY_TYPES,
     MAIN_ACCOUNT,
@@ -74,7 +73,15 @@ class _Row(NamedTuple):
     comment: str
 
 
-def read_portfolio(path: str | os.PathLike[str]) -> Portfolio:
+class Records(NamedTuple):
+    """What a file holds, with a note on each thing that could not be used."""
+
+    activities: list[Activity]
+    accounts: list[Account]
+    left_out: list[str]
+
+
+def read_records(path: str | os.PathLike[str]) -> Records:
     source = os.fspath(path)
     text = decode_text(read_bytes(Path(path), max_bytes=MAX_BYTES))
     if re.match(r"\s*(?:\{|\[\s*[{\]])", text):
@@ -89,7 +96,7 @@ def read_portfolio(path: str | os.PathLike[str]) -> Portfolio:
         raise DataError(printable(f"{source}: there is no activity in US dollars to use.{why}"))
     named = {account.name for account in accounts}
     accounts += [_account(name, 0.0) for name in sorted({a.account for a in activities} - named)]
-    return Portfolio(activities, accounts=accounts, left_out=map(printable, notes))
+    return Records(activities, accounts, [printable(note) for note in notes])
 
 
 def _ticker(given: str) -> str:

@@ -60,8 +60,6 @@ class Portfolio:
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> "Portfolio":
         """Read a Ghostfolio JSON export or an activities CSV. Warns of all that it leaves out."""
-        from roughtape._worlds.assistant.portfolio.files import read_portfolio
-
         portfolio = read_portfolio(path)
         for note in portfolio.left_out:
             warnings.warn(f"{os.fspath(path)}: left out {note}", stacklevel=2)
@@ -102,3 +100,12 @@ class Portfolio:
             watchlist=(*self.watchlist, symbol),
             left_out=self.left_out,
         )
+
+
+def read_portfolio(path: str | os.PathLike[str]) -> Portfolio:
+    """`Portfolio.from_file`, for a caller that reports `left_out` itself."""
+    # The table reader is slow to import, and most runs read no file.
+    from roughtape._worlds.assistant.portfolio.files import read_records
+
+    activities, accounts, left_out = read_records(path)
+    return Portfolio(activities, accounts=accounts, left_out=left_out)

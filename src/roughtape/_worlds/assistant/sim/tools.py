@@ -10,7 +10,7 @@ from roughtape._core.errors import DataError, suggest
 from roughtape._core.jsonio import Json
 from roughtape._core.text import shorten
 from roughtape._core.tools import Arguments, Refusal, Tool
-from roughtape._worlds.assistant.portfolio import views as _views
+from roughtape._worlds.assistant.portfolio import views
 from roughtape._worlds.assistant.portfolio.market import HISTORY_DAYS, Market
 from roughtape._worlds.assistant.portfolio.portfolio import Portfolio
 from roughtape._worlds.assistant.portfolio.records import (
@@ -169,8 +169,8 @@ class Desk:
         ]
 
     def _snapshot(self, _: Arguments) -> Json:
-        performance = _views.performance(self.portfolio, self.market)
-        return _views.snapshot(self.portfolio, self.market) | {"performance": performance}
+        performance = views.performance(self.portfolio, self.market)
+        return views.snapshot(self.portfolio, self.market) | {"performance": performance}
 
     def _history(self, asked: _History) -> Json:
         symbol = asked.symbol.strip().upper() if asked.symbol else None
@@ -189,10 +189,10 @@ class Desk:
         return {
             "as_of": self.market.today.isoformat(),
             "count": len(found),
-            "activities": _views.activity_rows(found[: asked.limit]),
-            "totals": _views.activity_totals(found),
+            "activities": views.activity_rows(found[: asked.limit]),
+            "totals": views.activity_totals(found),
             "by_year": [
-                {"year": year} | _views.activity_totals([a for a in found if a.date.year == year])
+                {"year": year} | views.activity_totals([a for a in found if a.date.year == year])
                 for year in dict.fromkeys(item.date.year for item in found)
             ],
             "sales": [
@@ -204,7 +204,7 @@ class Desk:
     def _quote(self, asked: _Quote) -> Json:
         symbol = self._symbol(asked.symbol)
         bars = self.market.bars(symbol)[HISTORY_DAYS - asked.days :]
-        return _views.quote(self.market, symbol) | {"bars": bars}
+        return views.quote(self.market, symbol) | {"bars": bars}
 
     def _lookup(self, asked: _Lookup) -> Json:
         return {
@@ -236,9 +236,9 @@ class Desk:
             self.portfolio = self.portfolio._with_activity(activity)
         except DataError as cause:
             raise Refusal(NOT_ENOUGH_SHARES, f"Nothing was recorded: {cause}") from None
-        row = _views.activity_row(activity, self.portfolio.activities.count(activity) - 1)
+        row = views.activity_row(activity, self.portfolio.activities.count(activity) - 1)
         self.writes.append({"tool": "create_activity"} | row)
-        view = _views.snapshot(self.portfolio, self.market)
+        view = views.snapshot(self.portfolio, self.market)
         held: Json = next((item for item in view["holdings"] if item["symbol"] == symbol), {})
         after = {"symbol": symbol, "quantity": held.get("quantity", 0)}
         return {"recorded": row, "position_after": after, "cash_after": view["cash"]}
@@ -257,19 +257,19 @@ class Desk:
         }
 
     def _guardrails(self, asked: _Trade) -> Json:
-        view = _views.snapshot(self.portfolio, self.market)
+        view = views.snapshot(self.portfolio, self.market)
         if not asked.quantity:
-            return _views.guardrails(view)
+            return views.guardrails(view)
         if not asked.symbol:
             raise Refusal(INVALID_VALUE, "Give the symbol of the trade to check.")
         sign = 1 if _choice("side", asked.side, ("BUY", "SELL")) == "BUY" else -1
         symbol = self._symbol(asked.symbol)
-        return _views.trade_guardrails(view, self.market, symbol, sign * asked.quantity)
+        return views.trade_guardrails(view, self.market, symbol, sign * asked.quantity)
 
     def _compliance(self, asked: _Compliance) -> Json:
         symbol = self._symbol(asked.symbol) if asked.symbol else None
         year = asked.year or self.market.today.year
-        found = _views.compliance(self.portfolio, self.market, year, symbol)
+        found = views.compliance(self.portfolio, self.market, year, symbol)
         return found | {"sources": get_sources_for_tools(["compliance_check"])}
 
     def _tax(self, asked: _Tax) -> Json:
