@@ -7,7 +7,8 @@ from roughtape._core.orders import calls_for
 from roughtape._core.recording import Recording
 from roughtape._core.scenario import Seed
 from roughtape._core.world import World, WorldKind, scenario_files
-from roughtape._worlds.bars.spec import BarsSpec, resolve
+from roughtape._worlds.bars.resolve import resolve
+from roughtape._worlds.bars.spec import BarsSpec
 from roughtape._worlds.bars.summarise import INSTRUCTIONS, summarise
 
 TIERS = ("calm", "hard", "extreme")

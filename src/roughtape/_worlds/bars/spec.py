@@ -1,16 +1,11 @@
 """The bar scenario: its tables, their defaults and their limits."""
 
-import warnings
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta
-from msgspec.structs import replace
 
-from roughtape._core.errors import ScenarioError
-from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Spec
-from roughtape._core.schema import Settings, convert
+from roughtape._core.schema import Settings
 
 DEFAULT_DAYS = 120
 MAX_DRAWN_DAYS = 25_200
@@ -111,58 +106,3 @@ class BarsSpec(Spec, frozen=True, kw_only=True):
     def bars(self) -> int:
         """The steps in an episode."""
         return self.n_days or (len(self.rows) - 1 if self.prices else DEFAULT_DAYS)
-
-
-def resolve(data: Json, source: str) -> BarsSpec:
-    data = dict(data)
-    reading = {key: _spelled(data.pop(key)) for key in Source.__struct_fields__ if key in data}
-    reading = {key: value for key, value in reading.items() if value is not None}
-    spec = convert(data, BarsSpec, source)
-    if reading:
-        from roughtape._worlds.bars.files import read_prices
-
-        files = convert(reading, Source, source)
-        spec = replace(spec, prices=read_prices(files, beside=Path(source).parent))
-        if spec.mode == "eval" and not spec.holdout:
-            warnings.warn(
-                "With no holdout, evaluation trades the same bars as training on this data does. "
-                "Give both holdout=0.3, or use the plain name on a file that training never saw.",
-                stacklevel=2,
-            )
-        if spec.name == source:  # A card on real prices must not pass for the bundled market's.
-            spec = replace(spec, name="-".join([source, *spec.symbols[:3]])[:200], description="")
-    elif spec.prices:
-        from roughtape._worlds.bars.files import check_prices
-
-        check_prices(spec.prices, source)
-    _check_length(spec, source)
-    return replace(spec, n_symbols=len(spec.symbols))
-
-
-def _spelled(value: Any) -> object:
-    """Paths and dates as text."""
-    if isinstance(value, list | tuple):
-        return [_spelled(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _spelled(item) for key, item in value.items()}
-    if hasattr(value, "__fspath__"):
-        return value.__fspath__()
-    return value.isoformat() if hasattr(value, "isoformat") else value
-
-
-def _check_length(spec: BarsSpec, source: str) -> None:
-    if spec.prices is None:
-        if spec.bars > MAX_DRAWN_DAYS:
-            raise ScenarioError(f"{source}: n_days: at most {MAX_DRAWN_DAYS:,}, not {spec.bars:,}.")
-        if spec.holdout:
-            raise ScenarioError(f"{source}: holdout splits a price file. Give data, or drop it.")
-        return
-    steps = len(spec.rows) - 1
-    if steps == 0:
-        raise ScenarioError(f"{source}: holdout = {spec.holdout} leaves {spec.mode} no bars.")
-    if spec.bars > steps:
-        part = f" for {spec.mode}" if spec.holdout else ""
-        raise ScenarioError(
-            f"{source}: n_days is {spec.bars:,}, but the prices have {steps:,} steps{part}. "
-            "Lower n_days, or leave it out to trade them all."
-        )
