@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, unquote_plus
 
 import httpx
+import tenacity
 
 from roughtape._core import faults
 from roughtape._core.errors import AgentError, RunInterrupted
@@ -104,6 +105,21 @@ class _Response(NamedTuple):
     status: int
     retry_after: float | None
     body: bytes
+
+
+class _NotDelivered(Exception):
+    """A request that the agent never acted on, so it is safe to send again."""
+
+    def __init__(self, trouble: str, retry_after: float | None = None) -> None:
+        super().__init__(trouble)
+        self.retry_after = retry_after
+
+
+def _pause_seconds(state: tenacity.RetryCallState) -> float:
+    trouble = state.outcome.exception() if state.outcome else None
+    if isinstance(trouble, _NotDelivered) and trouble.retry_after is not None:
+        return min(trouble.retry_after, MAX_RETRY_AFTER_SECONDS)
+    return RETRY_SECONDS[min(state.attempt_number, len(RETRY_SECONDS)) - 1]
 
 
 class HttpDriver:
@@ -200,27 +216,34 @@ class HttpDriver:
         return message
 
     def _deliver(self, body: bytes) -> _Response:
-        for pause in (*RETRY_SECONDS, None):
-            left, asked = self._deadline - time.monotonic(), None
-            try:
-                response = self._post(body, left)
-            except _NOT_SENT as cause:
-                trouble = f"it cannot be reached: {self._words(cause)}"
-            except (TimeoutError, httpx.TimeoutException):
-                message = f"No answer within {self._timeout_seconds:g} s."
-                raise Refusal(faults.TIMEOUT, message) from None
-            except httpx.HTTPError as cause:
-                message = f"The connection ended before a whole reply: {self._words(cause)}."
-                raise Refusal(faults.CRASHED, message) from None
-            else:
-                if response.status not in _BUSY:
-                    return response
-                trouble, asked = f"it stays busy (HTTP {response.status})", response.retry_after
-            if pause is not None:
-                wanted = pause if asked is None else asked
-                time.sleep(min(wanted, MAX_RETRY_AFTER_SECONDS))
-                self._deadline = time.monotonic() + left
-        raise RunInterrupted(f"{self._address.shown}: {trouble}.")
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_NotDelivered),
+            stop=tenacity.stop_after_attempt(len(RETRY_SECONDS) + 1),
+            wait=_pause_seconds,
+            reraise=True,
+        )
+        # Each try has all the time that the turn had left: waiting is not the agent's thinking.
+        left = self._deadline - time.monotonic()
+        try:
+            return retrying(self._deliver_once, body, left)
+        except _NotDelivered as trouble:
+            raise RunInterrupted(f"{self._address.shown}: {trouble}.") from None
+
+    def _deliver_once(self, body: bytes, seconds: float) -> _Response:
+        self._deadline = time.monotonic() + seconds
+        try:
+            response = self._post(body, seconds)
+        except _NOT_SENT as cause:
+            raise _NotDelivered(f"it cannot be reached: {self._words(cause)}") from None
+        except (TimeoutError, httpx.TimeoutException):
+            message = f"No answer within {self._timeout_seconds:g} s."
+            raise Refusal(faults.TIMEOUT, message) from None
+        except httpx.HTTPError as cause:
+            message = f"The connection ended before a whole reply: {self._words(cause)}."
+            raise Refusal(faults.CRASHED, message) from None
+        if response.status in _BUSY:
+            raise _NotDelivered(f"it stays busy (HTTP {response.status})", response.retry_after)
+        return response
 
     def _post(self, body: bytes, seconds: float) -> _Response:
         """In a thread, since httpx limits each read, and a reply that trickles would never end."""

@@ -6,10 +6,11 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import httpx
+import tenacity
 
 from roughtape._core.errors import InvalidArgument, RoughtapeError
 from roughtape._core.jsonio import Json
@@ -22,7 +23,7 @@ MAX_REPLY_BYTES = 32 << 20
 MAX_PAGES = 50
 
 _RETRIED = (429, 502, 503, 504)
-_FIRST_WAIT_SECONDS = 0.5
+_BACK_OFF = tenacity.wait_exponential(multiplier=0.5, max=16)
 _MAX_WAIT_SECONDS = 30.0
 _TIMEOUT_SECONDS = 15.0
 _SECONDS = re.compile(r" *[0-9]{1,12}(\.[0-9]*)? *")
@@ -46,6 +47,13 @@ class Reply:
     data: Any
     # When the venue made it, in Unix seconds: the time of asking, less any time in a cache.
     made_at: float
+
+
+class _Answer(NamedTuple):
+    status: int
+    body: bytes
+    made_at: float
+    retry_after: float
 
 
 def segment(market_id: object) -> str:
@@ -76,22 +84,31 @@ class Http:
 
     def get(self, client: httpx.Client, url: str, params: Mapping[str, Any]) -> Reply:
         what = f"{self.venue}: GET {printable(shorten(url, 200))}"
-        attempt = 0
-        while True:
-            asked_at = self.clock()
-            response, body = _fetch(client, url, params, what)
-            status = response.status_code
-            if status == 200:
-                return Reply(_parse(body, what), asked_at - _seconds(response.headers.get("age")))
-            asked = retry_after_seconds(response.headers, self.clock()) or 0.0
-            wait = max(_FIRST_WAIT_SECONDS * 2 ** min(attempt, 5), asked)
-            if status not in _RETRIED or attempt >= self.retries or wait > _MAX_WAIT_SECONDS:
-                tries = f" after {attempt + 1} tries" if attempt else ""
-                said = printable(shorten(body[:400].decode(errors="replace").strip(), 200))
-                message = f"{what} gave HTTP {status}{tries}{': ' + said if said else '.'}"
-                raise VenueError(message, status=status)
-            self.sleep(wait)
-            attempt += 1
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_result(_may_pass),
+            stop=tenacity.stop_after_attempt(self.retries + 1),
+            wait=lambda state: max(_BACK_OFF(state), _outcome(state).retry_after),
+            sleep=self._wait,
+            retry_error_callback=_outcome,
+        )
+        answer = retrying(self._ask, client, url, params, what)
+        if answer.status == 200:
+            return Reply(_parse(answer.body, what), answer.made_at)
+        attempts = retrying.statistics["attempt_number"]
+        tries = f" after {attempts} tries" if attempts > 1 else ""
+        said = printable(shorten(answer.body[:400].decode(errors="replace").strip(), 200))
+        message = f"{what} gave HTTP {answer.status}{tries}{': ' + said if said else '.'}"
+        raise VenueError(message, status=answer.status)
+
+    def _ask(self, client: httpx.Client, url: str, params: Mapping[str, Any], what: str) -> _Answer:
+        asked_at = self.clock()
+        response, body = _fetch(client, url, params, what)
+        made_at = asked_at - _seconds(response.headers.get("age"))
+        retry_after = retry_after_seconds(response.headers, self.clock()) or 0.0
+        return _Answer(response.status_code, body, made_at, retry_after)
+
+    def _wait(self, seconds: float) -> None:
+        self.sleep(float(seconds))
 
     def client(self) -> httpx.Client:
         # Polymarket refuses Python's default User-Agent.
@@ -114,6 +131,17 @@ def pages(fetch: Callable[[str], Any], cursor_key: str, what: str) -> Iterator[A
     raise VenueError(
         f"{what}: the list goes on past {MAX_PAGES} pages. Ask for something narrower."
     )
+
+
+def _may_pass(answer: _Answer) -> bool:
+    """Whether the trouble is of a kind that ends, and soon enough to wait for."""
+    return answer.status in _RETRIED and answer.retry_after <= _MAX_WAIT_SECONDS
+
+
+def _outcome(state: tenacity.RetryCallState) -> _Answer:
+    assert state.outcome is not None
+    answer: _Answer = state.outcome.result()
+    return answer
 
 
 def _fetch(
