@@ -13,7 +13,7 @@ from msgspec import Raw
 from roughtape._core.errors import RecordingError, ReplayDivergence
 from roughtape._core.jsonio import Json, encode_sorted
 from roughtape._core.scenario import Seed
-from roughtape._core.text import decode_text, read_bytes
+from roughtape._core.text import decode_json_text, read_bytes
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2 << 30
@@ -138,7 +138,7 @@ class Recording:
         """Read a file and verify its hash chain. A cut-off last line is dropped."""
         data = read_bytes(Path(path), max_bytes=MAX_BYTES, error=RecordingError)
         if not data.startswith(b'{"') or b"\r" in data:
-            data = decode_text(data).encode()
+            data = decode_json_text(data).encode()
         lines = data.rstrip().split(b"\n")
         recording = cls(lines, str(path))
         recording._verify(may_be_cut=not data.endswith(b"\n"))

@@ -1,6 +1,6 @@
 """Reading text files as people save them, and keeping untrusted text harmless on output."""
 
-import codecs
+import json
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -8,12 +8,9 @@ from pathlib import Path
 
 from roughtape._core.errors import DataError, RoughtapeError
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "cp1252"),
+    *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
 )
 _DEVICE_NAMES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
@@ -37,7 +34,7 @@ def read_bytes(path: Path, *, max_bytes: int, error: type[RoughtapeError] = Data
 
 
 def read_text(path: Path, *, max_bytes: int, error: type[RoughtapeError] = DataError) -> str:
-    """A file's text, whatever its usual encoding, with `\\n` line ends."""
+    """The text of a user's file, whatever its usual encoding, with `\\n` line ends."""
     text = decode_text(read_bytes(path, max_bytes=max_bytes, error=error))
     if "\0" in text:
         raise error(f"{path}: this is not a text file. Save it as text, such as UTF-8.")
@@ -45,14 +42,19 @@ def read_text(path: Path, *, max_bytes: int, error: type[RoughtapeError] = DataE
 
 
 def decode_text(data: bytes) -> str:
-    """Decode UTF-8, UTF-16, UTF-32 or Windows-1252, and normalise the line ends."""
-    encoding = next((name for bom, name in _BOMS if data.startswith(bom)), None)
-    if encoding is None and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        text = data.decode(encoding or "utf-8")
-    except UnicodeDecodeError:
-        text = data.decode(encoding or "cp1252", errors="replace")
+    """Decode a user's file: UTF-8, UTF-16, UTF-32 or Windows-1252, with any line ends."""
+    import chardet  # It takes about 0.1 s, which a run of a bundled scenario does not pay.
+
+    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) or 1)
+    return _with_plain_line_ends(data.decode(found["encoding"] or "utf-8", errors="replace"))
+
+
+def decode_json_text(data: bytes) -> str:
+    """Decode JSON that roughtape wrote, which a shell or an editor may have saved again."""
+    return _with_plain_line_ends(data.decode(json.detect_encoding(data), errors="replace"))
+
+
+def _with_plain_line_ends(text: str) -> str:
     return re.sub(r"\r+\n?", "\n", text).lstrip("\ufeff").rstrip("\x1a")
 
 

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta
 
 from roughtape._core.errors import DataError, InvalidArgument, RunInterrupted
-from roughtape._core.text import read_text, shorten
+from roughtape._core.text import decode_json_text, read_bytes, shorten
 from roughtape._report.compare.compare import Entrant
 from roughtape._report.summary.rows import Run, Unit
 from roughtape._report.summary.summary import FORMAT_VERSION
@@ -57,7 +57,7 @@ def read_sweep(path: Path, *, jobs: int, tell: Callable[[str], None]) -> Stored:
             raise RunInterrupted(f"{path}: this sweep was stopped. Finish it with --resume first.")
         text = summary.to_json()
     else:
-        text = read_text(file, max_bytes=MAX_SUMMARY_BYTES)
+        text = decode_json_text(read_bytes(file, max_bytes=MAX_SUMMARY_BYTES))
     try:
         if msgspec.json.decode(text, type=_Versioned).format_version > FORMAT_VERSION:
             raise DataError(f"{file}: a later roughtape wrote it. Upgrade roughtape.")

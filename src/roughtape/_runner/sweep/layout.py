@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from roughtape._core.errors import DataError, RecordingError
 from roughtape._core.recording import Header, Recording
-from roughtape._core.text import decode_text, read_text
+from roughtape._core.text import decode_json_text, read_bytes
 from roughtape._report.card.card import salt_sha256
 from roughtape._report.summary.rows import Setup, Subject
 from roughtape._report.summary.summary import TWINS_FOLDER
@@ -82,7 +82,7 @@ def read_manifest(folder: Path) -> Manifest | None:
     path = folder / MANIFEST
     if not path.is_file():
         return None
-    text = read_text(path, max_bytes=_MAX_MANIFEST_BYTES)
+    text = decode_json_text(read_bytes(path, max_bytes=_MAX_MANIFEST_BYTES))
     try:
         manifest = msgspec.json.decode(text, type=Manifest)
     except (ValueError, RecursionError) as cause:
@@ -128,7 +128,7 @@ def peek(path: Path) -> tuple[Recording, bool] | None:
             head = Recording([first.rstrip()], str(path))
             if isinstance(head._decode(0), Header):
                 return head, last.startswith(b'{"type":"end"') and last.endswith(b'"}')
-        elif decode_text(first).startswith('{"'):  # It was saved again in another encoding.
+        elif decode_json_text(first).startswith('{"'):  # It was saved again in another encoding.
             whole = Recording.load(path)
             return whole, whole.end is not None
     except (OSError, RecordingError):

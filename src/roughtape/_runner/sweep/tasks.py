@@ -13,7 +13,7 @@ from roughtape._core.errors import DataError, InvalidArgument, RoughtapeError
 from roughtape._core.faults import NO_ANSWER
 from roughtape._core.jsonio import Json, decode, encode
 from roughtape._core.recording import Fault, Recording
-from roughtape._core.text import read_text, shorten
+from roughtape._core.text import read_bytes, shorten
 from roughtape._drivers.budget import Spend
 from roughtape._drivers.drivers import make_driver
 from roughtape._drivers.llm.notes import model_calls
@@ -126,7 +126,8 @@ class Grade:
         note = self.slot.crash_note(self.folder)
         if not note.is_file():
             return self._graded() or Done(self._missing("The run has no recording."))
-        reason = shorten(read_text(note, max_bytes=_MAX_NOTE_BYTES).partition("\n")[0], 300)
+        text = read_bytes(note, max_bytes=_MAX_NOTE_BYTES).decode(errors="replace")
+        reason = shorten(text.partition("\n")[0].rstrip(), 300)
         # What crashed the run may crash its grading too.
         found = guarded(lambda: self._graded() or Done(self._missing(reason)))
         row = found.row if isinstance(found, Done) else self._missing(reason)
