@@ -3,16 +3,15 @@ import csv
 import io
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from price_exports import LAYOUTS, write_export
 
 from roughtape._core.errors import DataError
 from roughtape._tables.table import csv_text, read_table
 
-OHLCV = Path(__file__).parents[3] / "shared/data/ohlcv"
 seeded = settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 
 
@@ -72,17 +71,12 @@ def test_ordinary_forms_give_the_clean_result(read, form, expect):
     assert table.column("close", "close/last").floats() == [1234.5, 7.25]
 
 
-@pytest.mark.skipif(not OHLCV.exists(), reason="the sample price files are absent")
-def test_real_price_files_load_whole():
-    paths = sorted(OHLCV.glob("*.csv"))
-    assert paths
-    for path in paths:
-        rows = list(csv.DictReader(path.read_text().splitlines()))
-        table = read_table(path)
-        closes = [float(row.get("close") or row["Close"]) for row in rows]
-        assert table.column("close").floats() == closes
-        times = table.column("date", "open time").times()
-        assert times in (sorted(times), sorted(times, reverse=True))
+@pytest.mark.parametrize("vendor", LAYOUTS)
+def test_a_vendors_export_loads_whole(tmp_path, vendor):
+    bars = write_export(tmp_path / "t.csv", vendor)
+    table = read_table(tmp_path / "t.csv")
+    times = [time.replace(tzinfo=None) for time in table.column("date", "open time").times()]
+    assert sorted(zip(times, table.column("close").floats(), strict=True)) == bars
 
 
 @pytest.mark.parametrize("swap", [False, True])

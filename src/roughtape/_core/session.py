@@ -1,4 +1,4 @@
-"""A world with its recorder: the one door through which any agent acts."""
+"""A world with its recorder: the door through which a recorded agent acts."""
 
 from typing import Any
 

@@ -4,10 +4,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from price_exports import LAYOUTS, write_export
 
 from roughtape import DataError, InvalidArgument, load_scenario, rl
-
-SHARED = Path(__file__).parents[3].parent / "shared/data/ohlcv"
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*in one bar")
 
@@ -227,23 +226,12 @@ def test_start_and_end_are_both_included(write):
     assert bars == [("2024-01-02", [100]), ("2024-01-03", [150])]
 
 
-@pytest.mark.skipif(not SHARED.is_dir(), reason="the real market files are not here")
-@pytest.mark.parametrize(
-    ("name", "time", "close", "reading"),
-    [
-        ("yahoo_sp500_1999_2018", "Date", "Adj Close", {}),
-        ("stooq_aapl_us_d", "Date", "Close", {}),
-        ("nasdaq_aapl_HistoricalQuotes", "date", "close", {"dayfirst": True}),
-        ("nasdaq_tsla_HistoricalQuotes", "date", "close", {}),
-        ("binance_ALGOUSDT-1m-2023-02", "open_time", "close", {"unit": "ms"}),
-    ],
-)
-def test_real_files_read_as_pandas_reads_them(name, time, close, reading):
-    frame = pd.read_csv(SHARED / f"{name}.csv")
-    closes = frame[close].set_axis(pd.to_datetime(frame[time], **reading)).sort_index()
-    dates, seen = zip(*played(SHARED / f"{name}.csv")[1], strict=True)
-    assert list(pd.to_datetime(list(dates))) == list(closes.index)
-    assert np.ravel(seen) == pytest.approx((100 * closes / closes.iloc[0]).to_numpy())
+@pytest.mark.parametrize("vendor", LAYOUTS)
+def test_a_vendors_export_is_played_whole_and_oldest_first(tmp_path, vendor):
+    times, closes = zip(*write_export(tmp_path / "X.csv", vendor), strict=True)
+    dates, seen = zip(*played(tmp_path / "X.csv")[1], strict=True)
+    assert list(pd.to_datetime(list(dates))) == list(times)
+    assert np.ravel(seen) == pytest.approx(100 * np.array(closes) / closes[0])
 
 
 def test_a_likely_split_is_pointed_out(write):

@@ -1,33 +1,20 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from roughtape._stats import stylised
 
-LOBSTER = Path(__file__).parents[4] / "shared" / "data" / "lobster"
 
-
-@pytest.mark.skipif(not LOBSTER.is_dir(), reason="the LOBSTER sample is not beside the checkout")
-def test_estimators_give_the_published_figures_for_the_amzn_day():
-    messages, book = (
-        np.loadtxt(next(LOBSTER.glob(f"AMZN*{part}*")), delimiter=",", skiprows=1)
-        for part in ("message", "orderbook")
-    )
-    mids = (book[:, 0] + book[:, 2]) / 2
-    at = np.searchsorted(messages[:, 0], np.arange(34_210, 57_601, 10), side="right") - 1
-    returns = stylised.log_returns(mids[at])
-    assert len(returns) == 2339
-    assert stylised.excess_kurtosis(returns) == pytest.approx(5.6, abs=0.05)
-    assert stylised.tail_index(returns) == pytest.approx(3.45, abs=0.02)
-    assert stylised.autocorrelation([returns], 1) == pytest.approx(0.054, abs=0.001)
-    sizes = [stylised.autocorrelation([abs(returns)], lag) for lag in (1, 10)]
-    assert sizes == pytest.approx([0.15, 0.07], abs=0.005)
-    executions = messages[messages[:, 1] == 4][:, [0, 5]]
-    merged = executions[np.r_[True, (np.diff(executions, axis=0) != 0).any(axis=1)], 1]
-    signs = [stylised.autocorrelation([merged], lag) for lag in (1, 10)]
-    assert signs == pytest.approx([0.62, 0.08], abs=0.005)
+def test_estimators_give_the_known_figures_of_known_laws():
+    rng = np.random.default_rng(1)
+    assert stylised.excess_kurtosis(rng.laplace(size=400_000)) == pytest.approx(3, abs=0.15)
+    assert stylised.tail_index(1 + rng.pareto(3.5, 400_000)) == pytest.approx(3.5, abs=0.1)
+    # Signs that flip one time in five have an autocorrelation of 0.6 to the power of the lag.
+    signs = np.cumprod(np.where(rng.random(400_000) < 0.2, -1, 1))
+    measured = [stylised.autocorrelation([signs], lag) for lag in (1, 3)]
+    assert measured == pytest.approx([0.6, 0.216], abs=0.01)
+    assert stylised.log_returns([1, np.e, 1]) == pytest.approx([1, -1])
 
 
 def test_no_pair_spans_two_runs():
