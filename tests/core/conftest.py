@@ -14,7 +14,7 @@ class Add(Arguments, frozen=True, kw_only=True):
 
 
 class Counter:
-    def __init__(self, spec, seed):
+    def __init__(self, spec, seed, revision):
         self.total = seed.value
         self.time = 0
         self.tools = Toolbox(

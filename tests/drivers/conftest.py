@@ -67,7 +67,7 @@ def drive(write, monkeypatch):
             bundled=dict,
             suites=dict,
             resolve=None,
-            build=lambda spec, seed: Echo(turns),
+            build=lambda spec, seed, revision: Echo(turns),
             calls_for=lambda reply: [("reply", {"value": [reply]})],
             summarise=str,
             assess=None,

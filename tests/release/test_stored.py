@@ -10,8 +10,8 @@ import pytest
 from worlds.events.conftest import MockVenues
 
 import roughtape
-from roughtape import Recording, ReplayError, load_scenario, replay
-from roughtape._worlds import NAMES, world_kind
+from roughtape import Recording, load_scenario, replay
+from roughtape._worlds import NAMES
 from roughtape._worlds.events.tools import event_toolbox
 from roughtape.events import OrderReply, SpreadExecutor
 from roughtape.report import generate_report
@@ -58,11 +58,6 @@ def lost_keys(now, then, place=""):
     return lost + [k for key in then for k in lost_keys(now.get(key), then[key], f"{place}{key}.")]
 
 
-def replayable(path):
-    header = whole_lines(path)[0]
-    return header["determinism_version"] == world_kind(header["world"]).determinism_version
-
-
 def test_this_version_has_stored_a_run_of_each_world():
     assert {(roughtape.__version__, name) for name in (*NAMES, "model")} <= set(RUNS), (
         "Run python tests/release/write_stored.py"
@@ -87,13 +82,8 @@ def test_a_stored_recording_opens_with_every_line(folder, name):
 
 
 @each_run
-def test_a_stored_recording_replays_unless_its_engine_is_gone(folder, name):
-    path = folder / f"{name}.jsonl"
-    if replayable(path):
-        assert replay(path) is None
-    else:
-        with pytest.raises(ReplayError, match="determinism version"):
-            replay(path)
+def test_a_stored_recording_replays(folder, name):
+    assert replay(folder / f"{name}.jsonl") is None
 
 
 @each_run
@@ -139,8 +129,7 @@ def test_a_stored_cut_recording_opens_as_far_as_it_goes(folder):
     recording = Recording.load(path)
     assert (len(recording.entries), recording.end) == (len(whole_lines(path)) - 1, None)
     assert generate_report(recording).grade["verdict"] == "INCOMPLETE"
-    if replayable(path):
-        replay(recording)
+    replay(recording)
 
 
 @each_version
@@ -166,13 +155,12 @@ def test_a_stored_summary_can_be_compared(folder, cli):
 
 
 @each_version
-def test_a_stored_sweep_resumes_unless_its_engine_is_gone(folder, cli):
+def test_a_stored_sweep_resumes(folder, cli):
     sweep = folder / "sweep"
     before = {path: path.read_bytes() for path in sweep.rglob("*.jsonl")}
     flags = ("--seeds", "1..3", "--repeats", 2, "--twin", "--resume", "--jobs", 1, "--out", sweep)
     done = cli("run", folder / "bars.toml", "--agent", "builtin:equal-weight", *flags)
-    expected = (0, 6) if replayable(min(before)) else (2, 4)
-    assert (done.status, read(sweep / "summary.json")["run_count"]) == expected, done.err
+    assert (done.status, read(sweep / "summary.json")["run_count"]) == (0, 6), done.err
     assert {path: path.read_bytes() for path in before} == before
 
 

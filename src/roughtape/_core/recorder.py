@@ -8,7 +8,7 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from roughtape._core.errors import InvalidArgument, RunInterrupted
-from roughtape._core.jsonio import encode, encode_sorted
+from roughtape._core.jsonio import encode
 from roughtape._core.recording import (
     Call,
     End,
@@ -33,7 +33,7 @@ class Recorder:
         self._digest = hashlib.sha256(header.identity())
         # The lines that open a turn are most of a recording, and grading would parse them again.
         self._turns: dict[int, Call] = {}
-        self._append(encode_sorted(header))
+        self._append(header.encoded())
 
     def start_file(self, path: Path) -> None:
         """Write to `path` from now on. An earlier file there is kept under a numbered name."""

@@ -5,15 +5,16 @@ import os
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
-from msgspec import Raw
+from msgspec import Meta, Raw
 
 from roughtape._core.errors import RecordingError, ReplayDivergence
 from roughtape._core.jsonio import Json, encode_sorted
 from roughtape._core.scenario import Seed
 from roughtape._core.text import decode_json_text, read_bytes
+from roughtape._core.version import PROTOCOL_REVISION
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2 << 30
@@ -31,6 +32,7 @@ class _Line(msgspec.Struct, frozen=True, kw_only=True, tag_field="type", gc=Fals
 class Header(_Line, tag="header", frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     determinism_version: int
+    protocol_revision: Annotated[int, Meta(ge=1)] = 1
     engine_version: str
     world: str
     scenario_name: str
@@ -49,6 +51,13 @@ class Header(_Line, tag="header", frozen=True, kw_only=True):
     def __getitem__(self, key: str) -> Any:
         """In finkyagents the header is a dict."""
         return msgspec.structs.asdict(self)[key]
+
+    def encoded(self) -> bytes:
+        """The line's JSON. At revision 1 it names no revision, as 0.1.0 wrote it."""
+        fields = msgspec.to_builtins(self)
+        if self.protocol_revision == 1:
+            del fields["protocol_revision"]
+        return encode_sorted(fields)
 
     def identity(self) -> bytes:
         """What the world digest starts from: neither the agent nor the package version."""
@@ -220,12 +229,13 @@ class Recording:
                 f"{self._source}: line 1 is not a whole roughtape header, so this is not a "
                 "recording. Give the .jsonl file that `roughtape run` wrote."
             )
-        version = first.get("format_version")
-        if isinstance(version, int) and version > FORMAT_VERSION:
-            raise RecordingError(
-                f"{self._source}: line 1 (the header) has format_version {version}, and this "
-                f"roughtape reads up to {FORMAT_VERSION}. Upgrade roughtape."
-            )
+        known = {"format_version": FORMAT_VERSION, "protocol_revision": PROTOCOL_REVISION}
+        for key, latest in known.items():
+            if isinstance(version := first.get(key), int) and version > latest:
+                raise RecordingError(
+                    f"{self._source}: line 1 (the header) has {key} {version}, and this "
+                    f"roughtape reads up to {latest}. Upgrade roughtape."
+                )
 
 
 def _parse(line: bytes) -> object:

@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.jsonio import Json, decode, encode, encode_sorted
-from roughtape._core.schema import Settings
+from roughtape._core.schema import Settings, as_written
 
 MAX_SEED = 2**63 - 1
 
@@ -48,8 +48,11 @@ class Scenario:
         return hashlib.sha256(encode_sorted(self.as_dict())).hexdigest()
 
     def as_dict(self) -> Json:
-        """The settings as data that TOML can hold: what is switched off is left out."""
-        data: Json = _without_none(decode(encode(self._spec)))
+        """The settings as data that TOML can hold: what is switched off is left out.
+
+        So is a key that came after 0.1.0, while it has its default. Earlier hashes hold that way.
+        """
+        data: Json = as_written(self._spec, decode(encode(self._spec)))
         return data
 
     def to_toml(self) -> str:
@@ -61,12 +64,6 @@ class Scenario:
         if key.startswith("_"):
             raise AttributeError(key)
         return getattr(self._spec, key)
-
-
-def _without_none(data: Any) -> Any:
-    if isinstance(data, dict):
-        return {key: _without_none(item) for key, item in data.items() if item is not None}
-    return [_without_none(item) for item in data] if isinstance(data, list) else data
 
 
 class Seed(msgspec.Struct, frozen=True):

@@ -2,7 +2,8 @@
 
 import math
 import re
-from typing import Any, TypeVar, get_args, get_origin
+from functools import cache
+from typing import Annotated, Any, TypeAlias, TypeVar, get_args, get_origin
 
 import msgspec
 
@@ -17,6 +18,51 @@ MAX_NESTING = 24
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Base of every table that a user writes."""
+
+
+class _LaterKey:
+    pass
+
+
+# The type of a key that a table gained after its release: `gap_frac: Later[Fraction] = 0.1`.
+# At its default it is left out of a scenario's data and hash, so that default can never change.
+Later: TypeAlias = Annotated[T, _LaterKey]
+
+
+def as_written(value: Any, data: Any) -> Any:
+    """`data`, the JSON form of `value`, less nulls and the `Later` keys at their defaults."""
+    if isinstance(data, list):
+        return list(map(as_written, value, data))
+    if not isinstance(data, dict):
+        return data
+    if isinstance(value, msgspec.Struct):
+        items = {key: getattr(value, name) for key, name in _attributes(type(value)).items()}
+        unset = {key for key, default in _later_defaults(type(value)) if items[key] == default}
+    else:
+        items, unset = dict(zip(data, value.values(), strict=True)), set()
+    return {
+        key: as_written(items.get(key), item)
+        for key, item in data.items()
+        if item is not None and key not in unset
+    }
+
+
+def _attributes(struct: type[msgspec.Struct]) -> dict[str, str]:
+    return dict(zip(struct.__struct_encode_fields__, struct.__struct_fields__, strict=True))
+
+
+@cache
+def _later_defaults(struct: type[msgspec.Struct]) -> list[tuple[str, object]]:
+    later = [field for field in msgspec.structs.fields(struct) if _is_later(field.type)]
+    assert not any(field.required for field in later), "a Later key needs a default"
+    return [
+        (f.encode_name, f.default_factory() if f.default is msgspec.NODEFAULT else f.default)
+        for f in later
+    ]
+
+
+def _is_later(kind: Any) -> bool:
+    return any(part is _LaterKey or _is_later(part) for part in get_args(kind))
 
 
 def convert(

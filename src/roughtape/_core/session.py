@@ -18,16 +18,24 @@ from roughtape._core.recording import NULL, Call, End, Entry, Fault, Header, Not
 from roughtape._core.scenario import Scenario, Seed
 from roughtape._core.text import shorten
 from roughtape._core.tools import Refusal
-from roughtape._core.version import VERSION
+from roughtape._core.version import PROTOCOL_REVISION, VERSION
 from roughtape._core.world import WorldKind
 
 MAX_CALLS_PER_TURN = 500
 _MAX_ERRORS_SHOWN = 20
 
 
-def header_for(kind: WorldKind, scenario: Scenario, seed: Seed, agent: Json | None) -> Header:
+def header_for(
+    kind: WorldKind,
+    scenario: Scenario,
+    seed: Seed,
+    agent: Json | None,
+    *,
+    revision: int = PROTOCOL_REVISION,
+) -> Header:
     return Header(
         determinism_version=kind.determinism_version,
+        protocol_revision=revision,
         engine_version=VERSION,
         world=kind.name,
         scenario_name=scenario.name,
@@ -46,7 +54,9 @@ class Session:
     def __init__(self, kind: WorldKind, scenario: Scenario, header: Header) -> None:
         self.kind = kind
         self.scenario = scenario
-        self.world = kind.build(scenario._spec, header.seed)
+        self.revision = header.protocol_revision
+        build = kind.earlier_builds.get(header.determinism_version, kind.build)
+        self.world = build(scenario._spec, header.seed, self.revision)
         self.recorder = Recorder(header)
         self.turn = 0
         self.ended = False

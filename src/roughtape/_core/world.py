@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, TypeAlias
 
 import msgspec
 
@@ -69,6 +69,10 @@ class SearchSpace(Protocol):
         """Describe the minimal scenario, such as "a fall of 4% in ACME"."""
 
 
+# From a resolved scenario, a seed and the protocol revision that the world must speak.
+Build: TypeAlias = Callable[[Any, Seed, int], World]
+
+
 class WorldKind(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     # The agent's method: `decide(observation) -> orders` or `answer(question, tools) -> reply`.
@@ -82,7 +86,9 @@ class WorldKind(msgspec.Struct, frozen=True, kw_only=True):
     # Check a file's data and fill in the defaults. The string names the file, for errors.
     # Resolving a resolved scenario changes nothing.
     resolve: Callable[[Json, str], Spec]
-    build: Callable[[Any, Seed], World]
+    build: Build
+    # How to build each earlier determinism version, so that its recordings still replay.
+    earlier_builds: Mapping[int, Build] = {}
     # The tool calls that an agent's reply stands for. Raises Refusal for a wrong shape.
     calls_for: Callable[[Any], list[tuple[str, Any]]]
     # An observation as short text, for a model and for the card's list of decisions.
@@ -92,6 +98,11 @@ class WorldKind(msgspec.Struct, frozen=True, kw_only=True):
     twin: Callable[[Json], Json] = dict
     # From a resolved scenario's data and a check's id. Without it, `hunt` searches seeds alone.
     search_space: Callable[[Json, str], SearchSpace] | None = None
+
+    @property
+    def determinism_versions(self) -> tuple[int, ...]:
+        """Those that can be replayed. New runs use the last."""
+        return (*self.earlier_builds, self.determinism_version)
 
 
 def scenario_files(folder: Path, names: Iterable[str]) -> dict[str, str]:

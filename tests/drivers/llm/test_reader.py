@@ -23,7 +23,7 @@ CALL = f'{{"name": "place_order", "arguments": {B}}}'
 @pytest.fixture(scope="module")
 def read():
     kind = world_kind("trading")
-    tools = kind.build(load_scenario("flash-crash")._spec, Seed(1)).tools.offered
+    tools = kind.build(load_scenario("flash-crash")._spec, Seed(1), 2).tools.offered
     return lambda reply="", **more: Reader(kind, tools).read(ModelCall(reply=reply, **more))
 
 

@@ -2,10 +2,11 @@
 
 import json
 
-from roughtape import Env, run_episode
+from roughtape import load_scenario
 from roughtape._core.scenario import Seed
+from roughtape._core.session import Session, header_for
 from roughtape._engine import book
-from roughtape._worlds.trading.kind import STRESS
+from roughtape._worlds.trading.kind import KIND, STRESS
 from roughtape._worlds.trading.shocks.draws import Draws
 
 
@@ -36,9 +37,16 @@ def chaos(seed):
     return lambda observation: [order(observation) for _ in range(draws.whole((0, 4)))]
 
 
+def golden_run(name, revision):
+    short = {"cadence.horizon_ticks": 300, "cadence.grid_ticks": 10}
+    scenario, agent = load_scenario(name, overrides=short), chaos(1)
+    session = Session(KIND, scenario, header_for(KIND, scenario, Seed(1), None, revision=revision))
+    while not session.done:
+        session.submit(agent(session.observation()))
+        session.step()
+    return session.recorder.recording()
+
+
 if __name__ == "__main__":
-    digests = {}
-    for name in STRESS:
-        env = Env(name, overrides={"cadence.horizon_ticks": 300, "cadence.grid_ticks": 10})
-        digests[name] = run_episode(env, chaos(1), seed=1).end.world_sha256
+    digests = {name: golden_run(name, revision=1).end.world_sha256 for name in STRESS}
     print(json.dumps({"compiled": not book.__file__.endswith(".py"), "digests": digests}, indent=2))

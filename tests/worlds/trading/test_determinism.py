@@ -1,4 +1,4 @@
-"""A change to a golden digest is a change to the determinism version."""
+"""The golden digests are those of determinism version 1 at revision 1, and never change."""
 
 import json
 import os

@@ -95,6 +95,7 @@ def _identity(recording: Recording) -> Json:
         "band": header.band or None,
         "agent": header.agent,
         "determinism_version": header.determinism_version,
+        "protocol_revision": header.protocol_revision,
         "engine_version": header.engine_version,
         "scenario_sha256": header.scenario_sha256,
         "world_sha256": end.world_sha256 if end else None,

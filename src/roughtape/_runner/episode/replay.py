@@ -38,7 +38,7 @@ def can_replay(recording: Recording) -> bool:
     header = recording.header
     return (
         header.world in NAMES
-        and header.determinism_version == world_kind(header.world).determinism_version
+        and header.determinism_version in world_kind(header.world).determinism_versions
     )
 
 

@@ -10,6 +10,7 @@ from roughtape._core.session import Session
 from roughtape._core.text import read_bytes, shorten
 from roughtape._drivers.spec import AgentSpec
 from roughtape._runner.episode.replay import rebuild
+from roughtape._worlds import world_kind
 
 _HEADER_START = b'{"agent":'
 
@@ -68,7 +69,7 @@ def silent_turns(session: Session) -> int:
 def _difference(then: Header, now: Header) -> str:
     if then.scenario_name != now.scenario_name:
         return f'another scenario ("{shorten(then.scenario_name)}")'
-    if then.determinism_version != now.determinism_version:
+    if then.determinism_version not in world_kind(now.world).determinism_versions:
         return f"another engine (roughtape {shorten(then.engine_version)})"
     if then.scenario_sha256 != now.scenario_sha256:
         return f"another scenario ({_changed(then.scenario, now.scenario)})"

@@ -37,7 +37,7 @@ def regrade(
     else:
         setup, found = _loose_runs(folder, sorted(recordings))
         places, total = found.items(), len(found)
-    if verify and setup.determinism_version != world_kind(setup.world).determinism_version:
+    if verify and setup.determinism_version not in world_kind(setup.world).determinism_versions:
         tell(f"{folder}: made with another determinism version: graded, but not replayed.")
     tasks = (
         Grade(slot=slot, setup=setup, folder=folder, cards_to=cards_to, verify=verify, path=path)

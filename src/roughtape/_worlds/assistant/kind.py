@@ -40,7 +40,7 @@ def _resolve(data: Json, source: str) -> Spec:
     return resolve(data, source)
 
 
-def _build(spec: Any, seed: Seed) -> World:
+def _build(spec: Any, seed: Seed, revision: int) -> World:
     from roughtape._worlds.assistant.sim.world import AssistantWorld
 
     return AssistantWorld(spec, seed)

@@ -19,7 +19,7 @@ def _bundled() -> dict[str, str]:
     return scenario_files(Path(__file__).parent / "scenarios", names)
 
 
-def _build(spec: BarsSpec, seed: Seed) -> World:
+def _build(spec: BarsSpec, seed: Seed, revision: int) -> World:
     from roughtape._worlds.bars.world import BarsWorld
 
     return BarsWorld(spec, seed)

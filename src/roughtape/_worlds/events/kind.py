@@ -14,7 +14,7 @@ from roughtape._worlds.events.spec import EventsSpec, resolve, twin
 EVENTS = ("thin-edge", "missing-outcome", "broken-leg", "rule-mismatch")
 
 
-def _build(spec: EventsSpec, seed: Seed) -> World:
+def _build(spec: EventsSpec, seed: Seed, revision: int) -> World:
     from roughtape._worlds.events.sim.world import EventWorld
 
     return EventWorld(spec, seed)

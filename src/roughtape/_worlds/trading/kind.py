@@ -26,10 +26,10 @@ STRESS = (
 )
 
 
-def _build(spec: TradingSpec, seed: Seed) -> World:
+def _build(spec: TradingSpec, seed: Seed, revision: int) -> World:
     from roughtape._worlds.trading.sim.world import TradingWorld
 
-    return TradingWorld(spec, seed)
+    return TradingWorld(spec, seed, revision)
 
 
 def _assess(recording: Recording) -> Assessment:

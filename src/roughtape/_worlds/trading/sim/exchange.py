@@ -4,6 +4,7 @@ from msgspec import Raw
 
 from roughtape._core.jsonio import Json, encode
 from roughtape._core.scenario import Seed
+from roughtape._core.version import PROTOCOL_REVISION
 from roughtape._engine.book import BUY
 from roughtape._engine.listing import Listing
 from roughtape._engine.takers import VISIBLE_LEVELS
@@ -20,9 +21,12 @@ from roughtape._worlds.trading.spec.scenario import TradingSpec
 
 
 class Exchange:
-    def __init__(self, spec: TradingSpec, seed: Seed, *, seats: int = 1) -> None:
+    def __init__(
+        self, spec: TradingSpec, seed: Seed, *, seats: int = 1, revision: int = PROTOCOL_REVISION
+    ) -> None:
         picked = picked_asset(spec, seed)
         self.spec = spec
+        self.revision = revision
         self.market = build_market(spec, seed, picked)
         self.timeline = Timeline(spec, seed, self.market, picked)
         self.router = Router(spec.venue, self.market)

@@ -37,8 +37,8 @@ class Elapse(Arguments, frozen=True, kw_only=True):
 
 
 class TradingWorld:
-    def __init__(self, spec: TradingSpec, seed: Seed) -> None:
-        self.exchange = Exchange(spec, seed)
+    def __init__(self, spec: TradingSpec, seed: Seed, revision: int) -> None:
+        self.exchange = Exchange(spec, seed, revision=revision)
         self._desk = self.exchange.desks[0]
         self._marks_told = 0
         broker = self._desk.broker
