@@ -17,7 +17,7 @@ from roughtape._core.errors import (
     RunNotStarted,
     ScenarioError,
 )
-from roughtape._core.lazy import first_with, load_on_first_use
+from roughtape._core.lazy import load_on_first_use
 from roughtape._core.version import VERSION as __version__
 
 if TYPE_CHECKING:
@@ -33,18 +33,6 @@ LIMIT = "LIMIT"
 MARKET = "MARKET"
 CANCEL = "CANCEL"
 L2_DEPTH = 10
-
-# Loaded on first use, so that an agent's process and `--help` do not pay for the engine.
-_HOMES = {
-    "Agent": "_runner.episode.env",
-    "Env": "_runner.episode.env",
-    "Recording": "_core.recording",
-    "Scenario": "_core.scenario",
-    "load_scenario": "_runner.catalog.catalog",
-    "parse_scenario": "_runner.catalog.catalog",
-    "replay": "_runner.episode.replay",
-    "run_episode": "_runner.episode.env",
-}
 
 __all__ = [
     "BUY",
@@ -77,4 +65,13 @@ __all__ = [
     "run_episode",
 ]
 
-load_on_first_use(globals(), lambda name: first_with(name, __name__, _HOMES[name]))
+# Loaded on first use, so that an agent's process and `--help` do not pay for the engine.
+_NAMES = {
+    "_core.recording": ["Recording"],
+    "_core.scenario": ["Scenario"],
+    "_runner.catalog.catalog": ["load_scenario", "parse_scenario"],
+    "_runner.episode.env": ["Agent", "Env", "run_episode"],
+    "_runner.episode.replay": ["replay"],
+}
+
+load_on_first_use(globals(), "roughtape", _NAMES)

@@ -16,9 +16,9 @@ import roughtape
 from roughtape import Env
 from roughtape._core import faults
 from roughtape._drivers.builtin import builtin_agents
-from roughtape._frontends.cli.main import _commands
-from roughtape._frontends.mcp.runs import Reset
+from roughtape._frontends.cli.main import COMMANDS, command
 from roughtape._runner.catalog.catalog import listing
+from roughtape._runner.service.service import Reset
 from roughtape._worlds import world_kinds
 from roughtape._worlds.events.tools import event_toolbox
 from roughtape.report import generate_report
@@ -115,9 +115,9 @@ def plug_in_names():
 
 def commands():
     yield from sorted(PROJECT["scripts"])
-    for name, module in _commands(None).items():
+    for name in sorted(COMMANDS):
         parser = argparse.ArgumentParser(add_help=False)
-        module.add_arguments(parser)
+        command(name).add_arguments(parser)
         yield f"roughtape {name}"
         # Positional arguments keep their order, which is part of the surface.
         for action in sorted(parser._actions, key=lambda action: action.option_strings):
@@ -175,6 +175,7 @@ def codes():
                 case _:
                     continue
             owner = parts[1] if parts[0] in ("_worlds", "_frontends") else parts[0]
+            owner = "mcp" if parts[:2] == ("_runner", "service") else owner
             found.add(f"{owner.lstrip('_').replace('drivers', 'agents')}: {code}")
     return sorted(found)
 

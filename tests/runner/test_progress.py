@@ -20,4 +20,4 @@ def test_a_short_run_is_quiet(tiny, capsys):
 def test_a_long_run_reports_on_stderr_every_ten_seconds(tiny, capsys):
     out, err = watched(tiny, capsys, 5)
     assert (out, len(err.splitlines())) == ("", 5)
-    assert err.splitlines()[2] == "tiny: turn 5, 40%, about 30 s left"
+    assert err.splitlines()[2] == "tiny: turn 5, 40%, 00:37 left"

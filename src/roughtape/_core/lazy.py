@@ -1,23 +1,35 @@
 """Public names that load on first use, so that `list` and an agent's process stay light."""
 
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
+from roughtape._core.errors import MissingExtra
 
-def load_on_first_use(namespace: dict[str, Any], load: Callable[[str], object]) -> None:
-    """Give the package whose globals these are a `__getattr__` for the names in its `__all__`."""
+
+def load_on_first_use(
+    namespace: dict[str, Any],
+    package: str,
+    names_by_module: Mapping[str, Sequence[str]],
+    extras: Mapping[str, str] | None = None,
+) -> None:
+    """Give a public package, whose globals are `namespace`, these names of `package`'s modules.
+
+    `extras` names the extra that a module needs.
+    """
+    homes = {name: module for module, names in names_by_module.items() for name in names}
 
     def __getattr__(name: str) -> object:
-        if name not in namespace["__all__"]:
+        if name not in homes:
             raise AttributeError(f"module {namespace['__name__']!r} has no attribute {name!r}")
-        namespace[name] = value = load(name)
+        try:
+            module = import_module(f"{package}.{homes[name]}")
+        except ModuleNotFoundError as cause:
+            if extras and homes[name] in extras:
+                needed_by = f"{namespace['__name__']}.{name}"
+                raise MissingExtra.of(needed_by, extras[homes[name]]) from cause
+            raise
+        namespace[name] = value = getattr(module, name)
         return value
 
     namespace.update(__getattr__=__getattr__, __dir__=lambda: namespace["__all__"])
-
-
-def first_with(name: str, package: str, *homes: str) -> object:
-    """`name`, from the first of a package's modules that has it."""
-    modules = (import_module(f"{package}.{home}") for home in homes)
-    return next(getattr(module, name) for module in modules if hasattr(module, name))

@@ -12,6 +12,7 @@ from roughtape._core.text import shorten
 
 UNKNOWN_TOOL = "unknown_tool"
 BAD_ARGUMENTS = "bad_arguments"
+SERVER_ERROR = "server_error"
 
 
 class Refusal(Exception):

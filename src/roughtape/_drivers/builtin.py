@@ -10,7 +10,14 @@ from roughtape._core.world import WorldKind
 from roughtape._drivers.driver import Driver
 from roughtape._drivers.python.in_process import InProcessDriver
 from roughtape._drivers.spec import AgentSpec
-from roughtape._worlds import NAMES
+
+# Each is imported only when an agent of its world is asked for.
+_MODULES = {
+    "trading": "roughtape._worlds.trading.agents",
+    "bars": "roughtape._worlds.bars.agents",
+    "events": "roughtape._worlds.events.agents",
+    "assistant": "roughtape._worlds.assistant.agents",
+}
 
 
 class Idle:
@@ -20,8 +27,8 @@ class Idle:
 
 def builtin_agents(kind: WorldKind) -> dict[str, Callable[[], object]]:
     agents: dict[str, Callable[[], object]] = {"idle": Idle} if kind.style == "decide" else {}
-    if kind.name in NAMES:
-        agents |= import_module(f"roughtape._worlds.{kind.name}.agents").AGENTS
+    if kind.name in _MODULES:
+        agents |= import_module(_MODULES[kind.name]).AGENTS
     return agents
 
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from roughtape._core.lazy import first_with, load_on_first_use
+from roughtape._core.lazy import load_on_first_use
 
 if TYPE_CHECKING:
     from roughtape._worlds.events.execution.executor import SpreadExecutor
@@ -20,26 +20,6 @@ if TYPE_CHECKING:
     from roughtape._worlds.events.venues.http import VenueError
     from roughtape._worlds.events.venues.kalshi import KalshiReader
     from roughtape._worlds.events.venues.polymarket import PolymarketReader
-
-# Loaded on first use, so that listing the scenarios loads neither httpx nor SQLite.
-_HOMES = {
-    "EventSumDecision": "execution.strategy",
-    "EventSumStrategy": "execution.strategy",
-    "FairValueEstimate": "pricing.fair_value",
-    "FairValueEstimator": "pricing.fair_value",
-    "KalshiReader": "venues.kalshi",
-    "OrderReply": "execution.spread",
-    "PolymarketReader": "venues.polymarket",
-    "SpreadExecutor": "execution.executor",
-    "SpreadLeg": "execution.spread",
-    "SpreadResult": "execution.spread_result",
-    "Venue": "execution.spread",
-    "VenueError": "venues.http",
-    "check_constraint": "pricing.checker",
-    "fair_value": "pricing.fair_value",
-    "observed_quotes": "sim.views",
-    "trading_fee": "pricing.fees",
-}
 
 __all__ = [
     "EventSumDecision",
@@ -60,6 +40,19 @@ __all__ = [
     "trading_fee",
 ]
 
-load_on_first_use(
-    globals(), lambda name: first_with(name, "roughtape._worlds.events", _HOMES[name])
-)
+# Loaded on first use, so that pricing a basket loads neither httpx nor SQLite.
+_NAMES = {
+    "execution.executor": ["SpreadExecutor"],
+    "execution.spread": ["OrderReply", "SpreadLeg", "Venue"],
+    "execution.spread_result": ["SpreadResult"],
+    "execution.strategy": ["EventSumDecision", "EventSumStrategy"],
+    "pricing.checker": ["check_constraint"],
+    "pricing.fair_value": ["FairValueEstimate", "FairValueEstimator", "fair_value"],
+    "pricing.fees": ["trading_fee"],
+    "sim.views": ["observed_quotes"],
+    "venues.http": ["VenueError"],
+    "venues.kalshi": ["KalshiReader"],
+    "venues.polymarket": ["PolymarketReader"],
+}
+
+load_on_first_use(globals(), "roughtape._worlds.events", _NAMES)

@@ -1,11 +1,9 @@
 """Reinforcement learning. Importing this registers the `Roughtape/...` Gymnasium envs."""
 
-from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from roughtape._core.errors import MissingExtra
-from roughtape._core.lazy import first_with, load_on_first_use
+from roughtape._core.lazy import load_on_first_use
 from roughtape._worlds.bars.agents.baselines import BASELINES
 from roughtape._worlds.bars.agents.policy import as_agent
 from roughtape._worlds.bars.weights import InvalidAction
@@ -33,28 +31,21 @@ __all__ = [
     "to_minari",
 ]
 
-# Each name's module, and the extra that it needs. They load on first use.
-_HOMES = {
-    "BarsEnv": ("bars_env", "rl"),
-    "BarsVectorEnv": ("vector_env", "rl"),
-    "BookEnv": ("book_env", "rl"),
-    "JsonEnv": ("json_env", "rl"),
-    "ParallelBookEnv": ("parallel_env", "pettingzoo"),
-    "evaluate": ("evaluate", "rl"),
-    "from_minari": ("minari", "minari"),
-    "to_minari": ("minari", "minari"),
+# Loaded on first use, so that each needs only its own extra.
+_NAMES = {
+    "bars_env": ["BarsEnv"],
+    "book_env": ["BookEnv"],
+    "evaluate": ["evaluate"],
+    "json_env": ["JsonEnv"],
+    "minari": ["from_minari", "to_minari"],
+    "parallel_env": ["ParallelBookEnv"],
+    "vector_env": ["BarsVectorEnv"],
 }
+_EXTRAS = dict.fromkeys(_NAMES, "rl") | {"minari": "minari", "parallel_env": "pettingzoo"}
+
+load_on_first_use(globals(), "roughtape._frontends.rl", _NAMES, _EXTRAS)
 
 if find_spec("gymnasium"):
-    import_module("roughtape._frontends.rl.registry").register_envs()
+    from roughtape._frontends.rl import registry as _registry
 
-
-def _load(name: str) -> object:
-    home, extra = _HOMES[name]
-    try:
-        return first_with(name, "roughtape._frontends.rl", home)
-    except ModuleNotFoundError as cause:
-        raise MissingExtra.of(f"{__name__}.{name}", extra) from cause
-
-
-load_on_first_use(globals(), _load)
+    _registry.register_envs()

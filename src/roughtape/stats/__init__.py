@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from roughtape._core.lazy import first_with, load_on_first_use
+from roughtape._core.lazy import load_on_first_use
 
 if TYPE_CHECKING:
     from roughtape._stats.formulas import deflation_bar, pass_k, probabilistic_sharpe
@@ -37,7 +37,21 @@ __all__ = [
     "score_runs",
 ]
 
-# Searched on first use and in this order, so that numpy loads only for a name that needs it.
-_HOMES = ("kernel", "formulas", "series", "score", "seeds")
+# Loaded on first use, so that numpy loads only for a name that needs it.
+_NAMES = {
+    "formulas": ["deflation_bar", "pass_k", "probabilistic_sharpe"],
+    "kernel": [
+        "KernelScoreUnavailable",
+        "is_kernel_score_unavailable",
+        "kernel_deflated_sharpe",
+        "kernel_errors",
+        "kernel_psr",
+        "kernel_score_difference",
+        "kernel_score_or_unavailable",
+    ],
+    "score": ["score_run", "score_runs"],
+    "seeds": ["deflated_sharpe_ci", "paired_dsr_diff"],
+    "series": ["rolling_sharpe"],
+}
 
-load_on_first_use(globals(), lambda name: first_with(name, "roughtape._stats", *_HOMES))
+load_on_first_use(globals(), "roughtape._stats", _NAMES)

@@ -7,8 +7,9 @@ from roughtape import DataError, InvalidArgument, Recording, load_scenario, repl
 from roughtape._core.faults import agent_faults
 from roughtape._core.scenario import Seed
 from roughtape._core.tools import Arguments, Tool, Toolbox
-from roughtape._frontends.mcp.runs import Run, RunService
 from roughtape._frontends.mcp.service import call_tool, list_tools
+from roughtape._runner.service.run import Run
+from roughtape._runner.service.service import RunService
 from roughtape._worlds import world_kinds
 
 BUY = {"asset": "ACME", "side": "BUY", "type": "MARKET", "qty": 10}

@@ -2,8 +2,9 @@
 
 from roughtape import Recording, load_scenario, replay, rl
 from roughtape._core.scenario import Seed
-from roughtape._frontends.mcp.runs import Run, RunService
 from roughtape._frontends.mcp.service import call_tool
+from roughtape._runner.service.run import Run
+from roughtape._runner.service.service import RunService
 
 
 def equity_of_half_in_sym01(days):

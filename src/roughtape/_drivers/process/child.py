@@ -10,8 +10,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from io import BufferedReader
 
-from roughtape._drivers.process.same_core import SameCore
-
 MAX_LINE_BYTES = 4 << 20
 
 # These would tell an agent which market it is in, or where to read the hidden truth.
@@ -45,7 +43,6 @@ class Child:
         )
         assert self._process.stdin and self._process.stdout
         self._stdin, self._stdout = self._process.stdin, self._process.stdout
-        self.same_core = SameCore(self._process.pid)
         self.overdue = False
         self._deadline: float | None = None
         self._lock = threading.Lock()
@@ -91,7 +88,6 @@ class Child:
 
     def stop(self, *, at_once: bool = False) -> int:
         """End the process, and give its exit status. One at rest gets time to save its files."""
-        self.same_core.release()
         try:
             if at_once or self._deadline is not None:
                 self._kill()

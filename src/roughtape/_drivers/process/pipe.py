@@ -78,7 +78,6 @@ class PipeDriver:
                 break
             child.send(encode(make_call(session, message)))
         child.stop_clock()
-        child.same_core.turn_ended()
         self._end_turn(session, child, line, message)
 
     def close(self) -> None:

@@ -13,9 +13,6 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
-from importlib import import_module
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
@@ -29,12 +26,6 @@ if TYPE_CHECKING:
     from roughtape._core.jsonio import Json
 
 _PR_SET_PDEATHSIG = 1
-# A run that lasts this many turns is likely to be long enough to repay importing msgspec.
-_LONG_RUN_TURNS = 140
-
-
-def _encode(message: Json) -> bytes:
-    return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode()
 
 
 class _Channel:
@@ -43,8 +34,6 @@ class _Channel:
     def __init__(self) -> None:
         self.lines = os.fdopen(os.dup(0), "rb")
         self._out = os.fdopen(os.dup(1), "wb")
-        self.decode: Callable[[bytes], Any] = json.loads
-        self._encode: Callable[[Json], bytes] = _encode
         self._null = os.open(os.devnull, os.O_RDWR)
         os.dup2(self._null, 0)
         os.dup2(2, 1)
@@ -52,19 +41,15 @@ class _Channel:
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._disconnect)
 
-    def speed_up(self) -> None:
-        with suppress(Exception):  # A file of the agent's may hide a module that msgspec needs.
-            jsonio = import_module("roughtape._core.jsonio")
-            self.decode, self._encode = jsonio.decode, jsonio.encode
-
     def send(self, message: Json) -> None:
-        self._out.write(self._encode(message) + b"\n")
+        line = json.dumps(message, ensure_ascii=False, separators=(",", ":"))
+        self._out.write(line.encode() + b"\n")
         self._out.flush()
 
     def call(self, name: str, arguments: Json) -> Json:
         data, cut = to_bounded_json_and_cut(arguments)
         self.send({"call": to_bounded_json(name), "arguments": data, "cut": cut})
-        result: Json = self.decode(self.lines.readline())
+        result: Json = json.loads(self.lines.readline())
         return result
 
     def say_where_and_exit(self, number: int, frame: FrameType | None) -> None:
@@ -94,10 +79,8 @@ def main(ref: str, style: str) -> None:
         channel.send({"error": {"message": to_bounded_json(str(cause))}})
         return
     channel.send({"ready": True})
-    for turn, line in enumerate(channel.lines):
-        if turn == _LONG_RUN_TURNS:
-            channel.speed_up()
-        observation = channel.decode(line)
+    for line in channel.lines:
+        observation = json.loads(line)
         try:
             message = {"reply": _reply(caller, style, observation, channel), "cut": caller.cut}
         except BaseException as cause:

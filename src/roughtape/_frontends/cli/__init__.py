@@ -1,1 +1,1 @@
-"""The command line. A module here with `add_arguments` and `run` is a command of its name."""
+"""The command line. `main.py` lists the commands."""

@@ -2,15 +2,17 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import msgspec
 
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.text import counted
 from roughtape._frontends.cli.output import emit, emit_json, tell
 from roughtape._frontends.cli.status import FINISHED, GATE_FAILED
-
-if TYPE_CHECKING:
-    from roughtape._report.compare.compare import Comparison
+from roughtape._report.compare.compare import Comparison, compare
+from roughtape._report.compare.text import comparison_text, too_few
+from roughtape._runner.sweep.compare_inputs import pair_up, read_sweep
+from roughtape._runner.sweep.pool import usable_cores
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,12 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    import msgspec
-
-    from roughtape._report.compare.compare import compare
-    from roughtape._report.compare.text import comparison_text, too_few
-    from roughtape._runner.sweep.compare_inputs import pair_up, read_sweep
-    from roughtape._runner.sweep.pool import usable_cores
 
     paths = [args.baseline, *args.others]
     sweeps = [
@@ -73,7 +69,7 @@ def _names(paths: list[Path]) -> list[str]:
     return [f"{n} #{i + 1}" if names.count(n) > 1 else n for i, n in enumerate(names)]
 
 
-def _objections(comparison: "Comparison", *, only_clear: bool) -> list[str]:
+def _objections(comparison: Comparison, *, only_clear: bool) -> list[str]:
     found = [
         f"{standing.name} is unscorable: {standing.unscorable}."
         for standing in comparison.ranking

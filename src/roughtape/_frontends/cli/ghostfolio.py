@@ -7,6 +7,7 @@ from contextlib import suppress
 from roughtape._frontends.cli.assistant_options import add_portfolio_argument, portfolio_from
 from roughtape._frontends.cli.output import emit, tell
 from roughtape._frontends.cli.status import FINISHED
+from roughtape._worlds.assistant.compat.server import GhostfolioServer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from roughtape._worlds.assistant.compat.server import GhostfolioServer
 
     portfolio = portfolio_from(args.portfolio) if args.portfolio else None
     with GhostfolioServer(portfolio=portfolio, seed=args.seed, port=args.port) as server:

@@ -3,9 +3,9 @@
 import argparse
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from roughtape._core.errors import RunInterrupted
+from roughtape._core.recorder import keep_earlier
 from roughtape._drivers.spec import AgentSpec
 from roughtape._frontends.cli.agent_options import add_agent_arguments, agent_spec
 from roughtape._frontends.cli.output import emit, tell
@@ -16,9 +16,12 @@ from roughtape._frontends.cli.scenario_options import (
     seed_from,
 )
 from roughtape._frontends.cli.status import COULD_NOT_FINISH, FINISHED, GATE_FAILED
-
-if TYPE_CHECKING:
-    from roughtape._runner.hunt.search import Hunt
+from roughtape._report.card.words import agent_name
+from roughtape._runner.catalog.catalog import load_scenario
+from roughtape._runner.episode.files import make_folder, write_card, write_file
+from roughtape._runner.episode.loop import FaultPrinter
+from roughtape._runner.hunt import words as hunt_words
+from roughtape._runner.hunt.search import Hunt
 
 STEM = "minimal"
 
@@ -44,10 +47,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from roughtape._runner.catalog.catalog import load_scenario
-    from roughtape._runner.episode.files import make_folder
-    from roughtape._runner.episode.loop import FaultPrinter
-    from roughtape._runner.hunt.search import Hunt
 
     scenario = load_scenario(args.scenario, overrides=overrides_from(args))
     hunt = Hunt(
@@ -72,11 +71,7 @@ def run(args: argparse.Namespace) -> int:
     return FINISHED if hunt.tested_runs else COULD_NOT_FINISH
 
 
-def _report(hunt: "Hunt", args: argparse.Namespace) -> None:
-    from roughtape._core.recorder import keep_earlier
-    from roughtape._report.card.words import agent_name
-    from roughtape._runner.episode.files import write_card, write_file
-    from roughtape._runner.hunt import words as hunt_words
+def _report(hunt: Hunt, args: argparse.Namespace) -> None:
 
     path, recording = args.out / f"{STEM}.toml", args.out / f"{STEM}.jsonl"
     if hunt.best is None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from roughtape._core.errors import InvalidArgument
 from roughtape._frontends.cli.output import emit, tell
 from roughtape._frontends.cli.status import FINISHED
+from roughtape._runner.episode.files import make_folder
 
 _STARTERS = {"agent.py": "agent.txt", "scenario.toml": "scenario.toml"}
 
@@ -18,7 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from roughtape._runner.episode.files import make_folder
 
     make_folder(args.folder)
     for name, starter in _STARTERS.items():

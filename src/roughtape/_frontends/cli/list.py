@@ -6,6 +6,7 @@ from itertools import groupby
 from roughtape._frontends.cli.contracts_options import ABOUT_CONTRACTS, CONTRACTS
 from roughtape._frontends.cli.output import emit, emit_json
 from roughtape._frontends.cli.status import FINISHED
+from roughtape._runner.catalog.catalog import listing
 
 # A longer list, such as the assistant's cases, would push all the others off the screen.
 _MAX_SHOWN = 30
@@ -16,7 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from roughtape._runner.catalog.catalog import listing
 
     found = listing()
     if args.json:

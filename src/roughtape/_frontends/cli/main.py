@@ -1,9 +1,8 @@
-"""The entry point: finds the command, and turns errors into messages and exit statuses."""
+"""The entry point: runs the command, and turns errors into messages and exit statuses."""
 
 import argparse
 import atexit
 import gc
-import os
 import re
 import sys
 import warnings
@@ -17,6 +16,24 @@ from roughtape._core.text import shorten
 from roughtape._core.version import VERSION
 from roughtape._frontends.cli.output import emit, tell
 from roughtape._frontends.cli.status import BAD_INPUT, COULD_NOT_FINISH
+
+# Each is a module here with `add_arguments` and `run`. Only the one that is asked for is imported.
+COMMANDS = {
+    "compare": "Rank agents that met the same markets, and list the checks that got worse.",
+    "ghostfolio": "Serve a mock of Ghostfolio's API on this machine, to point an agent at.",
+    "hunt": "Search for a market in which a check fails, and shrink it to a regression test.",
+    "init": "Write a starter agent and scenario.",
+    "list": "List the bundled scenarios and suites.",
+    "mcp": "Serve a scenario or a suite to an MCP client, and write its cards.",
+    "price": "Check related event contracts for an edge, after fees and depth.",
+    "realism": "Measure a scenario's market beside real markets, and plot it.",
+    "replay": "Check a recording, line by line, against the engine.",
+    "report": "Verify a recording, or a sweep's folder, and grade it again.",
+    "run": "Run an agent through a scenario for a card, or through many for a summary.",
+    "schema": "Print the JSON Schema of an observation, a turn's orders, a scenario or a card.",
+    "score": "Score a file of returns or equity, allowing for luck.",
+    "show": "Print a scenario's TOML, with every setting filled in, to copy and edit.",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -63,14 +80,13 @@ def _dispatch(argv: list[str]) -> int:
     )
     parser.add_argument("--version", action="store_true", help="show the version and the engine")
     subparsers = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
-    commands = _commands(argv[:1]) or _commands(None)
-    if argv and not argv[0].startswith("-") and argv[0] not in commands:
-        raise InvalidArgument(f'There is no command "{argv[0]}".{suggest(argv[0], commands)}')
-    for name, module in commands.items():
-        summary = (module.__doc__ or "").partition("\n")[0]
-        module.add_arguments(
-            subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        )
+    name = next((word for word in argv if not word.startswith("-")), None)
+    if argv and argv[0] == name and name not in COMMANDS:
+        raise InvalidArgument(f'There is no command "{name}".{suggest(argv[0], COMMANDS)}')
+    for each, summary in COMMANDS.items():
+        own = subparsers.add_parser(each, help=summary, description=summary, allow_abbrev=False)
+        if each == name:
+            command(each).add_arguments(own)
     args, unknown = parser.parse_known_args(argv)
     if unknown:
         _refuse(unknown, subparsers.choices.get(args.command, parser))
@@ -80,7 +96,7 @@ def _dispatch(argv: list[str]) -> int:
     if args.command is None:
         tell(parser.format_help())
         return BAD_INPUT
-    status: int = commands[args.command].run(args)
+    status: int = command(args.command).run(args)
     return status
 
 
@@ -94,19 +110,8 @@ def _refuse(unknown: list[str], parser: argparse.ArgumentParser) -> NoReturn:
     raise InvalidArgument(f"unrecognized arguments: {words}.{hint} See `{parser.prog} --help`.")
 
 
-def _commands(only: list[str] | None) -> dict[str, ModuleType]:
-    files = sorted(os.listdir(os.path.dirname(__file__)))
-    names = [file[:-3] for file in files if file.endswith(".py") and not file.startswith("_")]
-    modules = {
-        n: import_module(f"roughtape._frontends.cli.{n}")
-        for n in names
-        if only is None or n in only
-    }
-    return {
-        name: module
-        for name, module in modules.items()
-        if hasattr(module, "add_arguments") and hasattr(module, "run")
-    }
+def command(name: str) -> ModuleType:
+    return import_module(f"roughtape._frontends.cli.{name}")
 
 
 def _engine() -> str:

@@ -6,10 +6,10 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.scenario import Seed
+from roughtape._frontends.cli import main as command_line
 from roughtape._frontends.cli.assistant_options import add_assistant_arguments, select
 from roughtape._frontends.cli.output import tell
 from roughtape._frontends.cli.scenario_options import (
@@ -26,9 +26,10 @@ from roughtape._frontends.cli.status import (
     exit_status,
 )
 from roughtape._frontends.cli.sweep_options import seed_list, seeds_from
-
-if TYPE_CHECKING:
-    from roughtape._frontends.mcp.service import Service
+from roughtape._frontends.mcp.service import Service, ToolService
+from roughtape._runner.catalog.catalog import load_target
+from roughtape._runner.service.run import Run
+from roughtape._runner.service.service import RunService
 
 DEFAULT_PORT = 8765
 EVENT_TOOLS = "event-tools"
@@ -68,7 +69,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _serve_event_tools(args: argparse.Namespace) -> int:
-    from roughtape._frontends.mcp.service import ToolService
     from roughtape._worlds.events.tools import INSTRUCTIONS, event_toolbox
 
     if args.fail_on or args.set or args.seeds or args.seed is not None:
@@ -83,8 +83,6 @@ def _serve_event_tools(args: argparse.Namespace) -> int:
 
 
 def _serve_runs(args: argparse.Namespace) -> int:
-    from roughtape._frontends.mcp.runs import Run, RunService
-    from roughtape._runner.catalog.catalog import load_target
 
     scenarios = select(args, load_target(args.target, overrides=overrides_from(args)))
     runs = [
@@ -113,12 +111,10 @@ def _serve_runs(args: argparse.Namespace) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """The `roughtape-mcp` script."""
-    from roughtape._frontends.cli import main as command_line
-
     return command_line.main(["mcp", *(sys.argv[1:] if argv is None else argv)])
 
 
-def _serve(service: "Service", args: argparse.Namespace, stopped: Callable[[], bool]) -> None:
+def _serve(service: Service, args: argparse.Namespace, stopped: Callable[[], bool]) -> None:
     from roughtape._frontends.mcp import server
 
     if args.http or args.port is not None:

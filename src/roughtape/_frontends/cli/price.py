@@ -10,6 +10,9 @@ from roughtape._core.jsonio import Json
 from roughtape._core.text import printable
 from roughtape._frontends.cli.output import emit, emit_json, tell
 from roughtape._frontends.cli.status import FINISHED
+from roughtape._worlds.events.pricing.checker import check_constraint
+from roughtape._worlds.events.pricing.exact import as_json
+from roughtape._worlds.events.pricing.price_file import read_checks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,9 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from roughtape._worlds.events.pricing.checker import check_constraint
-    from roughtape._worlds.events.pricing.exact import as_json
-    from roughtape._worlds.events.pricing.price_file import read_checks
 
     flags = {key: getattr(args, key) for key in ("relation", "contracts", "maker")}
     checks = read_checks(args.file, tell)

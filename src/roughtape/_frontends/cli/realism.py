@@ -1,13 +1,21 @@
 """Measure a scenario's market beside real markets, and plot it."""
 
 import argparse
+from dataclasses import asdict
 from pathlib import Path
 
 from roughtape._core.errors import InvalidArgument
+from roughtape._core.figures import Table
+from roughtape._core.text import file_stem
 from roughtape._frontends.cli.output import emit, emit_json, tell
 from roughtape._frontends.cli.scenario_options import add_override_arguments, overrides_from
 from roughtape._frontends.cli.status import FINISHED
 from roughtape._frontends.cli.sweep_options import seed_list
+from roughtape._report.html.page import figures_page
+from roughtape._runner.catalog.catalog import load_scenario
+from roughtape._runner.episode.files import write_file
+from roughtape._worlds.trading import realism
+from roughtape._worlds.trading.spec.scenario import TradingSpec
 
 _COLUMNS = ("Figure", "This market", "Real", "Real source", "Aim", "Within")
 
@@ -29,15 +37,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from dataclasses import asdict
-
-    from roughtape._core.figures import Table
-    from roughtape._core.text import file_stem
-    from roughtape._report.html.page import figures_page
-    from roughtape._runner.catalog.catalog import load_scenario
-    from roughtape._runner.episode.files import write_file
-    from roughtape._worlds.trading import realism
-    from roughtape._worlds.trading.spec.scenario import TradingSpec
 
     scenario = load_scenario(args.scenario, overrides=overrides_from(args))
     if not isinstance(scenario._spec, TradingSpec):

@@ -3,8 +3,10 @@
 import argparse
 from pathlib import Path
 
+from roughtape._core.recording import Recording
 from roughtape._frontends.cli.output import emit
 from roughtape._frontends.cli.status import COULD_NOT_FINISH, FINISHED
+from roughtape._runner.episode.replay import replay
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,8 +14,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from roughtape._core.recording import Recording
-    from roughtape._runner.episode.replay import replay
 
     recording = Recording.load(args.recording)
     replay(recording)

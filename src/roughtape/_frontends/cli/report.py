@@ -4,9 +4,14 @@ import argparse
 from pathlib import Path
 
 from roughtape._core.errors import InvalidArgument
+from roughtape._core.recording import Recording
 from roughtape._frontends.cli.output import emit, tell
 from roughtape._frontends.cli.status import add_gate_argument, exit_status
 from roughtape._frontends.cli.sweep_options import add_summary_arguments, conclude, jobs_from
+from roughtape._report.card.card import generate_report
+from roughtape._runner.episode.files import card_paths, run_stem, write_card
+from roughtape._runner.episode.replay import can_replay, replay
+from roughtape._runner.sweep.regrade import regrade
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +37,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _report_folder(args: argparse.Namespace) -> int:
-    from roughtape._runner.sweep.regrade import regrade
 
     summary = regrade(
         args.recording, cards_to=args.out, jobs=jobs_from(args), verify=True, tell=tell
@@ -41,10 +45,6 @@ def _report_folder(args: argparse.Namespace) -> int:
 
 
 def _report_recording(args: argparse.Namespace) -> int:
-    from roughtape._core.recording import Recording
-    from roughtape._report.card.card import generate_report
-    from roughtape._runner.episode.files import card_paths, run_stem, write_card
-    from roughtape._runner.episode.replay import can_replay, replay
 
     recording = Recording.load(args.recording)
     if can_replay(recording):

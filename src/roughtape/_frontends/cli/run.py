@@ -2,10 +2,10 @@
 
 import argparse
 from contextlib import closing
-from typing import TYPE_CHECKING
 
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.scenario import Scenario
+from roughtape._core.session import Session
 from roughtape._drivers.spec import AgentSpec
 from roughtape._frontends.cli.agent_options import add_agent_arguments, agent_spec
 from roughtape._frontends.cli.assistant_options import add_assistant_arguments, select
@@ -31,10 +31,10 @@ from roughtape._frontends.cli.sweep_options import (
     executor_from,
     seeds_from,
 )
-
-if TYPE_CHECKING:
-    from roughtape._core.session import Session
-    from roughtape._runner.episode.episode import Plan
+from roughtape._runner.catalog.catalog import load_target
+from roughtape._runner.episode.episode import Plan, run_plan
+from roughtape._runner.episode.loop import FaultPrinter
+from roughtape._runner.episode.progress import RunProgress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +56,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from roughtape._runner.catalog.catalog import load_target
 
     if args.target == CONTRACTS:
         return run_contracts(args)
@@ -73,9 +72,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _run_one(args: argparse.Namespace, scenario: Scenario, agent: AgentSpec) -> int:
-    from roughtape._runner.episode.episode import Plan, run_plan
-    from roughtape._runner.episode.loop import FaultPrinter
-    from roughtape._runner.episode.progress import RunProgress
 
     plan = Plan(
         scenario=scenario,
@@ -89,7 +85,7 @@ def _run_one(args: argparse.Namespace, scenario: Scenario, agent: AgentSpec) -> 
         return _dry_run([plan])
     printer, progress = FaultPrinter(), RunProgress()
 
-    def watch(session: "Session") -> None:
+    def watch(session: Session) -> None:
         if session.turn_faults:
             progress.close()
             printer(session)
@@ -126,7 +122,7 @@ def _run_many(args: argparse.Namespace, scenarios: list[Scenario], agent: AgentS
     return conclude(run_sweep(sweep, executor_from(args, agent)), args.out, args)
 
 
-def _dry_run(plans: list["Plan"]) -> int:
+def _dry_run(plans: list[Plan]) -> int:
     from roughtape._runner.episode.estimate import dry_run_text
 
     emit(dry_run_text(plans))

@@ -4,8 +4,11 @@ import argparse
 from pathlib import Path
 
 from roughtape._core.errors import InvalidArgument
+from roughtape._core.jsonio import pretty
 from roughtape._frontends.cli.output import emit_json, tell
 from roughtape._frontends.cli.status import FINISHED
+from roughtape._runner.episode.files import write_file
+from roughtape._runner.schemas import json_schema
 
 NAMES = ("observation", "orders", "scenario", "card")
 
@@ -18,9 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from roughtape._core.jsonio import pretty
-    from roughtape._runner.episode.files import write_file
-    from roughtape._runner.schemas import json_schema
 
     if args.out:
         for name in [args.name] if args.name else NAMES:

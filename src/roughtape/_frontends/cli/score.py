@@ -8,7 +8,14 @@ from roughtape._core.errors import InvalidArgument
 from roughtape._core.jsonio import Json
 from roughtape._frontends.cli.output import emit, emit_json, tell
 from roughtape._frontends.cli.status import FINISHED
+from roughtape._stats.file import Choices, read_series
 from roughtape._stats.formulas import PRIOR_TRIALS, TRIALS_SR_STD
+from roughtape._stats.kernel import (
+    is_kernel_score_unavailable,
+    kernel_errors,
+    kernel_score_or_unavailable,
+)
+from roughtape._stats.score import score_run
 
 _FLAGS = {
     "n_trials": "--trials",
@@ -78,8 +85,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from roughtape._stats.file import Choices, read_series
-    from roughtape._stats.score import score_run
 
     choices = Choices(**{name: getattr(args, name) for name in Choices.__dataclass_fields__})
     series = read_series(args.file, choices)
@@ -104,11 +109,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _lines(score: Json) -> Iterator[str]:
-    from roughtape._stats.kernel import (
-        is_kernel_score_unavailable,
-        kernel_errors,
-        kernel_score_or_unavailable,
-    )
 
     if is_kernel_score_unavailable(kernel_score_or_unavailable(score)):
         yield "Not scored, and not rank-eligible."

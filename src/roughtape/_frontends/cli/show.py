@@ -6,6 +6,7 @@ import sys
 from roughtape._frontends.cli.output import emit
 from roughtape._frontends.cli.scenario_options import add_override_arguments, overrides_from
 from roughtape._frontends.cli.status import FINISHED
+from roughtape._runner.catalog.catalog import load_scenario
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +15,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from roughtape._runner.catalog.catalog import load_scenario
 
     toml = load_scenario(args.scenario, overrides=overrides_from(args)).to_toml()
     emit("".join(map(_spell, toml)))

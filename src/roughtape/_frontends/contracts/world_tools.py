@@ -3,8 +3,9 @@
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Seed
 from roughtape._frontends.contracts.probe import Case, Probe, ask, result
-from roughtape._frontends.mcp.runs import Run, RunService
 from roughtape._runner.catalog.catalog import resolve_scenario
+from roughtape._runner.service.run import Run
+from roughtape._runner.service.service import RunService
 
 # One book, from 99.98 to 100.02, and no other trader.
 _MARKET = {"assets": ["ACME"], "cadence": {"grid_ticks": 10, "horizon_ticks": 100}}

@@ -6,9 +6,7 @@ from typing import Protocol
 from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.errors import RoughtapeError
 from roughtape._core.jsonio import Json, decode, encode
-from roughtape._core.tools import Refusal, Tool, Toolbox
-
-SERVER_ERROR = "server_error"
+from roughtape._core.tools import SERVER_ERROR, Refusal, Tool, Toolbox
 
 
 class Service(Protocol):

@@ -2,34 +2,24 @@
 
 import hashlib
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from roughtape._core.errors import ReportError, ScenarioError
 from roughtape._core.faults import agent_errors
-from roughtape._core.findings import Assessment, Finding
 from roughtape._core.jsonio import Json, decode, encode, pretty
 from roughtape._core.recording import Recording, as_recording
-from roughtape._core.world import WorldKind
 from roughtape._drivers.llm.notes import usage_in
+from roughtape._report.card.data import CardData
 from roughtape._report.card.grade import grade
+from roughtape._report.card.text import card_text
 from roughtape._worlds import world_kind
 
 FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True, kw_only=True)
-class Report:
+class Report(CardData):
     """A run's card. Make one with `generate_report`."""
-
-    identity: Json
-    grade: Json
-    findings: tuple[Finding, ...] = field(repr=False)
-    metrics: Json = field(repr=False)
-    # A model's calls, tokens, cost and latency. None for any other agent.
-    usage: Json | None = field(default=None, repr=False, compare=False)
-    _recording: Recording = field(repr=False, compare=False)
-    _assessment: Assessment = field(repr=False, compare=False)
-    _kind: WorldKind = field(repr=False, compare=False)
 
     def as_dict(self) -> Json:
         """The data of `to_json`, as a copy that the caller may change."""
@@ -41,8 +31,6 @@ class Report:
 
     def to_text(self) -> str:
         """The card for a terminal, within 100 columns."""
-        from roughtape._report.card.text import card_text
-
         return card_text(self)
 
     def to_html(self) -> str:

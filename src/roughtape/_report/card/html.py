@@ -1,9 +1,8 @@
 """The card as a page."""
 
-from typing import TYPE_CHECKING
-
 from roughtape._core.findings import Evidence, Finding
 from roughtape._core.text import shorten
+from roughtape._report.card.data import CardData
 from roughtape._report.card.decisions import decisions
 from roughtape._report.card.grade import worst_first
 from roughtape._report.card.words import (
@@ -15,11 +14,8 @@ from roughtape._report.card.words import (
 )
 from roughtape._report.html.page import render
 
-if TYPE_CHECKING:
-    from roughtape._report.card.card import Report
 
-
-def card_html(report: "Report") -> str:
+def card_html(report: CardData) -> str:
     identity = report.identity
     findings = worst_first(report.findings)
     listed = decisions(report._recording, findings, report._kind.summarise)

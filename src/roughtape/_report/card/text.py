@@ -2,10 +2,10 @@
 
 import textwrap
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from roughtape._core.findings import Finding
 from roughtape._core.text import printable, shorten
+from roughtape._report.card.data import CardData
 from roughtape._report.card.grade import worst_first
 from roughtape._report.card.words import (
     EVIDENCE_SHOWN,
@@ -15,14 +15,11 @@ from roughtape._report.card.words import (
     usage_figures,
 )
 
-if TYPE_CHECKING:
-    from roughtape._report.card.card import Report
-
 WIDTH = 100
 _DETAIL = " " * 6
 
 
-def card_text(report: "Report") -> str:
+def card_text(report: CardData) -> str:
     grade, identity = report.grade, report.identity
     lines = wrapped(f"{grade['verdict']}  ", grade["reason"])
     run = [identity["scenario_name"], f"seed {identity['effective_seed']}"]

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from roughtape._core.errors import InvalidArgument, RoughtapeError, RunInterrupted
+from roughtape._core.errors import RoughtapeError, RunInterrupted
 from roughtape._core.recording import Recording
 from roughtape._core.scenario import Scenario, Seed
 from roughtape._core.session import Session, header_for
@@ -15,7 +15,7 @@ from roughtape._drivers.llm.notes import model_calls
 from roughtape._drivers.spec import AgentSpec
 from roughtape._report.card.card import Report, generate_report
 from roughtape._runner.episode import resume
-from roughtape._runner.episode.files import card_paths, make_folder, run_stem, write_card
+from roughtape._runner.episode.files import RunFiles, run_stem
 from roughtape._runner.episode.loop import Watcher, play
 from roughtape._worlds import world_kind
 
@@ -54,8 +54,12 @@ class Plan:
         return run_stem(self.scenario.name, self.seed.value, self.repeat)
 
     @property
+    def files(self) -> RunFiles:
+        return RunFiles(self.stem, self.out, self.record_to)
+
+    @property
     def recording_path(self) -> Path | None:
-        return self.record_to or (self.out / f"{self.stem}.jsonl" if self.out else None)
+        return self.files.recording
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,7 @@ def run_plan(plan: Plan, watcher: Watcher | None = None) -> Outcome:
     recording = record(plan, watcher)
     report = generate_report(recording)
     try:
-        cards = _write_card(plan, report)
+        cards = plan.files.write_card(report, html=plan.html)
     except RunInterrupted as cause:
         raise RunInterrupted(f"{cause}\nThe recording is whole. {HOW_TO_RESUME}") from None
     path = plan.recording_path
@@ -93,7 +97,8 @@ def record(plan: Plan, watcher: Watcher | None = None) -> Recording:
         # First, so that an agent that cannot be loaded leaves earlier files as they are.
         driver.start(session)
         with closing(session.recorder), _resumable(plan, session):
-            _claim_files(plan, session, continued=earlier is not None)
+            plan.files.check()
+            plan.files.start(session.recorder, continued=earlier is not None)
             play(session, driver, watcher, silent_turns=resume.silent_turns(session))
     return session.recorder.recording()
 
@@ -129,7 +134,7 @@ def _resumable(plan: Plan, session: Session) -> Iterator[None]:
         if path is None:
             raise
         with suppress(RoughtapeError):
-            _write_card(plan, generate_report(session.recorder.recording()))
+            plan.files.write_card(generate_report(session.recorder.recording()), html=plan.html)
         hint = f"{path} holds the run up to turn {session.turn}. {HOW_TO_RESUME}"
         if isinstance(cause, KeyboardInterrupt):
             # It stays an interrupt, so that nothing takes it for the failure of one run.
@@ -137,36 +142,3 @@ def _resumable(plan: Plan, session: Session) -> Iterator[None]:
         elif isinstance(cause, RunInterrupted) or session.turn:
             cause.args = (f"{cause}\n{hint}",)
         raise
-
-
-def _write_card(plan: Plan, report: Report) -> list[Path]:
-    if plan.out is None:
-        return []
-    try:
-        return write_card(report, plan.out, plan.stem, html=plan.html)
-    except BaseException:
-        for card in card_paths(plan.out, plan.stem):  # Half a card is worse than none.
-            with suppress(OSError):
-                card.unlink()
-        raise
-
-
-def _claim_files(plan: Plan, session: Session, *, continued: bool) -> None:
-    """Start the recording, and remove any earlier card, which would pass for this run's."""
-    path = plan.recording_path
-    if path is None:
-        return
-    cards = card_paths(plan.out, plan.stem) if plan.out else ()
-    if path.resolve() in (card.resolve() for card in cards):
-        raise InvalidArgument(f"{path}: the card goes there. Record to a .jsonl file.")
-    if plan.out:
-        make_folder(plan.out)
-    if continued:
-        session.recorder.continue_file(path)
-    else:
-        session.recorder.start_file(path)
-    for card in cards:
-        try:
-            card.unlink(missing_ok=True)
-        except OSError as cause:
-            raise InvalidArgument(f"{card}: cannot be replaced: {cause.strerror}.") from None

@@ -1,10 +1,72 @@
-"""The names of a run's files, and writing its card."""
+"""A run's files: their names, taking them over, and writing the card."""
 
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from roughtape._core.errors import InvalidArgument, RunInterrupted
+from roughtape._core.recorder import Recorder, keep_earlier
 from roughtape._core.text import file_stem
 from roughtape._report.card.card import Report
+
+
+@dataclass(frozen=True)
+class RunFiles:
+    """Where a run's recording and card go. With neither `out` nor `record_to`, nowhere."""
+
+    stem: str
+    out: Path | None
+    # Where the recording goes instead of `out`.
+    record_to: Path | None = None
+
+    @property
+    def recording(self) -> Path | None:
+        return self.record_to or (self.out / f"{self.stem}.jsonl" if self.out else None)
+
+    @property
+    def cards(self) -> tuple[Path, ...]:
+        return card_paths(self.out, self.stem) if self.out else ()
+
+    def check(self) -> None:
+        """Make the folders, and refuse a place that cannot take the files."""
+        if path := self.record_to:
+            if path.is_dir():
+                raise InvalidArgument(f"{path}: this is a folder. Record to a .jsonl file.")
+            if path.resolve() in (card.resolve() for card in self.cards):
+                raise InvalidArgument(f"{path}: the card goes there. Record to a .jsonl file.")
+        for folder in filter(None, [self.out, path and path.parent]):
+            require_writable(folder)
+
+    def start(
+        self, recorder: Recorder, *, continued: bool = False, keep_cards: bool = False
+    ) -> None:
+        """Start the recording. An earlier card would pass for this run's, so it goes or moves."""
+        if self.recording is None:
+            return
+        if continued:
+            recorder.continue_file(self.recording)
+        else:
+            recorder.start_file(self.recording)
+        for card in self.cards:
+            try:
+                if keep_cards:
+                    keep_earlier(card)
+                else:
+                    card.unlink(missing_ok=True)
+            except OSError as cause:
+                raise InvalidArgument(f"{card}: cannot be replaced: {cause.strerror}.") from None
+
+    def write_card(self, report: Report, *, html: bool = True) -> list[Path]:
+        if self.out is None:
+            return []
+        try:
+            return write_card(report, self.out, self.stem, html=html)
+        except BaseException:
+            for card in self.cards:  # Half a card is worse than none.
+                with suppress(OSError):
+                    card.unlink()
+            raise
 
 
 def run_stem(scenario_name: str, seed: int, repeat: int = 0) -> str:
@@ -36,3 +98,14 @@ def make_folder(path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as cause:
         raise InvalidArgument(f"{path}: cannot be used as a folder: {cause.strerror}.") from None
+
+
+def require_writable(folder: Path) -> None:
+    make_folder(folder)
+    try:
+        TemporaryFile(dir=folder).close()
+    except OSError as cause:
+        raise InvalidArgument(
+            f"{folder.resolve()}: cannot be written: {cause.strerror}. Choose another folder "
+            "with --out."
+        ) from None

@@ -12,6 +12,8 @@ from roughtape._core.text import decode_json_text, read_bytes, shorten
 from roughtape._report.compare.compare import Entrant
 from roughtape._report.summary.rows import Run, Unit
 from roughtape._report.summary.summary import FORMAT_VERSION
+from roughtape._runner.sweep.layout import MANIFEST
+from roughtape._runner.sweep.regrade import regrade
 
 MAX_SUMMARY_BYTES = 2 << 30
 # Past any account, and small enough to square.
@@ -48,9 +50,6 @@ def read_sweep(path: Path, *, jobs: int, tell: Callable[[str], None]) -> Stored:
     """From a summary.json, the folder that holds one, or else a folder's recordings."""
     file = path / "summary.json" if path.is_dir() else path
     if path.is_dir() and not file.exists():
-        from roughtape._runner.sweep.layout import MANIFEST
-        from roughtape._runner.sweep.regrade import regrade
-
         summary = regrade(path, cards_to=None, jobs=jobs, verify=False, tell=tell)
         # The runs that it never came to would count against the agent, and as clean checks.
         if not summary.complete and (path / MANIFEST).exists():

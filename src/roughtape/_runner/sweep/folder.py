@@ -7,6 +7,8 @@ from pathlib import Path
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.jsonio import pretty
 from roughtape._core.recorder import keep_earlier
+from roughtape._report.summary.exports import summary_csv, summary_junit, summary_markdown
+from roughtape._report.summary.html import summary_html
 from roughtape._report.summary.summary import Summary
 from roughtape._runner.episode.files import make_folder, write_file
 from roughtape._runner.sweep.layout import MANIFEST, Manifest
@@ -15,8 +17,6 @@ SUMMARY_FILES = ("summary.html", "summary.csv", "summary.md", "summary.xml", "su
 
 
 def write_summary(summary: Summary, out: Path) -> list[Path]:
-    from roughtape._report.summary.exports import summary_csv, summary_junit, summary_markdown
-    from roughtape._report.summary.html import summary_html
 
     makers = summary_html, summary_csv, summary_markdown, summary_junit, Summary.to_json
     for name, make in zip(SUMMARY_FILES, makers, strict=True):

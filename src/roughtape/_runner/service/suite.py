@@ -2,26 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from roughtape._core.recorder import keep_earlier
 from roughtape._report.card.card import Report, salt_sha256
 from roughtape._report.summary.rows import Row, Setup, Subject
 from roughtape._report.summary.summary import Summary
 from roughtape._report.summary.text import summary_text
+from roughtape._runner.service.run import Run
 from roughtape._runner.sweep.folder import SUMMARY_FILES, Claim, write_summary
 from roughtape._runner.sweep.layout import Manifest, Slot
 from roughtape._runner.sweep.tasks import Done, Grade
 from roughtape._worlds import world_kind
 
-if TYPE_CHECKING:
-    from roughtape._frontends.mcp.runs import Run
-
 
 class Suite:
     """`runs` hold each scenario once on its own seed, or each on the same seeds, seed by seed."""
 
-    def __init__(self, runs: Sequence["Run"], out: Path) -> None:
+    def __init__(self, runs: Sequence[Run], out: Path) -> None:
         firsts = list({run.scenario.name: run for run in runs}.values())
         world = runs[0].scenario.world
         setup = Setup(
@@ -50,7 +47,7 @@ class Suite:
             keep_earlier(path)
         Claim(self._out, self._manifest, resume=False)
 
-    def write(self, reports: Mapping["Run", Report]) -> str:
+    def write(self, reports: Mapping[Run, Report]) -> str:
         """Write the summary, and give its text. A run that was not played counts as INCOMPLETE."""
         rows = [self._row(slot, reports.get(run)) for run, slot in self._slots.items()]
         summary = Summary(self._manifest.setup, rows)

@@ -3,9 +3,7 @@
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Annotated
 
 from msgspec import Meta
@@ -13,15 +11,12 @@ from msgspec import Meta
 from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.errors import InvalidArgument, RoughtapeError
 from roughtape._core.jsonio import Json
-from roughtape._core.recorder import keep_earlier
-from roughtape._core.scenario import Scenario, Seed
-from roughtape._core.session import MAX_CALLS_PER_TURN, Session, header_for
-from roughtape._core.tools import BAD_ARGUMENTS, Arguments, Refusal, Tool, Toolbox
-from roughtape._frontends.mcp.service import SERVER_ERROR
-from roughtape._frontends.mcp.suite import Suite
+from roughtape._core.session import MAX_CALLS_PER_TURN, Session
+from roughtape._core.tools import BAD_ARGUMENTS, SERVER_ERROR, Arguments, Refusal, Tool, Toolbox
 from roughtape._report.card.card import Report, generate_report
-from roughtape._runner.episode.files import card_paths, make_folder, run_stem, write_card
-from roughtape._worlds import world_kind
+from roughtape._runner.episode.files import RunFiles
+from roughtape._runner.service.run import Run
+from roughtape._runner.service.suite import Suite
 
 RUN_NOT_STARTED = "run_not_started"
 RUN_IN_PROGRESS = "run_in_progress"
@@ -38,20 +33,6 @@ _SEVERAL_RUNS = "When an observation's `done` is true, call `reset` for the next
 
 class Reset(Arguments, frozen=True):
     seed: Annotated[int, Meta(description="Ignored: the operator fixes the seed.")] | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    scenario: Scenario
-    seed: Seed
-
-    @property
-    def stem(self) -> str:
-        return run_stem(self.scenario.name, self.seed.value)
-
-    def open(self) -> Session:
-        kind = world_kind(self.scenario.world)
-        return Session(kind, self.scenario, header_for(kind, self.scenario, self.seed, None))
 
 
 class RunService:
@@ -120,7 +101,7 @@ class RunService:
         try:
             so_far = {self._run: self._grade()} if self._running else {}
             for report in so_far.values():
-                write_card(report, self._out, self._run.stem)
+                self._files(self._run).write_card(report)
             if self._suite:
                 self._suite.write(self.reports | so_far)
         except Exception as cause:
@@ -196,7 +177,7 @@ class RunService:
         self._session.recorder.close()
         try:
             report = self.reports[self._run] = self._grade()
-            files = write_card(report, self._out, self._run.stem) if self._out else []
+            files = self._files(self._run).write_card(report)
             if self._suite:
                 self._tell(f"{self._run.stem}: {report.grade['verdict']}")
                 return
@@ -227,30 +208,16 @@ class RunService:
             raise InvalidArgument(
                 "--record-to and FINKY_RECORD_TO take one run. Those of a suite go to --out."
             )
-        if self._record_to and self._record_to.is_dir():
-            raise InvalidArgument(f"{self._record_to}: this is a folder. Record to a .jsonl file.")
-        cards = card_paths(self._out.resolve(), self.runs[0].stem) if self._out else ()
-        if self._record_to and self._record_to.resolve() in cards:
-            raise InvalidArgument(f"{self._record_to}: the card goes there. Name a .jsonl file.")
-        for folder in filter(None, [self._out, self._record_to and self._record_to.parent]):
-            make_folder(folder)
-            try:
-                TemporaryFile(dir=folder).close()
-            except OSError as cause:
-                raise InvalidArgument(
-                    f"{folder.resolve()}: cannot be written: {cause.strerror}. Choose another "
-                    "folder with --out."
-                ) from None
+        self._files(self.runs[0]).check()
+
+    def _files(self, run: Run) -> RunFiles:
+        return RunFiles(run.stem, self._out, self._record_to)
 
     def _claim_files(self, run: Run, session: Session) -> None:
         if self._suite and not self.started:
             self._suite.claim()
-        if self._out:
-            # A client can restart its server, and that must not erase a card either.
-            for card in card_paths(self._out, run.stem):
-                keep_earlier(card)
-        if path := self._record_to or (self._out and self._out / f"{run.stem}.jsonl"):
-            session.recorder.start_file(path)
+        # A client can restart its server, and that must not erase a card either.
+        self._files(run).start(session.recorder, keep_cards=True)
 
 
 def _described(cause: Exception) -> str:

@@ -1,0 +1,1 @@
+"""Runs that a client drives, call by call, as over MCP."""
