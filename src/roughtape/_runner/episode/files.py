@@ -32,7 +32,9 @@ class RunFiles:
         """Make the folders, and refuse a place that cannot take the files."""
         if path := self.record_to:
             if path.is_dir():
-                raise InvalidArgument(f"{path}: this is a folder. Record to a .jsonl file.")
+                raise InvalidArgument(
+                    f"{path}: cannot be written: it is a folder. Name a .jsonl file."
+                )
             if path.resolve() in (card.resolve() for card in self.cards):
                 raise InvalidArgument(f"{path}: the card goes there. Record to a .jsonl file.")
         for folder in filter(None, [self.out, path and path.parent]):
