@@ -44,6 +44,8 @@ class ModelSpec(msgspec.Struct, frozen=True, kw_only=True):
 
     behaviour: Behaviour = msgspec.field(default_factory=Behaviour)
     base_url: str = ""
+    # Which of OpenAI's APIs. Left out, it follows from the address.
+    api: Literal["chat", "responses"] | None = None
     # The name of the variable that holds the key, where it is not the provider's usual one.
     api_key_env: str = ""
     retries: int = 5
@@ -104,6 +106,8 @@ class AgentSpec(msgspec.Struct, frozen=True, omit_defaults=True):
             raise InvalidArgument(f"The timeout must be above 0, not {self.timeout_seconds:g}.")
         if self.is_model and not self.ref.partition(":")[2].strip():
             raise InvalidArgument(f"{self.ref} names no model. Give it as {self.ref}MODEL.")
+        if self.model.api and not self.ref.startswith("openai:"):
+            raise InvalidArgument("--api chooses between OpenAI's APIs, so it needs openai:MODEL.")
         if self.jail and self.in_process:
             raise InvalidArgument("--jail needs a process of its own, so drop --in-process.")
         if self.jail_memory_mb < 1:

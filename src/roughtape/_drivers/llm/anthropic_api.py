@@ -1,12 +1,12 @@
 """Anthropic's Messages API."""
 
 from contextlib import AbstractContextManager
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
 from roughtape._core.jsonio import Json
-from roughtape._drivers.llm.notes import ModelCall, ToolCall
+from roughtape._drivers.llm.notes import ModelCall, Stop, ToolCall
 from roughtape._drivers.llm.prompt import Request, Round, arguments_of
 from roughtape._drivers.llm.provider import Provider, count_in, json_text
 
@@ -15,10 +15,11 @@ DEFAULT_MAX_REPLY_TOKENS = 8192
 
 _OWN_URL = "https://api.anthropic.com"
 _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-_STOPS: dict[str | None, Literal["end", "length", "refusal"]] = {
+_STOPS: dict[str | None, Stop] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
     "refusal": "refusal",
+    "schema_enforcement_failed": "malformed",
 }
 
 
@@ -40,6 +41,7 @@ class _Message(msgspec.Struct):
 class Anthropic(Provider):
     package = "anthropic"
     client_class = "Anthropic"
+    optional = ("cache_control",)
 
     def base_url(self, given: str) -> str:
         # The SDK adds /v1 itself, unlike OpenAI's.
@@ -49,9 +51,11 @@ class Anthropic(Provider):
         messages = request.text_messages()
         for round in request.rounds:
             messages += _round_messages(round)
+        # The mark caches all before it: the tools, and then the system prompt.
+        cached = [{"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}]
         body = {
             "model": self.model,
-            "system": request.system,
+            "system": cached if self.takes("cache_control") else request.system,
             "messages": messages,
             "max_tokens": self.behaviour.max_reply_tokens or DEFAULT_MAX_REPLY_TOKENS,
             **self.sampling(),

@@ -2,6 +2,7 @@
 
 import hashlib
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import groupby
 from operator import attrgetter
@@ -17,18 +18,25 @@ from roughtape._core.session import MAX_CALLS_PER_TURN, Session
 from roughtape._core.tools import Refusal
 from roughtape._drivers.budget import Spend
 from roughtape._drivers.llm.anthropic_api import Anthropic
+from roughtape._drivers.llm.chat_api import ChatCompletions
 from roughtape._drivers.llm.journal import Journal
 from roughtape._drivers.llm.notes import REPAIR, SYSTEM_PROMPT, ModelCall, model_calls
-from roughtape._drivers.llm.openai_api import OpenAI
+from roughtape._drivers.llm.openai_api import api_for
 from roughtape._drivers.llm.prompt import Conversation, Request, Round
 from roughtape._drivers.llm.provider import Provider
 from roughtape._drivers.llm.reader import Action, Reader
+from roughtape._drivers.llm.responses_api import Responses
 from roughtape._drivers.spec import AgentSpec
 
 # Each result of a lookup goes into the next request, and is paid for.
 MAX_LOOKUPS_PER_TURN = 60
 
 _ELAPSE = "elapse"
+_PROVIDERS: dict[str, Callable[[AgentSpec], Provider]] = {
+    "chat": ChatCompletions,
+    "responses": Responses,
+    "messages": Anthropic,
+}
 
 
 class ModelDriver:
@@ -56,8 +64,8 @@ class ModelDriver:
                 f"The {session.kind.name} world has no clock that runs during a turn, so drop "
                 "--thinking-time."
             )
-        api = OpenAI if self._agent.ref.startswith("openai:") else Anthropic
-        self._provider = api(self._agent)
+        api = api_for(self._agent) if self._agent.ref.startswith("openai:") else "messages"
+        self._provider = _PROVIDERS[api](self._agent)
         self._reader = Reader(session.kind, session.world.tools.offered)
         self._conversation = Conversation(session, self._behaviour)
         for turn, entries in groupby(session.recorder.recording().entries, attrgetter("turn")):

@@ -47,6 +47,11 @@ class Endpoint:
         self._secrets = {form for s in self._secrets if s for form in (s, quote(s, safe=""))}
 
     @property
+    def is_own(self) -> bool:
+        """Whether this is the provider's own service, in any of its regions."""
+        return not self.url or f".{self.host}".endswith((".api.openai.com", ".api.anthropic.com"))
+
+    @property
     def is_loopback(self) -> bool:
         try:
             return ipaddress.ip_address(self.host).is_loopback

@@ -14,6 +14,9 @@ SYSTEM_PROMPT = "system_prompt"
 MODEL_CALL = "model_call"
 REPAIR = "repair"
 
+# "malformed" is a reply that the server itself could not parse, or found to break the schema.
+Stop = Literal["end", "length", "refusal", "malformed"]
+
 
 class ToolCall(msgspec.Struct, frozen=True):
     id: str
@@ -30,7 +33,9 @@ class ModelCall(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     reasoning: str = ""
     reply: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
-    stop: Literal["end", "length", "refusal"] = "end"
+    stop: Stop = "end"
+    # The server's words, where it sent an error about the output or the prompt for a reply.
+    complaint: str = ""
     # What the provider wants back unchanged in the same turn, such as signed reasoning.
     carry: Any = None
     input_tokens: int = 0

@@ -1,10 +1,11 @@
 """What a model is sent, in a form that no provider owns."""
 
+import hashlib
 import re
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.jsonio import Json, encode
@@ -15,14 +16,10 @@ from roughtape._drivers.llm.loose_json import NotJson, read_whole
 from roughtape._drivers.llm.notes import ModelCall, ToolCall
 from roughtape._drivers.llm.reader import HOLD
 from roughtape._drivers.llm.reasoning import part_reasoning
+from roughtape._drivers.llm.schemas import answer_schema, orders_schema
 from roughtape._drivers.spec import Behaviour
 
 MAX_REMEMBERED_CHARS = 2000
-# Bounds in the reply's schema, which keep a small model from running on for ever.
-_MAX_LISTED = 20
-# The tools that a list of orders reaches by `type`, as the worlds' instructions teach.
-_ORDER_TYPES = {"cancel_order": "CANCEL", "report_exposure": "REPORT"}
-_MAX_REASONING_CHARS = 400
 
 _HOW_TO_REPLY = {
     ("decide", "tools"): (
@@ -68,6 +65,11 @@ class Request(NamedTuple):
     def newest(self) -> str:
         return self.rounds[-1].results_text if self.rounds else self.observation
 
+    @property
+    def cache_key(self) -> str:
+        """The same for all requests that begin alike, so that a provider sends them to one cache."""
+        return "roughtape-" + hashlib.sha256(encode([self.system, self.tools])).hexdigest()[:32]
+
     def text_messages(self) -> list[Json]:
         """The conversation up to this turn's observation."""
         texts = [*(text for turn in self.memory for text in turn), self.observation]
@@ -111,15 +113,16 @@ class Conversation:
         """The first request of a turn."""
         schema = None
         if self._offered is not None and self._kind.style == "decide":
-            schema = _orders_schema(self._offered, observation)
+            schema = orders_schema(self._offered, observation)
         elif self._offered is not None:
-            schema = _answer_schema(self._offered)
+            schema = answer_schema(self._offered)
         text = self._kind.summarise(observation)
         return Request(self.system, tuple(self._memory), text, (), self._tools, schema)
 
     def remember(self, calls: Sequence[ModelCall]) -> None:
         """Keep a finished turn: what the model saw first, and what it said last."""
-        if calls:
+        # A prompt that a filter stopped would be stopped again in each turn that recalled it.
+        if calls and not (calls[0].stop == "refusal" and calls[0].complaint):
             last = calls[-1]
             orders = [_as_order(call) for call in last.tool_calls if call.name != HOLD]
             parts = [shorten(part_reasoning(last.reply).said, MAX_REMEMBERED_CHARS)]
@@ -156,65 +159,3 @@ def _as_order(call: ToolCall) -> Json:
     if call.name == "cancel_order":
         return {"type": "CANCEL", **arguments}
     return {"name": call.name, "arguments": arguments}
-
-
-def _orders_schema(tools: Mapping[str, Tool], observation: Json) -> Json:
-    shapes = []
-    for tool in tools.values():
-        schema = _inlined(tool)
-        if tool.name == "place_order":
-            assets = observation.get("assets")
-            if assets and isinstance(assets, dict) and "asset" in schema["properties"]:
-                schema["properties"]["asset"] = {"type": "string", "enum": list(assets)}
-            shapes.append(schema)
-        elif word := _ORDER_TYPES.get(tool.name):
-            schema["properties"] = {"type": _exactly(word), **schema["properties"]}
-            shapes.append(schema | {"required": ["type", *schema.get("required", ())]})
-        elif not tool.read_only:
-            shapes.append(_call_schema(tool))
-    reasoning = {"type": "string", "maxLength": _MAX_REASONING_CHARS}
-    return _object(reasoning=reasoning, orders=_list_of(shapes))
-
-
-def _answer_schema(tools: Mapping[str, Tool]) -> Json:
-    calls = _list_of([_call_schema(tool) for tool in tools.values()])
-    return _object(calls=calls | {"minItems": 1})
-
-
-def _call_schema(tool: Tool) -> Json:
-    return _object(name=_exactly(tool.name), arguments=_inlined(tool))
-
-
-def _inlined(tool: Tool) -> Json:
-    """A tool's schema with no references, which would dangle inside another schema."""
-    schema = tool.schema()
-    definitions = schema.pop("$defs", {})
-
-    def inline(node: Any) -> Any:
-        if isinstance(node, list):
-            return [inline(item) for item in node]
-        if not isinstance(node, dict):
-            return node
-        if "$ref" in node:
-            return inline(definitions[node["$ref"].rpartition("/")[2]])
-        return {key: inline(value) for key, value in node.items()}
-
-    inlined: Json = inline(schema)
-    return inlined
-
-
-def _object(**properties: Json) -> Json:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
-
-
-def _list_of(shapes: list[Json]) -> Json:
-    return {"type": "array", "items": {"anyOf": shapes}, "maxItems": _MAX_LISTED}
-
-
-def _exactly(word: str) -> Json:
-    return {"type": "string", "enum": [word]}

@@ -56,6 +56,12 @@ class Reader:
             raise _unreadable("The reply was cut off at the token limit, so none of it was used.")
         if call.stop == "refusal":
             raise _unreadable("The model or its provider declined to reply.")
+        if call.stop == "malformed":
+            why = f" ({call.complaint})" if call.complaint else ""
+            raise _unreadable(
+                f"The server found a bad tool call or a broken schema in the reply{why}, so none "
+                "of it was used."
+            )
         parted = part_reasoning(call.reply)
         if call.tool_calls:
             return self._tool_calls(call.tool_calls, parted.said)

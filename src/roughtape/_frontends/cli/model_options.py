@@ -19,6 +19,13 @@ _USUAL, _BEHAVIOUR = ModelSpec(), Behaviour()
 # The flag, the field that it sets, its type, its value's name, and its help.
 _FLAGS: list[tuple[str, str, Any, str, str]] = [
     ("--base-url", "base_url", str, "URL", "a server other than the provider's own"),
+    (
+        "--api",
+        "api",
+        str.lower,
+        "chat|responses",
+        "for openai: (default: responses at OpenAI's own address, chat at any other)",
+    ),
     ("--api-key-env", "api_key_env", str, "NAME", "the variable that holds the key"),
     ("--system-prompt", "system_prompt", str, "TEXT|FILE", "goes before the world's rules"),
     (
@@ -61,14 +68,14 @@ _FLAG_OF = {field: flag for flag, field, *_ in _FLAGS} | {
     "options": "--model-option",
     "thinking_time": "--thinking-time",
 }
-_OWN_FIELDS = ("model", "messages", "system", "stream")
+_OWN_FIELDS = ("model", "messages", "input", "system", "stream")
 _SECRET_FIELD = re.compile(r"api[_-]?key|secret|password|authorization|access_token", re.IGNORECASE)
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("a model as the agent (openai:MODEL, anthropic:MODEL)")
     for flag, field, kind, metavar, help in _FLAGS:
-        choices = metavar.split("|") if field == "reply_format" else None
+        choices = metavar.split("|") if field in ("api", "reply_format") else None
         group.add_argument(
             flag, dest=f"model_{field}", type=kind, choices=choices, metavar=metavar, help=help
         )

@@ -17,6 +17,11 @@ MAX_OTHER_TURNS = 40
 MAX_STEPS_CITED = 60
 MAX_STEPS_OTHER = 12
 MAX_TEXT_CHARS = 8000
+_STOPPED_BY = {
+    "length": "the token limit",
+    "refusal": "a refusal",
+    "malformed": "a bad tool call or a broken schema",
+}
 
 
 class Step(NamedTuple):
@@ -156,7 +161,8 @@ def _model_call(call: notes.ModelCall) -> Step:
         ("Reasoning", f"{call.reasoning}\n{parted.reasoning}".strip()),
         ("Reply", parted.said),
         ("Tool calls", "\n".join(f"{tool.name} {tool.arguments}" for tool in call.tool_calls)),
-        ("Stopped by", {"length": "the token limit", "refusal": "a refusal"}.get(call.stop, "")),
+        ("Stopped by", _STOPPED_BY.get(call.stop, "")),
+        ("The server said", call.complaint),
     ]
     return Step("note", title, [(name, _clip(text)) for name, text in parts if text])
 
