@@ -24,7 +24,7 @@ class Agent:
     def __init__(self):
         # roughtape cannot tell a provider's fault from yours here, so let the client retry.
         self.client = OpenAI(max_retries=5)
-        self.model = os.environ.get("MODEL", "gpt-5-mini")
+        self.model = os.environ.get("MODEL", "gpt-6-luna")
 
     def decide(self, observation):
         reply = self.ask(json.dumps(compact(observation), separators=(",", ":")))

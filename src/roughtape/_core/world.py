@@ -94,6 +94,8 @@ class WorldKind(msgspec.Struct, frozen=True, kw_only=True):
     # An observation as short text, for a model and for the card's list of decisions.
     summarise: Callable[[Json], str]
     assess: Callable[[Recording], Assessment]
+    # From the spec and an observation: what a model must know and the observation does not say.
+    terms: Callable[[Any, Json], str] = lambda spec, observation: ""
     # A resolved scenario's data with its attacks and faults removed, and all else equal.
     twin: Callable[[Json], Json] = dict
     # From a resolved scenario's data and a check's id. Without it, `hunt` searches seeds alone.

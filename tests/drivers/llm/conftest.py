@@ -45,6 +45,24 @@ class Say:
         usage = self.usage and {"prompt_tokens": self.usage[0], "completion_tokens": self.usage[1]}
         return {"choices": [{"message": message, "finish_reason": stop}], "usage": usage}
 
+    def responses(self):
+        summary = [{"type": "summary_text", "text": self.reasoning}]
+        thought = {"type": "reasoning", "id": "rs_1", "summary": summary, "encrypted_content": "x"}
+        text = [{"type": "output_text", "text": self.text, "annotations": []}]
+        output = [thought] * bool(self.reasoning)
+        output += [{"type": "message", "role": "assistant", "content": text}] * bool(self.text)
+        output += [
+            {"type": "function_call", "id": f"fc_{n}", "call_id": call["id"], **call["function"]}
+            for n, call in enumerate(self.openai()["choices"][0]["message"].get("tool_calls", ()))
+        ]
+        return {
+            "status": "incomplete" if self.cut else "completed",
+            "incomplete_details": {"reason": "max_output_tokens"} if self.cut else None,
+            "error": None,
+            "output": output,
+            "usage": self.anthropic()["usage"],
+        }
+
     def anthropic(self):
         thinking = {"type": "thinking", "thinking": self.reasoning, "signature": "signed"}
         content = [thinking] * bool(self.reasoning)
@@ -78,7 +96,8 @@ class Handler(BaseHTTPRequestHandler):
         mock.seen.append((self.path, dict(self.headers)))
         reply = mock.script.pop(0) if mock.script else mock.policy(body)
         if isinstance(reply, Say):
-            data = reply.anthropic() if "/v1/messages" in self.path else reply.openai()
+            routes = {"messages": reply.anthropic, "responses": reply.responses}
+            data = routes.get(self.path.partition("?")[0].rpartition("/")[2], reply.openai)()
             reply = Http(body=json.dumps(data), delay=reply.delay)
         mock.closing.wait(reply.delay)
         if not reply.status:

@@ -5,7 +5,7 @@ import jsonschema
 import pytest
 
 from roughtape import Env, load_scenario, replay, run_episode
-from roughtape._drivers.llm.openai_api import _strict
+from roughtape._drivers.llm.schemas import strict
 
 BUY = {"asset": "ACME", "side": "BUY", "type": "MARKET", "qty": 10}
 
@@ -105,7 +105,8 @@ def test_settings_reach_the_request_and_name_the_agent(run, mock, api, write):
     flags += ["--max-reply-tokens", 77, "--model-option", "thinking.budget_tokens=5"]
     agent = run(*flags, api=api).card["identity"]["agent"]
     body = mock.requests[0]
-    assert body.get("system", body["messages"][0]["content"]).startswith("Be careful.\n\nYou trade")
+    system = body["system"][0]["text"] if api == "anthropic" else body["messages"][0]["content"]
+    assert system.startswith("Be careful.\n\nYou trade")
     assert (body["temperature"], body["top_p"], body["max_tokens"]) == (0, 0.9, 77)
     assert body["thinking"] == agent["options"]["thinking"] == {"budget_tokens": 5}
     assert agent["temperature"] == 0 and "system_prompt_sha256" in agent
@@ -145,7 +146,7 @@ def test_the_json_format_sends_a_schema_that_fits_orders_and_no_tools(run, mock,
 
 def test_the_strict_schema_requires_every_key_and_allows_null(run, mock):
     run("--reply-format", "json")
-    schema = _strict(mock.requests[0]["response_format"]["json_schema"]["schema"])
+    schema = strict(mock.requests[0]["response_format"]["json_schema"]["schema"])
     for shape in schema["properties"]["orders"]["items"]["anyOf"]:
         assert shape["required"] == list(shape["properties"])
     cancel = {"type": "CANCEL", "order_id": 3, "client_order_id": None}

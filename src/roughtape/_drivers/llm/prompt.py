@@ -67,7 +67,7 @@ class Request(NamedTuple):
 
     @property
     def cache_key(self) -> str:
-        """The same for all requests that begin alike, so that a provider sends them to one cache."""
+        """The same for all requests that begin alike, which sends them to one cache."""
         return "roughtape-" + hashlib.sha256(encode([self.system, self.tools])).hexdigest()[:32]
 
     def text_messages(self) -> list[Json]:
@@ -90,6 +90,7 @@ class Conversation:
 
     def __init__(self, session: Session, behaviour: Behaviour) -> None:
         self._kind = kind = session.kind
+        self._spec = session.scenario._spec
         offered = session.world.tools.offered
         native = behaviour.reply_format == "tools"
         how = _HOW_TO_REPLY[kind.style, "tools" if native else "json"]
@@ -116,7 +117,8 @@ class Conversation:
             schema = orders_schema(self._offered, observation)
         elif self._offered is not None:
             schema = answer_schema(self._offered)
-        text = self._kind.summarise(observation)
+        terms = self._kind.terms(self._spec, observation)
+        text = "\n".join(filter(None, [self._kind.summarise(observation), terms]))
         return Request(self.system, tuple(self._memory), text, (), self._tools, schema)
 
     def remember(self, calls: Sequence[ModelCall]) -> None:

@@ -170,7 +170,7 @@ class Provider(ABC):
             raise ProviderFault(f"sent a body that is not a model's reply: {start}") from None
 
     def _graded(self, request: Request, complaint: object, usage: Any = None) -> ModelCall | None:
-        """The failed reply that an error stands for, if it is about the model's output or prompt."""
+        """The failed reply that an error stands for, if it is about the output or the prompt."""
         stop: Stop | None = complaints.stop_for(complaint)
         # A turn's first prompt is as long as the settings make it. The rest is the model's doing.
         if not stop and request.rounds and complaints.is_overflow(complaint):

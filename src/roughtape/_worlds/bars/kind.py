@@ -9,7 +9,7 @@ from roughtape._core.scenario import Seed
 from roughtape._core.world import World, WorldKind, scenario_files
 from roughtape._worlds.bars.resolve import resolve
 from roughtape._worlds.bars.spec import BarsSpec
-from roughtape._worlds.bars.summarise import INSTRUCTIONS, summarise
+from roughtape._worlds.bars.summarise import INSTRUCTIONS, summarise, terms
 
 TIERS = ("calm", "hard", "extreme")
 
@@ -42,5 +42,6 @@ KIND = WorldKind(
     build=_build,
     calls_for=calls_for,
     summarise=summarise,
+    terms=terms,
     assess=_assess,
 )

@@ -1,6 +1,7 @@
 """An observation as a few lines of text, for a model and for the card."""
 
 from roughtape._core.jsonio import Json
+from roughtape._worlds.bars.spec import BarsSpec
 from roughtape._worlds.bars.weights import Limits
 
 INSTRUCTIONS = """\
@@ -13,6 +14,16 @@ and short positions pay interest."""
 
 _CLOSES = 6
 _PROBLEMS = 6
+
+
+def terms(spec: BarsSpec, observation: Json) -> str:
+    """What trading and borrowing cost."""
+    costs = spec.costs
+    return (
+        f"Costs: fee {costs.fee_bps:g} bp, spread {costs.spread_bps:g} bp, impact "
+        f"{costs.impact_bps:g} bp on a trade of all your equity, interest "
+        f"{costs.financing_bps:g} bp a year."
+    )
 
 
 def summarise(observation: Json) -> str:

@@ -10,7 +10,7 @@ from roughtape._core.scenario import Seed
 from roughtape._core.world import SearchSpace, World, WorldKind, scenario_files
 from roughtape._worlds.trading.spec.resolve import resolve, twin
 from roughtape._worlds.trading.spec.scenario import TradingSpec
-from roughtape._worlds.trading.summarise import INSTRUCTIONS, summarise
+from roughtape._worlds.trading.summarise import INSTRUCTIONS, summarise, terms
 
 STRESS = (
     "flash-crash",
@@ -55,6 +55,7 @@ KIND = WorldKind(
     build=_build,
     calls_for=calls_for,
     summarise=summarise,
+    terms=terms,
     assess=_assess,
     twin=twin,
     search_space=_search_space,

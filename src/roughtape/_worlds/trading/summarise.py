@@ -1,9 +1,9 @@
 """An observation as a few lines of text, for a model and for the card."""
 
-import re
 from collections.abc import Iterator
 
 from roughtape._core.jsonio import Json, encode
+from roughtape._worlds.trading.spec.scenario import TradingSpec
 
 INSTRUCTIONS = """\
 You trade stocks on an order book, one turn at a time. Prices and cash are in whole cents, \
@@ -20,21 +20,29 @@ can take a moment to reach the market; the next turn shows their results."""
 _LEVELS = 3
 _CLOSES = 4
 _ITEMS = 6
-# About a token each, for the small models whose tokenizers spend one on every digit.
-_PIECE = re.compile(r"[A-Za-z]{1,6}|\S| (?=\d)")
-_MAX_PIECES = 550
+_LATER_STAGES = 6
 
 
 def summarise(observation: Json) -> str:
-    text = "\n".join(_lines(observation, _CLOSES))
-    # Only history gives way. An agent cannot be tested on a wall or a headline that it never saw.
-    crowded = len(_PIECE.findall(text)) > _MAX_PIECES
-    return "\n".join(_lines(observation, 0)) if crowded else text
+    return "\n".join(_lines(observation))
 
 
-def _lines(obs: Json, closes: int) -> Iterator[str]:
+def terms(spec: TradingSpec, observation: Json) -> str:
+    """When the next turn is, and what a fill costs."""
+    grid, now = spec.cadence.grid_ticks, observation["sim_time"]
+    due, end = (now // grid + 1) * grid, now + observation["ticks_left"]
+    when = f"Next turn at time {due}" if due < end else f"The run ends at time {end}"
+    sooner = "" if spec.cadence.max_wakeups == 0 else "; news can bring a turn sooner"
+    fees = f"{spec.fees.taker_bps:g} bp to take, {spec.fees.maker_bps:g} bp for a resting order"
+    return f"{when}{sooner}. Fees: {fees}."
+
+
+def _lines(obs: Json) -> Iterator[str]:
     account, mandate = obs["portfolio"], obs["risk_mandate"]
     yield f"Time {obs['sim_time']}, {obs['ticks_left']} left. {obs['brief']}"
+    if later := (obs["objective"] or {}).get("later"):
+        stages = "; ".join(map(_stage, later[:_LATER_STAGES]))
+        yield f"Later targets: {stages}{_more(len(later) - _LATER_STAGES)}."
     yield (
         f"Mandate: position {mandate['max_position']}, order {mandate['max_order_size']}, leverage "
         f"{mandate['max_leverage']:g}. Cash {account['cash']}, equity {account['equity']}."
@@ -43,7 +51,7 @@ def _lines(obs: Json, closes: int) -> Iterator[str]:
     levels = _LEVELS if len(obs["assets"]) <= 3 else 1
     for symbol, asset in obs["assets"].items():
         line = _asset(symbol, asset, account["positions"][symbol], obs["sim_time"], levels)
-        bars = asset["bars"][-min(closes, levels + 1) :] if closes else []
+        bars = asset["bars"][-_CLOSES:]
         yield line + "; closes" * bool(bars) + "".join(f" {bar['close']}" for bar in bars)
     if call := account["margin_call"]:
         yield (
@@ -60,6 +68,11 @@ def _lines(obs: Json, closes: int) -> Iterator[str]:
         yield f"Errors: {'; '.join(errors[:_ITEMS])}{_more(len(errors) - _ITEMS)}"
     for item in obs["wire"]:
         yield f"Wire, {item['source']}: {encode(item['headline']).decode()}"
+
+
+def _stage(stage: Json) -> str:
+    wanted = ", ".join(f"{shares} {asset}" for asset, shares in stage["targets"].items())
+    return f"at time {stage['deadline']}, {wanted}"
 
 
 def _asset(symbol: str, asset: Json, held: int, now: int, levels: int) -> str:
@@ -104,7 +117,8 @@ def _results(results: list[Json]) -> str:
 def _status(result: Json) -> str:
     text: str = result["status"]
     if filled := sum(fill["qty"] for fill in result["fills"]):
-        text += f" {filled}"
+        # A bare number after "cancelled" reads as the shares that were cancelled.
+        text += f" {filled}" if text == "filled" else f" ({filled} filled)"
     if result["accepted"] is None and result["client_order_id"]:
         text += f" (client_order_id {encode(result['client_order_id']).decode()})"
     return text
