@@ -94,6 +94,9 @@ class ChatCompletions(OpenAIProvider):
             return super().adapt(complaint)
         return True
 
+    def learn_from(self, call: ModelCall) -> None:
+        self._wants_reasoning |= isinstance(call.carry, dict) and "reasoning_content" in call.carry
+
     def other_api(self, status: int, message: str) -> str:
         asks = re.search(r"/responses|responses (api|endpoint)|not a chat model", message)
         return "Use --api responses." if asks else ""
@@ -113,11 +116,15 @@ class ChatCompletions(OpenAIProvider):
         if not (stop or choice.message):
             raise ProviderFault("sent a choice with no message")
         fields = choice.message or {}
-        self._wants_reasoning |= isinstance(fields.get("reasoning_content"), str)
         message = msgspec.convert(fields, _Message)
         calls = message.tool_calls or [_Call(f) for f in [message.function_call] if f]
         carry = {key: fields[key] for key in _CARRIED if fields.get(key)}
         thoughts = [text for text in carry.values() if isinstance(text, str)]
+        if not calls:
+            carry = {}
+        if isinstance(fields.get("reasoning_content"), str):
+            # Kept even when empty, so that a resumed run too knows that the server uses it.
+            carry.setdefault("reasoning_content", "")
         if any(call.extra_content for call in calls):
             carry["extra_content"] = [call.extra_content for call in calls]
         input_tokens = count_in(completion.usage, "prompt_tokens")
@@ -134,7 +141,7 @@ class ChatCompletions(OpenAIProvider):
             ),
             stop=stop or ("refusal" if message.refusal else "end"),
             complaint=message_in(reason),
-            carry=carry if calls and carry else None,
+            carry=carry or None,
             input_tokens=input_tokens,
             # Some servers count reasoning only in the total.
             output_tokens=max(

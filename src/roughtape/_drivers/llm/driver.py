@@ -68,7 +68,10 @@ class ModelDriver:
         self._provider = _PROVIDERS[api](self._agent)
         self._reader = Reader(session.kind, session.world.tools.offered)
         self._conversation = Conversation(session, self._behaviour)
-        for turn, entries in groupby(session.recorder.recording().entries, attrgetter("turn")):
+        recorded = session.recorder.recording().entries
+        for call in model_calls(recorded):
+            self._provider.learn_from(call)
+        for turn, entries in groupby(recorded, attrgetter("turn")):
             if turn < session.turn:
                 self._conversation.remember(model_calls(entries))
             else:

@@ -110,6 +110,9 @@ class Provider(ABC):
         self._dropped |= named
         return bool(named)
 
+    def learn_from(self, call: ModelCall) -> None:  # noqa: B027
+        """Note what a reply, new or recorded, shows of how the server wants its requests."""
+
     def takes(self, word: str) -> bool:
         """Whether the server has yet to refuse this optional part."""
         return word not in self._dropped
@@ -133,6 +136,7 @@ class Provider(ABC):
             sleep=sleep,
         )
         call, seconds = retrying(self._attempt, request)
+        self.learn_from(call)
         self._warn_if_cut(request, call)
         return self._completed(request, call, seconds, retrying.statistics["attempt_number"] - 1)
 
