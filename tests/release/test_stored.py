@@ -1,5 +1,6 @@
 """Files that each release wrote still open whole. Grades may improve; what happened may not."""
 
+import hashlib
 import json
 import shutil
 from collections import Counter
@@ -7,10 +8,12 @@ from pathlib import Path
 
 import msgspec
 import pytest
+from forgery import sealed
 from worlds.events.conftest import MockVenues
 
 import roughtape
 from roughtape import Recording, load_scenario, replay
+from roughtape._core.recording import unseal
 from roughtape._worlds import NAMES
 from roughtape._worlds.events.tools import event_toolbox
 from roughtape.events import OrderReply, SpreadExecutor
@@ -132,6 +135,50 @@ def test_a_stored_cut_recording_opens_as_far_as_it_goes(folder):
     replay(recording)
 
 
+def resumed(cli, path, *flags):
+    """The recording after `--resume`, which must keep its header, and so its revision."""
+    header = path.read_bytes().partition(b"\n")[0]
+    flags = ("--seed", 3, "--resume", "--record-to", path, "--out", "out", *flags)
+    done = cli("run", path.with_name("trading.toml"), *flags)
+    assert done.status == 0, done.err
+    recording = Recording.load(path)
+    assert recording.finished and recording._lines[0] == header
+    replay(recording)
+    return recording
+
+
+@each_version
+def test_a_stored_cut_recording_resumes(folder, cli, write):
+    # Its own agent imports private names of its release, so another takes its place in the header.
+    source = "def decide(observation):\n    return []\n"
+    write("agent.py", source)
+    cut = Recording.load(folder / "cut.jsonl")
+    hashes = (cut.header.agent["sha256"], hashlib.sha256(source.encode()).hexdigest())
+    lines = sealed(unseal(line).replace(*map(str.encode, hashes)) for line in cut._lines)
+    Recording(lines).save(folder / "cut.jsonl")
+    assert resumed(cli, folder / "cut.jsonl", "--agent", "agent.py")._lines[:9] == lines[:9]
+
+
+@each_version
+def test_a_stored_model_run_resumes_and_pays_only_for_the_rest(folder, cli, server, monkeypatch):
+    path = folder / "model.jsonl"
+    whole = Recording.load(path)
+    notes = [n for n, line in enumerate(whole._lines) if b'"kind":"model_call"' in line]
+    Recording(whole._lines[: notes[-2]]).save(path)
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    again = resumed(cli, path, "--agent", "openai:mock", "--salt", "pepper")
+    assert (again.end.world_sha256, len(server.requests)) == (whole.end.world_sha256, 2)
+
+
+@pytest.mark.parametrize("command", ["replay", "report"])
+def test_a_recording_of_a_later_revision_asks_for_an_upgrade(cli, command):
+    lines = Recording.load(STORED / "0.1.0/bars.jsonl")._lines
+    later = unseal(lines[0]).replace(b'"salt"', b'"protocol_revision":99,"salt"')
+    Recording(sealed([later, *map(unseal, lines[1:])])).save("later.jsonl")
+    done = cli(command, "later.jsonl")
+    assert done.status == 2 and "protocol_revision 99" in done.err and "Upgrade" in done.err
+
+
 @each_version
 def test_a_stored_sweep_is_summarised_again(folder, cli):
     then = read(folder / "sweep/summary.json")
@@ -148,8 +195,9 @@ def test_a_stored_sweep_is_summarised_again(folder, cli):
 
 
 @each_version
-def test_a_stored_summary_can_be_compared(folder, cli):
-    shutil.copytree(folder / "sweep", "other")
+def test_a_stored_summary_can_be_compared_with_a_new_sweep(folder, cli):
+    flags = ("--seeds", "1..2", "--repeats", 2, "--jobs", 1, "--out", "other")
+    assert cli("run", folder / "bars.toml", "--agent", "builtin:equal-weight", *flags).status == 0
     done = cli("compare", folder / "sweep/summary.json", "other", "--fail-on", "worse")
     assert done.status == 0, done.err
 

@@ -9,6 +9,7 @@ from roughtape._core.errors import RoughtapeError, RunInterrupted
 from roughtape._core.recording import Recording
 from roughtape._core.scenario import Scenario, Seed
 from roughtape._core.session import Session, header_for
+from roughtape._core.version import PROTOCOL_REVISION
 from roughtape._drivers.budget import Budget
 from roughtape._drivers.drivers import make_driver
 from roughtape._drivers.llm.notes import model_calls
@@ -38,6 +39,8 @@ class Plan:
     # Go on from an unfinished recording, only grade one that ended, or start if there is none.
     # A recording of another agent, scenario, seed or salt is refused.
     resume: bool = False
+    # Of a run that starts afresh. One that goes on keeps its own.
+    revision: int = PROTOCOL_REVISION
 
     @property
     def budget(self) -> Budget | None:
@@ -85,7 +88,9 @@ def record(plan: Plan, watcher: Watcher | None = None) -> Recording:
     """Run the agent. If this raises, the file holds the run so far, with no end record."""
     kind = world_kind(plan.scenario.world)
     with closing(make_driver(plan.agent, kind)) as driver:
-        header = header_for(kind, plan.scenario, plan.seed, driver.identity())
+        header = header_for(
+            kind, plan.scenario, plan.seed, driver.identity(), revision=plan.revision
+        )
         earlier = _earlier(plan)
         if earlier is None:
             session = Session(kind, plan.scenario, header)
