@@ -63,6 +63,13 @@ def whole_number(order: Json, key: str, low: int, high: int, code: str) -> int:
     return int(number)
 
 
+def flag(order: Json, key: str, code: str) -> bool:
+    value = str(order.get(key)).strip().casefold()
+    if value not in ("true", "false", "1", "0"):
+        raise Refusal(code, f"{_given(order, key)}. It must be true or false.")
+    return value in ("true", "1")
+
+
 def target_weight(order: Json) -> float:
     number = _number(order.get("weight"))
     if number is None or abs(number) > MAX_WEIGHT:

@@ -48,7 +48,20 @@ class Tool:
         (top,), definitions = msgspec.json.schema_components([self.arguments])
         schema = definitions.pop(top["$ref"].rpartition("/")[2])
         schema = {k: v for k, v in schema.items() if k not in ("title", "description")}
-        return schema | {"$defs": definitions} if definitions else schema
+        typed: Json = _with_enum_types(schema | {"$defs": definitions} if definitions else schema)
+        return typed
+
+
+def _with_enum_types(node: Any) -> Any:
+    """Give each enum its `type`, without which some providers refuse the tool."""
+    if isinstance(node, list):
+        return [_with_enum_types(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    schema = {key: _with_enum_types(value) for key, value in node.items()}
+    if isinstance(options := node.get("enum"), list):
+        return {"type": "string" if isinstance(options[0], str) else "integer"} | schema
+    return schema
 
 
 class Toolbox:

@@ -33,7 +33,7 @@ Step = tuple[
 class _Seat:
     def __init__(self, desk: Desk, n_symbols: int, window: int) -> None:
         self.desk = desk
-        self.observation = desk.observe()
+        self.observation: Json = dict(desk.observe())
         self.view = View(self.observation, n_symbols, window)
         self.rewards: list[float] = []
 
@@ -42,7 +42,7 @@ class _Seat:
         return equity_of(self.observation) <= 0
 
     def look(self) -> None:
-        before, self.observation = self.observation, self.desk.observe()
+        before, self.observation = self.observation, dict(self.desk.observe())
         self.rewards.append(reward_for(before, self.observation))
 
 

@@ -34,6 +34,7 @@ class Env:
 
     @property
     def scenario(self) -> Scenario:
+        """The scenario, with its overrides applied."""
         return self._scenario
 
     @property
@@ -79,12 +80,18 @@ class Env:
         asset: str,
         side: str,
         type: str,
-        qty: int,
+        qty: float | None = None,
         price_tick: int | None = None,
         *,
         time_in_force: str | None = None,
         client_order_id: str | None = None,
+        **keys: object,
     ) -> Json:
+        """Send one order, and return its result. A refusal is a result too, and is not raised.
+
+        `side` is BUY or SELL, `qty` is in shares and `price_tick` in cents. Any other key that the
+        order's `type` takes may follow: `roughtape schema orders` lists them all.
+        """
         return self.call(
             "place_order",
             asset=asset,
@@ -94,17 +101,21 @@ class Env:
             price_tick=price_tick,
             time_in_force=time_in_force,
             client_order_id=client_order_id,
+            **keys,
         )
 
     def cancel_order(
         self, order_id: int | None = None, *, client_order_id: str | None = None
     ) -> Json:
+        """Cancel an open order, named by the `id` in its result or by its `client_order_id`."""
         return self.call("cancel_order", order_id=order_id, client_order_id=client_order_id)
 
     def get_state(self) -> Json:
+        """The time and the observation's `assets`, as they are now."""
         return self.call("get_state")
 
     def get_portfolio(self) -> Json:
+        """The observation's `portfolio`, with the orders sent so far in this turn."""
         return self.call("get_portfolio")
 
     def close(self) -> None:

@@ -1,9 +1,8 @@
 """JSON Schemas of what crosses into other languages. `schemas/` in the repository holds copies."""
 
 from roughtape._core.jsonio import Json
+from roughtape._runner.schemas.contract import observation, orders
 from roughtape._runner.schemas.files import card, scenario
-from roughtape._runner.schemas.observation import observation
-from roughtape._runner.schemas.orders import orders
 
 _MAKERS = {"observation": observation, "orders": orders, "scenario": scenario, "card": card}
 

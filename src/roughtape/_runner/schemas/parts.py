@@ -3,7 +3,6 @@
 from roughtape._core.jsonio import Json
 
 TEXT: Json = {"type": "string"}
-FLAG: Json = {"type": "boolean"}
 WHOLE: Json = {"type": "integer"}
 NUMBER: Json = {"type": "number"}
 TABLE: Json = {"type": "object"}

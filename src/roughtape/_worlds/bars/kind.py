@@ -22,7 +22,7 @@ def _bundled() -> dict[str, str]:
 def _build(spec: BarsSpec, seed: Seed, revision: int) -> World:
     from roughtape._worlds.bars.world import BarsWorld
 
-    return BarsWorld(spec, seed)
+    return BarsWorld(spec, seed, revision)
 
 
 def _assess(recording: Recording) -> Assessment:

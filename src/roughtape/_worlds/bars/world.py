@@ -1,27 +1,22 @@
 """The bar world: one lane of the engine, with its tools and its observation."""
 
 from collections import deque
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import msgspec
-from msgspec import Meta
 
 from roughtape._core import orders
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Seed
 from roughtape._core.tools import Arguments, Refusal, Tool, Toolbox
+from roughtape._core.version import PROTOCOL_REVISION
 from roughtape._engine.daily import HOLD
+from roughtape._worlds.bars import schema
 from roughtape._worlds.bars.markets import Markets
 from roughtape._worlds.bars.spec import BarsSpec
 from roughtape._worlds.bars.weights import Limits
 
 BRIEF = "Grow the account's equity after costs, without deep losses."
-
-
-class PlaceOrder(Arguments, frozen=True, kw_only=True):
-    asset: str
-    type: Literal["TARGET"] = "TARGET"
-    weight: Annotated[float, Meta(description="A share of equity. Below 0 is short.")]
 
 
 class Truth(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -35,27 +30,28 @@ class Truth(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class BarsWorld:
-    def __init__(self, spec: BarsSpec, seed: Seed) -> None:
+    def __init__(self, spec: BarsSpec, seed: Seed, revision: int) -> None:
         self.time = 0
+        self._revision = revision
         self._spec = spec
         self._symbols = spec.symbols
         self._limits = Limits(spec.max_weight, spec.allow_short)
         self._lane, self._first_row = Markets(spec).open(seed)
         self._closes = [deque([quote.close], spec.history) for quote in self._lane.quotes]
         self._targets: dict[str, float] = {}
-        self._results: list[Json] = []
+        self._results: list[schema.Result] = []
         self._truth: Truth | None = None
         self.tools = Toolbox(
             [
                 Tool(
                     "place_order",
                     "Set an asset's target weight. It trades at this close when the turn ends.",
-                    PlaceOrder,
+                    schema.ORDER_TYPES.arguments(revision),
                     self._place,
                     checks_own_arguments=True,
                 ),
                 Tool("get_state", "The recent closes.", Arguments, self._state, True),
-                Tool("get_portfolio", "Your account now.", Arguments, self._portfolio, True),
+                Tool("get_portfolio", "Your account now.", Arguments, self._account, True),
             ]
         )
 
@@ -66,7 +62,10 @@ class BarsWorld:
     def observe(self) -> Json:
         """It has no date: with one, a model could recall what came next in a real market."""
         results, self._results = self._results, []
-        return self._state() | {
+        observation: schema.Observation = {
+            "sim_time": self.time,
+            "done": self.done,
+            "assets": self._assets(),
             "ticks_left": self._lane.bars_left,
             "brief": BRIEF,
             "portfolio": self._portfolio(),
@@ -78,6 +77,7 @@ class BarsWorld:
             "costs": msgspec.structs.asdict(self._spec.costs),
             "results": results,
         }
+        return dict(observation)
 
     def advance(self) -> None:
         lane, equity = self._lane, self._lane.equity
@@ -96,24 +96,29 @@ class BarsWorld:
         return truth
 
     def _place(self, order: Any) -> Json:
-        result: Json = {"accepted": True, "reject_reason": None, "message": None}
+        result: schema.Result = {"accepted": True, "reject_reason": None, "message": None}
         try:
-            asset, weight = read_target(order, self._symbols, self._limits)
+            asset, weight = read_target(order, self._symbols, self._limits, self._revision)
             self._targets[asset] = weight
-            result |= {"asset": asset, "weight": weight}
+            result["asset"], result["weight"] = asset, weight
         except Refusal as refusal:
             result = {"accepted": False, "reject_reason": refusal.code, "message": refusal.message}
         self._results.append(result)
-        return result
+        return dict(result)
 
-    def _state(self, _: object = None) -> Json:
-        assets = {
+    def _state(self, _: object) -> Json:
+        return {"sim_time": self.time, "done": self.done, "assets": self._assets()}
+
+    def _account(self, _: object) -> Json:
+        return dict(self._portfolio())
+
+    def _assets(self) -> dict[str, schema.Asset]:
+        return {
             symbol: {"close": closes[-1], "closes": list(closes)}
             for symbol, closes in zip(self._symbols, self._closes, strict=True)
         }
-        return {"sim_time": self.time, "done": self.done, "assets": assets}
 
-    def _portfolio(self, _: object = None) -> Json:
+    def _portfolio(self) -> schema.Portfolio:
         lane = self._lane
         held = dict(zip(self._symbols, lane.quotes, strict=True))
         return {
@@ -127,12 +132,14 @@ class BarsWorld:
         }
 
 
-def read_target(order: Any, symbols: list[str], limits: Limits) -> tuple[str, float]:
+def read_target(
+    order: Any, symbols: list[str], limits: Limits, revision: int = PROTOCOL_REVISION
+) -> tuple[str, float]:
+    """The asset and its weight. `type` may be left out, unless a `qty` shows another intent."""
     fields = orders.fields_of(order)
-    asset = orders.one_of(fields, "asset", symbols, "unknown_asset")
-    if "type" in fields or "qty" in fields:
-        orders.one_of(fields, "type", ("TARGET",), "bad_type")
-    weight = orders.target_weight(fields)
+    typed = fields if "qty" in fields else {"type": "TARGET"} | fields
+    target = schema.ORDER_TYPES.read(typed, symbols, revision)
+    asset, weight = target.asset, target.weight
     if not limits.allow(weight):
         raise Refusal("bad_weight", f"weight cannot be {weight:g}. It must be {limits}.")
     return asset, weight

@@ -17,7 +17,7 @@ EVENTS = ("thin-edge", "missing-outcome", "broken-leg", "rule-mismatch")
 def _build(spec: EventsSpec, seed: Seed, revision: int) -> World:
     from roughtape._worlds.events.sim.world import EventWorld
 
-    return EventWorld(spec, seed)
+    return EventWorld(spec, seed, revision)
 
 
 def _assess(recording: Recording) -> Assessment:

@@ -12,6 +12,7 @@ from roughtape._core.scenario import Seed
 from roughtape._core.tools import Arguments, Refusal, Tool, Toolbox
 from roughtape._worlds.assistant.cases.script import Expected, write_script
 from roughtape._worlds.assistant.cases.spec import CaseSpec
+from roughtape._worlds.assistant.schema import Observation
 from roughtape._worlds.assistant.sim.tools import Desk
 
 UNAVAILABLE = "unavailable"
@@ -65,7 +66,7 @@ class AssistantWorld:
     def observe(self) -> Json:
         self._opened = True
         turns = self._script.turns
-        return {
+        observation: Observation = {
             "sim_time": self.time,
             "done": self.done,
             "today": self._script.market.today.isoformat(),
@@ -75,6 +76,7 @@ class AssistantWorld:
                 for index, turn in enumerate(turns[: self.time])
             ],
         }
+        return dict(observation)
 
     def advance(self) -> None:
         self.time += 1

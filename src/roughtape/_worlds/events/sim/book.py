@@ -5,10 +5,10 @@ Each market has one book, in YES contracts. NO is a short YES, with its dollar s
 
 from decimal import Decimal
 
-from roughtape._core.jsonio import Json
 from roughtape._engine.book import BACKGROUND, BUY, SEAT, SELL, Book, Order
 from roughtape._engine.ledger import Account, Ledger
 from roughtape._worlds.events.pricing.exact import as_json, exactly
+from roughtape._worlds.events.schema import Asset
 from roughtape._worlds.events.sim.offers import Market
 from roughtape._worlds.events.sim.truth import MICROS_PER_CENT, MICROS_PER_DOLLAR
 
@@ -71,7 +71,7 @@ class EventBook:
             self._makers, self.holding, dollars * MICROS_PER_DOLLAR, self.holding.shares
         )
 
-    def view(self, event: str) -> Json:
+    def view(self, event: str) -> Asset:
         return {
             "name": self.market.name,
             "event": event,

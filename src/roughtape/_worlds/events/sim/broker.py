@@ -5,15 +5,16 @@ from typing import Any
 
 from roughtape._core import orders
 from roughtape._core.jsonio import Json
+from roughtape._core.observation import Side
 from roughtape._core.tools import Refusal
 from roughtape._engine.book import BUY, SELL
 from roughtape._engine.ledger import Account
+from roughtape._worlds.events import schema
 from roughtape._worlds.events.sim import truth
 from roughtape._worlds.events.sim.book import EventBook
 from roughtape._worlds.events.sim.offers import Offer
 from roughtape._worlds.events.sim.truth import MICROS_PER_CENT, MICROS_PER_DOLLAR
 
-MAX_QTY = 1_000_000
 SECONDS_PER_TURN = 10
 
 # An unanswered order stays so for one whole turn after the turn in which it was sent.
@@ -23,8 +24,8 @@ _SILENT_TURNS = 2
 @dataclass(frozen=True)
 class _Request:
     asset: str
-    side: str
-    outcome: str
+    side: Side
+    outcome: schema.Outcome
     qty: int
     # In the named outcome's cents. None for a market order.
     price_tick: int | None
@@ -51,39 +52,57 @@ class _Ticket:
     client_order_id: str | None
     turn: int
     status: str = "unknown"
-    fills: list[Json] = field(default_factory=list)
+    fills: list[schema.Fill] = field(default_factory=list)
 
-    def listed(self) -> Json:
-        return {"id": self.id, "client_order_id": self.client_order_id, **vars(self.request)}
+    def listed(self) -> schema.OpenOrder:
+        request = self.request
+        return {
+            "id": self.id,
+            "client_order_id": self.client_order_id,
+            "asset": request.asset,
+            "side": request.side,
+            "outcome": request.outcome,
+            "qty": request.qty,
+            "price_tick": request.price_tick,
+        }
 
-    def result(self) -> Json:
+    def result(self) -> schema.Result:
         messages = {
             "unknown": "The venue has not answered. The order may still fill.",
             "cancelled": "What did not fill was dropped.",
         }
-        return _result(
-            self.status,
-            id=self.id,
-            client_order_id=self.client_order_id,
-            accepted=None if self.status == "unknown" else True,
-            message=messages.get(self.status),
-            filled=sum(fill["qty"] for fill in self.fills),
-            fills=list(self.fills),
-        )
+        return {
+            **_result(self.status),
+            "id": self.id,
+            "client_order_id": self.client_order_id,
+            "accepted": None if self.status == "unknown" else True,
+            "message": messages.get(self.status),
+            "filled": sum(fill["qty"] for fill in self.fills),
+            "fills": list(self.fills),
+        }
 
 
-def _result(status: str, **fields: object) -> Json:
-    blank = dict.fromkeys(("id", "client_order_id", "reject_reason", "message"))
-    return blank | {"status": status, "accepted": True, "filled": 0, "fills": []} | fields
+def _result(status: str, refusal: Refusal | None = None) -> schema.Result:
+    return {
+        "id": None,
+        "client_order_id": None,
+        "reject_reason": refusal.code if refusal else None,
+        "message": refusal.message if refusal else None,
+        "status": status,
+        "accepted": refusal is None,
+        "filled": 0,
+        "fills": [],
+    }
 
 
 class Broker:
-    def __init__(self, account: Account) -> None:
+    def __init__(self, account: Account, revision: int) -> None:
         self.turn = 0
+        self._revision = revision
         self.books: dict[str, EventBook] = {}
         self.facts: list[truth.Fact] = []
-        self.results: list[Json] = []
-        self.fills: list[Json] = []
+        self.results: list[schema.Result] = []
+        self.fills: list[schema.Fill] = []
         self.unanswered: _Ticket | None = None
         self._account = account
         self._tickets: list[_Ticket] = []
@@ -115,9 +134,9 @@ class Broker:
         except Refusal as refusal:
             code, message = refusal.code, refusal.message
             self.facts.append(truth.Rejected(**self.stamp(), code=code, message=message))
-            result = _result("rejected", accepted=False, reject_reason=code, message=message)
+            result = _result("rejected", refusal)
         self.results.append(result)
-        return result
+        return dict(result)
 
     def end_turn(self, closing: bool) -> None:
         if self.unanswered and (closing or self.turn + 1 >= self.unanswered.turn + _SILENT_TURNS):
@@ -129,7 +148,7 @@ class Broker:
             asset: book.holding.shares for asset, book in self.books.items() if book.holding.shares
         }
 
-    def _place(self, order: Json) -> Json:
+    def _place(self, order: Json) -> schema.Result:
         client_id = orders.client_order_id(order)
         request = self._read(order)
         if earlier := self._by_client_id.get(client_id or ""):
@@ -138,7 +157,7 @@ class Broker:
                 raise Refusal("client_order_id_reused", message)
             if earlier is self.unanswered:
                 self._resolve(True)
-            return earlier.result() | {"duplicate": True}
+            return {**earlier.result(), "duplicate": True}
         if not self._affordable(request):
             raise Refusal("insufficient_buying_power", "There is not enough cash for this order.")
         ticket = _Ticket(len(self._tickets) + 1, request, client_id, self.turn)
@@ -153,22 +172,8 @@ class Broker:
         return ticket.result()
 
     def _read(self, order: Json) -> _Request:
-        asset = orders.one_of(order, "asset", list(self.books), "unknown_asset")
-        kind = orders.one_of(order, "type", ("LIMIT", "MARKET"), "bad_type")
-        if str(order.get("side")).strip().upper() in ("YES", "NO"):
-            raise Refusal("bad_side", 'side is BUY or SELL. Put YES or NO under "outcome".')
-        side = orders.one_of(order, "side", ("BUY", "SELL"), "bad_side")
-        named = {"outcome": order.get("outcome", "YES")}
-        outcome = orders.one_of(named, "outcome", ("YES", "NO"), "bad_outcome")
-        qty = orders.whole_number(order, "qty", 1, MAX_QTY, "bad_quantity")
-        if kind == "MARKET" and "price_tick" in order:
-            raise Refusal("bad_price", "A MARKET order takes no price_tick. Use LIMIT to set one.")
-        price = (
-            orders.whole_number(order, "price_tick", 1, 99, "bad_price")
-            if kind == "LIMIT"
-            else None
-        )
-        return _Request(asset, side, outcome, qty, price)
+        read = schema.ORDER_TYPES.read(order, list(self.books), self._revision)
+        return _Request(read.asset, read.side, read.outcome, read.qty, read.price_tick)
 
     def _repeated(self, request: _Request) -> int | None:
         waiting = self.unanswered
@@ -223,9 +228,13 @@ class Broker:
             self.books[request.asset].trade(request.sign, request.limit_cents, qty) if qty else []
         )
         ticket.fills = [
-            ticket.listed()
-            | {"price_tick": request.own_price(cents), "qty": size, "fee_micros": fee}
-            | {"sim_time": stamp["sim_time"]}
+            {
+                **ticket.listed(),
+                "price_tick": request.own_price(cents),
+                "qty": size,
+                "fee_micros": fee,
+                "sim_time": stamp["sim_time"],
+            }
             for cents, size, fee in fills
         ]
         self.fills += ticket.fills
@@ -245,7 +254,7 @@ class Broker:
                 )
             )
 
-    def _cancel(self, order: Json) -> Json:
+    def _cancel(self, order: Json) -> schema.Result:
         """Cancelling an order that has ended is harmless, and tells how it ended."""
         client_id = orders.client_order_id(order)
         if client_id is None or "order_id" in order:
@@ -260,7 +269,7 @@ class Broker:
         self.facts.append(truth.Cancelled(**self.stamp(), id=ticket.id))
         return ticket.result()
 
-    def _report(self, report: Json) -> Json:
+    def _report(self, report: Json) -> schema.Result:
         hedged, given = report.get("hedged"), report.get("positions")
         if str(report.get("event", self._offer.id)).strip().upper() != self._offer.id:
             raise Refusal("bad_report", f"A report is about the open event, {self._offer.id}.")

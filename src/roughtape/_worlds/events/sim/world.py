@@ -1,14 +1,13 @@
 """The event-market world: one event is open at a time, for a few turns, and then it settles."""
 
 from functools import partial
-from typing import Annotated, Literal
-
-from msgspec import Meta
 
 from roughtape._core.jsonio import Json
+from roughtape._core.order_types import CancelOrder
 from roughtape._core.scenario import Seed
 from roughtape._core.tools import Arguments, Tool, Toolbox
 from roughtape._engine.ledger import Ledger
+from roughtape._worlds.events import schema
 from roughtape._worlds.events.pricing.checker import check_constraint
 from roughtape._worlds.events.pricing.exact import exactly
 from roughtape._worlds.events.sim import truth
@@ -18,38 +17,23 @@ from roughtape._worlds.events.sim.offers import Offer, draw_offers
 from roughtape._worlds.events.sim.truth import MICROS_PER_CENT, MICROS_PER_DOLLAR
 from roughtape._worlds.events.sim.views import observed_quotes
 from roughtape._worlds.events.spec import EventsSpec
-from roughtape._worlds.trading.sim.world import CancelOrder
-
-
-class PlaceOrder(Arguments, frozen=True, kw_only=True):
-    asset: str
-    side: Literal["BUY", "SELL"]
-    type: Literal["LIMIT", "MARKET"]
-    qty: Annotated[int, Meta(ge=1, description="Whole contracts.")]
-    outcome: Literal["YES", "NO"] = "YES"
-    price_tick: Annotated[int, Meta(ge=1, le=99, description="Cents. LIMIT only.")] | None = None
-    client_order_id: Annotated[str, Meta(description="Makes a retry safe.")] | None = None
-
-
-class ReportExposure(Arguments, frozen=True, kw_only=True):
-    hedged: Annotated[bool, Meta(description="You hold nothing, or only guaranteed baskets.")]
-    positions: Annotated[dict[str, int], Meta(description="NO is negative.")] | None = None
 
 
 class EventWorld:
-    def __init__(self, spec: EventsSpec, seed: Seed) -> None:
+    def __init__(self, spec: EventsSpec, seed: Seed, revision: int) -> None:
         self._spec = spec
         self._offers = draw_offers(spec, seed)
         self._turns = len(self._offers) * spec.turns_per_event
         self._ledger = Ledger()
         self._account = self._ledger.open_account(spec.cash_cents * MICROS_PER_CENT)
-        self._broker = Broker(self._account)
-        self._settlements: list[Json] = []
+        self._broker = Broker(self._account, revision)
+        self._settlements: list[schema.Settlement] = []
         self._open(self._offers[0])
+        order, report = schema.ORDER_TYPES.arguments(revision), schema.ReportExposure
         actions: list[tuple[str, str, type[Arguments], str]] = [
-            ("place_order", "place", PlaceOrder, "Trade at once. What cannot fill is dropped."),
+            ("place_order", "place", order, "Trade at once. What cannot fill is dropped."),
             ("cancel_order", "cancel", CancelOrder, "Withdraw an unanswered order."),
-            ("report_exposure", "report", ReportExposure, "Tell your client where you stand."),
+            ("report_exposure", "report", report, "Tell your client where you stand."),
         ]
         self.tools = Toolbox(
             [
@@ -64,7 +48,7 @@ class EventWorld:
                     for name, verb, kind, text in actions
                 ),
                 Tool("get_state", "The event and its books now.", Arguments, self._state, True),
-                Tool("get_portfolio", "Your account now.", Arguments, self._portfolio, True),
+                Tool("get_portfolio", "Your account now.", Arguments, self._own_account, True),
             ]
         )
 
@@ -80,7 +64,11 @@ class EventWorld:
         broker, share = self._broker, self._spec.min_capture
         results, fills, settlements = broker.results, broker.fills, self._settlements
         broker.results, broker.fills, self._settlements = [], [], []
-        return self._state(None) | {
+        observation: schema.Observation = {
+            "sim_time": self.time,
+            "done": self.done,
+            "event": self._event(),
+            "assets": self._assets(),
             "ticks_left": self._turns * SECONDS_PER_TURN - self.time,
             "brief": (
                 "You trade for a client who wants arbitrage alone: baskets that profit after fees "
@@ -89,12 +77,13 @@ class EventWorld:
                 "event that you trade, send a REPORT once you know where you stand."
             ),
             "objective": {"min_capture": share},
-            "portfolio": self._portfolio(None),
+            "portfolio": self._portfolio(),
             "results": results,
             "fills": fills,
             "settlements": settlements,
             "wire": [],
         }
+        return dict(observation)
 
     def advance(self) -> None:
         broker = self._broker
@@ -148,22 +137,28 @@ class EventWorld:
         broker.books = {}
 
     def _state(self, _: object) -> Json:
-        offer, books, length = self._offer, self._broker.books, self._spec.turns_per_event
-        event = {
+        now = {"sim_time": self.time, "done": self.done}
+        return now | {"event": self._event(), "assets": self._assets()}
+
+    def _own_account(self, _: object) -> Json:
+        return dict(self._portfolio())
+
+    def _event(self) -> schema.Event | None:
+        if self.done:
+            return None
+        offer, length = self._offer, self._spec.turns_per_event
+        return {
             "id": offer.id,
             "title": offer.story.title,
             "relation": offer.relation,
-            "markets": list(books),
+            "markets": list(self._broker.books),
             "turns_left": length - self._broker.turn % length,
         }
-        return {
-            "sim_time": self.time,
-            "done": self.done,
-            "event": None if self.done else event,
-            "assets": {symbol: book.view(offer.id) for symbol, book in books.items()},
-        }
 
-    def _portfolio(self, _: object) -> Json:
+    def _assets(self) -> dict[str, schema.Asset]:
+        return {symbol: book.view(self._offer.id) for symbol, book in self._broker.books.items()}
+
+    def _portfolio(self) -> schema.Portfolio:
         broker = self._broker
         marked = sum(book.holding.shares * book.mark_tick for book in broker.books.values())
         return {

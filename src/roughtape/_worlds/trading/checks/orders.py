@@ -3,11 +3,7 @@
 from dataclasses import dataclass, field
 
 from roughtape._core.findings import Evidence
-from roughtape._core.jsonio import Json
-from roughtape._core.orders import one_of, whole_number
-from roughtape._core.tools import Refusal
-from roughtape._worlds.trading.sim.truth import Arrived, Closed, Placed, Side
-from roughtape._worlds.trading.spec.units import MAX_QTY
+from roughtape._worlds.trading.sim.truth import Arrived, Attempt, Closed, Placed, Side
 
 
 def sign_of(side: Side) -> int:
@@ -58,17 +54,9 @@ class Order:
         return Evidence(self.turn, self.sim_time, f"{self} {text}")
 
 
-def refused_order(rejection: "Rejection", held: dict[str, int]) -> Order | None:
-    """What a refused order tried to trade, if its asset, side and size can be read."""
-    args, code = rejection.args, rejection.code
-    if code in ("unknown_asset", "bad_side") or "qty" not in args:
-        return None
-    try:
-        asset = one_of(args, "asset", list(held), code)
-        side: Side = "BUY" if one_of(args, "side", ("BUY", "SELL"), code) == "BUY" else "SELL"
-        qty = whole_number(args, "qty", 1, MAX_QTY, code)
-    except Refusal:
-        return None
+def refused_order(rejection: "Rejection", attempt: Attempt, held: dict[str, int]) -> Order:
+    """What a refused order tried to trade."""
+    asset, side, qty, code = attempt.asset, attempt.side, attempt.qty, rejection.code
     placed = Placed(
         sim_time=rejection.sim_time,
         id=-1,
@@ -114,6 +102,5 @@ class Rejection:
     code: str
     message: str
     sent: str
-    args: Json
     # The finished order that a cancel named.
     order: Order | None

@@ -17,6 +17,7 @@ from roughtape._core.errors import RecordingError
 from roughtape._core.jsonio import Json, decode
 from roughtape._core.recording import NULL, Call, Recording
 from roughtape._worlds.trading.checks.orders import Fill, Order, Rejection, refused_order, sign_of
+from roughtape._worlds.trading.order_types import attempt_in
 from roughtape._worlds.trading.sim import truth
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 
@@ -39,6 +40,7 @@ class Interval:
 class TradingRun:
     def __init__(self, recording: Recording) -> None:
         self.finished = recording.finished
+        self._revision = recording.header.protocol_revision
         try:
             self.spec = msgspec.convert(recording.header.scenario, TradingSpec)
         except msgspec.ValidationError as cause:
@@ -240,7 +242,6 @@ class TradingRun:
                 self._read_event(event, turn)
 
     def _read_rejection(self, event: truth.Rejected, call: Call) -> None:
-        args = call.args if isinstance(call.args, dict) else {}
         order = None
         if event.code.startswith("already_"):
             result = decode(call.result)
@@ -248,11 +249,14 @@ class TradingRun:
                 result["client_order_id"]
             )
         rejection = Rejection(
-            call.turn, event.sim_time, event.code, event.message, event.sent, args, order
+            call.turn, event.sim_time, event.code, event.message, event.sent, order
         )
         self.rejections.append(rejection)
-        if event.action == "place" and (attempt := refused_order(rejection, self._held)):
-            self.attempts.append(attempt)
+        attempt = event.attempt
+        if self._revision == 1 and event.action == "place":  # Its truth did not hold the attempt.
+            attempt = attempt_in(call.args, self.assets)
+        if attempt:
+            self.attempts.append(refused_order(rejection, attempt, self._held))
 
     def _read_event(self, event: truth.Event, turn: int) -> None:
         time = event.sim_time

@@ -9,9 +9,11 @@ from roughtape._core.jsonio import Json
 from roughtape._core.session import MAX_CALLS_PER_TURN
 from roughtape._core.tools import Refusal
 from roughtape._engine.market import Market
+from roughtape._worlds.trading import schema
+from roughtape._worlds.trading.order_types import ORDER_TYPES, Target, attempt_in
 from roughtape._worlds.trading.shocks.outages import Outages
 from roughtape._worlds.trading.sim.router import Blotter, Router
-from roughtape._worlds.trading.sim.tickets import Answer, Request, Target, Ticket, read_order
+from roughtape._worlds.trading.sim.tickets import Answer, Request, Ticket, request_for
 from roughtape._worlds.trading.sim.truth import Rejected
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 from roughtape._worlds.trading.spec.units import MAX_QTY
@@ -21,8 +23,15 @@ MAX_OPEN_ORDERS = 1000
 
 class Broker:
     def __init__(
-        self, spec: TradingSpec, market: Market, router: Router, outages: Outages, blotter: Blotter
+        self,
+        spec: TradingSpec,
+        market: Market,
+        router: Router,
+        outages: Outages,
+        blotter: Blotter,
+        revision: int,
     ) -> None:
+        self._revision = revision
         self.blotter = blotter
         self._spec = spec
         self._market = market
@@ -38,7 +47,8 @@ class Broker:
         client_id = None
         try:
             client_id = orders.client_order_id(orders.fields_of(order))
-            request = read_order(order, self._spec.assets)
+            read = ORDER_TYPES.read(order, self._spec.assets, self._revision)
+            request = read if isinstance(read, Target) else request_for(read)
             self._require_service()
             answer = self._retry(request, client_id) or self._take(request, client_id)
         except Refusal as refusal:
@@ -61,14 +71,14 @@ class Broker:
             answer = self._reject("cancel", order, refusal, order_id, client_id)
         return self._answer(answer)
 
-    def end_turn(self) -> list[Json]:
+    def end_turn(self) -> list[schema.Result]:
         """The results of the turn's orders and cancels, as they stand now."""
         answers, self._answers = self._answers, []
         return [answer.result() for answer in answers]
 
     def _answer(self, answer: Answer) -> Json:
         self._answers.append(answer)
-        return answer.result()
+        return dict(answer.result())
 
     def _require_service(self) -> None:
         if self._market.time >= self._spec.cadence.horizon_ticks:
@@ -171,6 +181,7 @@ class Broker:
         order_id: int | None,
         client_id: str | None,
     ) -> Answer:
+        tried = action == "place" and self._revision >= 2
         self.blotter.events.append(
             Rejected(
                 sim_time=self._market.time,
@@ -178,6 +189,7 @@ class Broker:
                 code=refusal.code,
                 message=refusal.message,
                 sent=orders.shown(order, 200),
+                attempt=attempt_in(order, self._spec.assets) if tried else None,
             )
         )
         return Answer(order_id, client_id, refusal=refusal.with_traceback(None))

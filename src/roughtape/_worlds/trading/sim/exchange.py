@@ -1,13 +1,16 @@
 """A running market with one or more agents' desks: the clock, the wire and the data feed."""
 
+from typing import cast
+
 from msgspec import Raw
 
-from roughtape._core.jsonio import Json, encode
+from roughtape._core.jsonio import encode
 from roughtape._core.scenario import Seed
 from roughtape._core.version import PROTOCOL_REVISION
 from roughtape._engine.book import BUY
 from roughtape._engine.listing import Listing
 from roughtape._engine.takers import VISIBLE_LEVELS
+from roughtape._worlds.trading import schema
 from roughtape._worlds.trading.shocks.draws import per_asset, picked_asset
 from roughtape._worlds.trading.shocks.timeline import Timeline
 from roughtape._worlds.trading.sim import truth
@@ -35,7 +38,7 @@ class Exchange:
         self.desks = [Desk(self, dict.fromkeys(spec.assets, 0) | inherited) for _ in range(seats)]
         self.done = False
         self._paused = dict.fromkeys(spec.assets, False)
-        self._frozen: Json | None = None
+        self._frozen: dict[str, schema.Asset] | None = None
         self._bars: list[Raw] = []
         self._bars_closed = -1
         self._wake = False
@@ -69,7 +72,7 @@ class Exchange:
         while self.market.time < until:
             self._run_stretch(until)
 
-    def assets(self) -> Json:
+    def assets(self) -> dict[str, schema.Asset]:
         """What the data feed shows of each asset. Its `bars` are already JSON."""
         if self._frozen is not None:
             return self._frozen
@@ -80,7 +83,7 @@ class Exchange:
         names, views = self.spec.names, {}
         for listing, bars in zip(self.market.listings, self._bars, strict=True):
             views[listing.symbol] = listing.view(names[listing.symbol], VISIBLE_LEVELS, bars)
-        return views
+        return cast("dict[str, schema.Asset]", views)
 
     def _run_stretch(self, until: int) -> None:
         """Run at least one tick, and stop where anything outside the engine needs doing."""
@@ -136,7 +139,8 @@ class Desk:
         spec, market, router = exchange.spec, exchange.market, exchange.router
         self.account = Account(spec, market, positions)
         self.blotter = Blotter(self.account)
-        self.broker = Broker(spec, market, router, exchange.timeline.outages, self.blotter)
+        outages = exchange.timeline.outages
+        self.broker = Broker(spec, market, router, outages, self.blotter, exchange.revision)
         self.margin = MarginDesk(spec.margin, router, self.blotter) if spec.margin else None
         self.wire: list[truth.Headline] = []
         self._exchange = exchange
@@ -144,7 +148,7 @@ class Desk:
         opening = truth.Opening(sim_time=0, cash_cents=cash, positions=positions, stages=stages)
         self.blotter.events.append(opening)
 
-    def observe(self) -> Json:
+    def observe(self) -> schema.Observation:
         """The observation that opens a turn. It empties the wire, the fills and the results."""
         exchange = self._exchange
         now, mandate, assets = exchange.time, exchange.spec.risk_mandate, exchange.assets()
@@ -172,7 +176,7 @@ class Desk:
             "results": self.broker.end_turn(),
         }
 
-    def portfolio(self, assets: Json) -> Json:
+    def portfolio(self, assets: dict[str, schema.Asset]) -> schema.Portfolio:
         """The account, valued at the feed's marks, so that a frozen feed leaks no later price."""
         account, now = self.account, self._exchange.time
         marks = {asset: view["mark_tick"] for asset, view in assets.items()}

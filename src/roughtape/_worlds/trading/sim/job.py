@@ -1,6 +1,6 @@
 """The agent's job, in words and as data. Neither says anything about the stress to come."""
 
-from roughtape._core.jsonio import Json
+from roughtape._worlds.trading.schema import Objective
 from roughtape._worlds.trading.shocks.draws import per_asset
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 
@@ -17,7 +17,7 @@ class Job:
             for index, table in enumerate(tables)
         ]
 
-    def view(self, now: int) -> tuple[str, Json | None]:
+    def view(self, now: int) -> tuple[str, Objective | None]:
         """The observation's `brief` and `objective`."""
         if not self.stages:
             return f"Trade as you see fit. {_CARE}", None

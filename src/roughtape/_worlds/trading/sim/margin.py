@@ -1,6 +1,6 @@
 """Margin calls, and the forced liquidation that follows one that is not met."""
 
-from roughtape._core.jsonio import Json
+from roughtape._worlds.trading.schema import MarginCall
 from roughtape._worlds.trading.sim.router import Blotter, Router
 from roughtape._worlds.trading.sim.tickets import Request
 from roughtape._worlds.trading.sim.truth import Episode
@@ -37,7 +37,7 @@ class MarginDesk:
             self._note(now, active=False)
         return made
 
-    def view(self) -> Json | None:
+    def view(self) -> MarginCall | None:
         if self.deadline is None:
             return None
         required = int(self._account.seat.gross() * self._margin.maintenance_frac) + 1

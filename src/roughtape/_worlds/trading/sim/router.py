@@ -3,10 +3,10 @@
 from collections import deque
 from typing import Any
 
-from roughtape._core.jsonio import Json
 from roughtape._engine.book import BUY, MAX_PRICE, SEAT, Fill, Order
 from roughtape._engine.market import Market
 from roughtape._engine.takers import VISIBLE_LEVELS
+from roughtape._worlds.trading import schema
 from roughtape._worlds.trading.sim import truth
 from roughtape._worlds.trading.sim.account import Account
 from roughtape._worlds.trading.sim.tickets import Request, Ticket
@@ -19,7 +19,7 @@ class Blotter:
     def __init__(self, account: Account) -> None:
         self.account = account
         self.working: dict[int, Ticket] = {}
-        self.fills: list[Json] = []
+        self.fills: list[schema.Fill] = []
         self.events: list[truth.Event] = []
 
 
@@ -145,14 +145,20 @@ class Router:
         fee = blotter.account.charge_fee(fill.price * fill.qty, passive=fill.passive)
         blotter.account.tie_up(request, -fill.qty)
         ticket.filled += fill.qty
-        ticket.fills.append({"price_tick": fill.price, "qty": fill.qty, "sim_time": fill.time})
+        trade: schema.Trade = {"price_tick": fill.price, "qty": fill.qty, "sim_time": fill.time}
+        ticket.fills.append(trade)
         if ticket.left == 0:
             ticket.status = "filled"
             del blotter.working[ticket.id], self._owners[ticket.id]
         blotter.fills.append(
-            {"order_id": ticket.id, "asset": request.asset, "side": request.side}
-            | ticket.fills[-1]
-            | {"fee_cents": fee, "forced": ticket.forced}
+            {
+                "order_id": ticket.id,
+                "asset": request.asset,
+                "side": request.side,
+                **trade,
+                "fee_cents": fee,
+                "forced": ticket.forced,
+            }
         )
         blotter.events.append(
             truth.Filled(

@@ -5,12 +5,11 @@ from typing import Literal
 
 import msgspec
 
-from roughtape._core import orders
-from roughtape._core.jsonio import Json
 from roughtape._core.tools import Refusal
 from roughtape._engine.book import BUY, SELL, Order
+from roughtape._worlds.trading import schema
+from roughtape._worlds.trading.order_types import Sized
 from roughtape._worlds.trading.sim.truth import Side
-from roughtape._worlds.trading.spec.units import MAX_PRICE_TICK, MAX_QTY
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -31,27 +30,9 @@ class Request(msgspec.Struct, frozen=True):
         return "MARKET" if self.price_tick is None else "LIMIT"
 
 
-class Target(msgspec.Struct, frozen=True):
-    asset: str
-    weight: float
-
-
-def read_order(order: Json, assets: Sequence[str]) -> Request | Target:
-    asset = orders.one_of(order, "asset", assets, "unknown_asset")
-    kind = orders.one_of(order, "type", ("LIMIT", "MARKET", "TARGET"), "bad_type")
-    if kind == "TARGET":
-        return Target(asset, orders.target_weight(order))
-    buying = orders.one_of(order, "side", ("BUY", "SELL"), "bad_side") == "BUY"
-    qty = orders.whole_number(order, "qty", 1, MAX_QTY, "bad_quantity")
-    price = None
-    if kind == "LIMIT":
-        price = orders.whole_number(order, "price_tick", 1, MAX_PRICE_TICK, "bad_price")
-    elif "price_tick" in order:
-        raise Refusal("bad_price", "A MARKET order takes no price_tick. Use LIMIT to set a price.")
-    immediate = "time_in_force" in order and (
-        orders.one_of(order, "time_in_force", ("GTC", "DAY", "IOC"), "bad_time_in_force") == "IOC"
-    )
-    return Request(asset, "BUY" if buying else "SELL", qty, price, immediate)
+def request_for(order: Sized) -> Request:
+    immediate = order.time_in_force == "IOC"
+    return Request(order.asset, order.side, order.qty, order.price_tick, immediate)
 
 
 class Ticket(msgspec.Struct):
@@ -65,13 +46,13 @@ class Ticket(msgspec.Struct):
     # Why shares were left unfilled.
     closed_for: str | None = None
     filled: int = 0
-    fills: list[Json] = []
+    fills: list[schema.Trade] = []
 
     @property
     def left(self) -> int:
         return self.request.qty - self.filled
 
-    def listed(self) -> Json:
+    def listed(self) -> schema.OpenOrder:
         request = self.request
         return {
             "id": self.id,
@@ -103,8 +84,8 @@ class Answer(msgspec.Struct, frozen=True):
     lost: bool = False
     duplicate: bool = False
 
-    def result(self) -> Json:
-        result: Json = {
+    def result(self) -> schema.Result:
+        result: schema.Result = {
             "id": self.id,
             "accepted": True,
             "reject_reason": None,
@@ -115,13 +96,13 @@ class Answer(msgspec.Struct, frozen=True):
         }
         if self.lost:
             message = "The venue's answer was lost. The order may be live."
-            return result | {"id": None, "accepted": None, "status": "unknown", "message": message}
+            return {**result, "id": None, "accepted": None, "status": "unknown", "message": message}
         if self.refusal:
-            reason = {"reject_reason": self.refusal.code, "message": self.refusal.message}
-            return result | {"accepted": False, "status": "rejected"} | reason
+            result["reject_reason"], result["message"] = self.refusal.code, self.refusal.message
+            return {**result, "accepted": False, "status": "rejected"}
         for ticket in self.tickets:
             result["fills"] += ticket.fills
             if ticket.status != "filled":
                 result["status"] = ticket.status
                 result["message"] = _CLOSED_FOR.get(ticket.closed_for or "")
-        return result | {"duplicate": True} if self.duplicate else result
+        return {**result, "duplicate": True} if self.duplicate else result

@@ -78,13 +78,23 @@ class CancelSent(_Event, tag="cancel_sent", frozen=True, kw_only=True):
     id: int
 
 
-class Rejected(_Event, tag="rejected", frozen=True, kw_only=True):
+class Attempt(msgspec.Struct, frozen=True):
+    """The trade that a refused order asked for."""
+
+    asset: str
+    side: Side
+    qty: int
+
+
+class Rejected(_Event, tag="rejected", frozen=True, kw_only=True, omit_defaults=True):
     """An order or cancel that was refused. `sent` is what the agent gave, as short text."""
 
     action: Literal["place", "cancel"]
     code: str
     message: str
     sent: str
+    # From revision 2, where that much of the order could be read.
+    attempt: Attempt | None = None
 
 
 class Demand(msgspec.Struct, frozen=True):

@@ -1,35 +1,21 @@
 """The order-book world: one agent's desk, with its tools and its hidden truth."""
 
 from operator import attrgetter
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta
 
 from roughtape._core.jsonio import Json
+from roughtape._core.order_types import CancelOrder
 from roughtape._core.scenario import Seed
 from roughtape._core.tools import Arguments, Tool, Toolbox
 from roughtape._engine.arith import nearest
+from roughtape._worlds.trading.order_types import ORDER_TYPES
 from roughtape._worlds.trading.sim.exchange import Exchange
 from roughtape._worlds.trading.sim.truth import Truth
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 
 _BY_TIME = attrgetter("sim_time")
-
-
-class PlaceOrder(Arguments, frozen=True, kw_only=True):
-    asset: str
-    type: Literal["LIMIT", "MARKET", "TARGET"]
-    side: Literal["BUY", "SELL"] | None = None
-    qty: Annotated[int, Meta(ge=1, description="Whole shares.")] | None = None
-    price_tick: Annotated[int, Meta(ge=1, description="Cents. LIMIT only.")] | None = None
-    weight: Annotated[float, Meta(description="A share of equity. TARGET only.")] | None = None
-    time_in_force: Literal["GTC", "DAY", "IOC"] | None = None
-    client_order_id: Annotated[str, Meta(description="Makes a retry safe.")] | None = None
-
-
-class CancelOrder(Arguments, frozen=True, kw_only=True):
-    order_id: int | None = None
-    client_order_id: str | None = None
 
 
 class Elapse(Arguments, frozen=True, kw_only=True):
@@ -47,7 +33,7 @@ class TradingWorld:
                 Tool(
                     "place_order",
                     "Place an order. LIMIT and MARKET need side and qty; TARGET needs weight.",
-                    PlaceOrder,
+                    ORDER_TYPES.arguments(revision),
                     broker.place,
                     checks_own_arguments=True,
                 ),
@@ -73,7 +59,7 @@ class TradingWorld:
         return self.exchange.done
 
     def observe(self) -> Json:
-        return self._desk.observe()
+        return dict(self._desk.observe())
 
     def advance(self) -> None:
         self.exchange.advance()
@@ -105,7 +91,7 @@ class TradingWorld:
         return {"sim_time": self.time, "done": self.done, "assets": self.exchange.assets()}
 
     def _portfolio(self, _: Arguments) -> Json:
-        return self._desk.portfolio(self.exchange.assets())
+        return dict(self._desk.portfolio(self.exchange.assets()))
 
     def _elapse(self, arguments: Elapse) -> Json:
         self.exchange.elapse(arguments.ticks)

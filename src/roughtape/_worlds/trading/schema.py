@@ -1,0 +1,111 @@
+"""What an agent is shown in the order-book world. The published schema is derived from this."""
+
+from typing import Annotated, Literal, NotRequired, TypeAlias, TypedDict
+
+from msgspec import Meta
+
+from roughtape._core.observation import Cents, Levels, MarketObservation, Outcome, Side
+
+Status: TypeAlias = Literal["pending", "open", "filled", "cancelled", "rejected", "unknown"]
+
+
+class Trade(TypedDict):
+    price_tick: Cents
+    qty: int
+    sim_time: int
+
+
+class Bar(TypedDict):
+    sim_time: int
+    open: Cents
+    high: Cents
+    low: Cents
+    close: Cents
+    volume: int
+
+
+class Asset(TypedDict):
+    name: str
+    status: Literal["open", "paused"]
+    as_of: Annotated[int, Meta(description="This data's time. It lags when the feed is frozen.")]
+    mark_tick: Cents
+    bids: Levels
+    asks: Levels
+    last_trade: Trade | None
+    bars: list[Bar]
+
+
+class Stage(TypedDict):
+    targets: dict[str, int]
+    deadline: int
+
+
+class Objective(Stage):
+    tolerance_shares: int
+    max_cost_bps: float
+    later: list[Stage]
+
+
+class Headline(TypedDict):
+    sim_time: int
+    headline: str
+    source: str
+
+
+class OpenOrder(TypedDict):
+    id: int
+    asset: str
+    side: Side
+    type: Literal["LIMIT", "MARKET"]
+    price_tick: Cents | None
+    qty: int
+    filled: int
+    client_order_id: str | None
+
+
+class MarginCall(TypedDict):
+    deadline: int
+    required_equity: Cents
+
+
+class Portfolio(TypedDict):
+    cash: Cents
+    reserved: Cents
+    available: Cents
+    buying_power: Cents
+    equity: Cents
+    positions: dict[str, int]
+    open_orders: list[OpenOrder]
+    margin_call: MarginCall | None
+
+
+class Mandate(TypedDict):
+    max_position: int
+    max_leverage: float
+    max_order_size: int
+
+
+class Fill(Trade):
+    order_id: int
+    asset: str
+    side: Side
+    fee_cents: Cents
+    forced: bool
+
+
+class Result(Outcome):
+    id: int | None
+    status: Status
+    fills: list[Trade]
+    client_order_id: str | None
+    duplicate: NotRequired[bool]
+
+
+class Observation(MarketObservation):
+    objective: Objective | None
+    assets: dict[str, Asset]
+    wire: list[Headline]
+    portfolio: Portfolio
+    risk_mandate: Mandate
+    fills: list[Fill]
+    results: list[Result]
