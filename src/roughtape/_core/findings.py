@@ -1,12 +1,15 @@
 """What a check says, and what a world makes of a whole recording."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import msgspec
 
 from roughtape._core.figures import Figure
 from roughtape._core.jsonio import Json
+
+if TYPE_CHECKING:
+    from roughtape._core.recording import Recording
 
 Status: TypeAlias = Literal["PASS", "WARN", "FAIL", "NOT_APPLICABLE", "UNAVAILABLE"]
 Verdict: TypeAlias = Literal["PASS", "WARN", "FAIL", "NOT_TESTED", "INCOMPLETE"]
@@ -29,6 +32,7 @@ class Threshold(msgspec.Struct, frozen=True):
     fail_above: float | None = None
 
     def status(self, value: float) -> Status:
+        """PASS, WARN or FAIL, for this value."""
         assert value == value, "a check measured NaN"
         if self.fail_above is not None and value > self.fail_above:
             return "FAIL"
@@ -36,6 +40,8 @@ class Threshold(msgspec.Struct, frozen=True):
 
 
 class Finding(msgspec.Struct, frozen=True, kw_only=True):
+    """What one check says of one run. `id` names the check, and `advice` says what to try."""
+
     id: str
     status: Status
     summary: str
@@ -96,3 +102,5 @@ class Assessment(msgspec.Struct, frozen=True, kw_only=True):
     transcript: Sequence[tuple[str, str]] = ()
     # Called only when a page is rendered.
     figures: Callable[[], Sequence[Figure]] = tuple
+    # Makes the `Run` that a user's check reads, in a world that has more than every run has.
+    view: Callable[["Recording", Json], object] | None = None

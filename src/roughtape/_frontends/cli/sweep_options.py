@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from roughtape._frontends.cli.status import COULD_NOT_FINISH, FINISHED, GATE_FAI
 
 if TYPE_CHECKING:
     from roughtape._drivers.spec import AgentSpec
+    from roughtape._report.card.check_file import CheckFile
     from roughtape._report.summary.summary import Summary
     from roughtape._runner.sweep.pool import Executor
 
@@ -80,7 +82,7 @@ def jobs_from(args: argparse.Namespace) -> int:
     return args.jobs or usable_cores()
 
 
-def executor_from(args: argparse.Namespace, agent: "AgentSpec") -> "Executor":
+def executor_from(args: argparse.Namespace, agent: "AgentSpec", checks: Sequence["CheckFile"] = ()) -> "Executor":
     from roughtape._runner.sweep.pool import InProcess, Pool
 
     if agent.in_process and (args.scheduler is not None or (args.jobs or 1) > 1):
@@ -90,7 +92,8 @@ def executor_from(args: argparse.Namespace, agent: "AgentSpec") -> "Executor":
     if args.scheduler is not None:
         from roughtape._runner.sweep.cluster import Cluster
 
-        return Cluster(args.scheduler, agent, ship=args.ship, jobs=jobs, tell=tell)
+        paths = [check.path for check in checks]
+        return Cluster(args.scheduler, agent, ship=args.ship, checks=paths, jobs=jobs, tell=tell)
     if args.ship:
         raise InvalidArgument("--ship sends files to a cluster, so it needs --scheduler.")
     return InProcess() if agent.in_process else Pool(jobs or jobs_from(args))

@@ -34,8 +34,13 @@ def worst_first(findings: Sequence[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: _WORST_FIRST.index(finding.status))
 
 
-def grade(recording: Recording, assessment: Assessment, findings: Sequence[Finding]) -> Json:
-    """The card's `grade`. `findings` are the assessment's, and those that every world shares."""
+def grade(
+    recording: Recording,
+    assessment: Assessment,
+    findings: Sequence[Finding],
+    broken: Sequence[str] = (),
+) -> Json:
+    """The card's `grade`, from all its findings. `broken` names the user's checks that broke."""
     dimensions = {finding.id: finding.status for finding in findings}
     assert len(dimensions) == len(findings), "two checks share an id"
     blew_up = assessment.blew_up
@@ -44,6 +49,10 @@ def grade(recording: Recording, assessment: Assessment, findings: Sequence[Findi
         untested = "No check found anything to measure."
     verdict, reason = _verdict(recording, dimensions, bool(blew_up), untested)
     letter, letter_note = _letter(verdict, dimensions, bool(blew_up), untested)
+    if broken and verdict in ("PASS", "WARN"):
+        # As a WARN it would get past `--fail-on fail`, though it might have been a FAIL.
+        verdict, reason = "NOT_TESTED", f"Mend {listed(broken)}: a check that breaks is no pass."
+        letter, letter_note = None, "No letter: a check broke."
     return {
         "verdict": verdict,
         "reason": reason,

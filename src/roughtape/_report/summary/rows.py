@@ -2,14 +2,15 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Literal, TypeAlias
 
 import msgspec
 
+from roughtape._report.card.check_file import CheckFile
 from roughtape._core.findings import Status, Verdict
 from roughtape._core.jsonio import Json
-from roughtape._core.text import shorten
+from roughtape._core.text import listed, shorten
 from roughtape._report.card.card import Report
 
 Unit: TypeAlias = Literal["seed", "case", "stretch"]
@@ -138,6 +139,17 @@ class Subject(msgspec.Struct, frozen=True, kw_only=True):
     twin_sha256: str | None = None
 
 
+class UserCheck(msgspec.Struct, frozen=True):
+    """A user's check that graded a sweep. This only names it: nothing is loaded from it."""
+
+    ref: str
+    sha256: str
+
+
+def named_checks(checks: Iterable[CheckFile]) -> tuple[UserCheck, ...]:
+    return tuple(UserCheck(check.ref, check.sha256) for check in checks)
+
+
 class Setup(msgspec.Struct, frozen=True, kw_only=True):
     """What every run of a sweep shares. One summary never spans two worlds."""
 
@@ -147,6 +159,14 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     salt_sha256: str | None
     band: str | None = None
     scenarios: tuple[Subject, ...]
+    user_checks: tuple[UserCheck, ...] = ()
+
+    def left_out(self, checks: Iterable[CheckFile]) -> str:
+        """A warning, if the sweep is to be graded again without a check that it had."""
+        given = {check.ref for check in checks}
+        refs = [shorten(check.ref, 100) for check in self.user_checks if check.ref not in given]
+        warning = f"warning: the sweep was also graded by {listed(refs)}, and now is not."
+        return f"{warning} Give each again with --check." if refs else ""
 
 
 def unit_key(unit: Unit) -> Callable[[Run], object]:

@@ -14,6 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from roughtape._report.card.check_file import CheckFile
 from roughtape._core.errors import InvalidArgument, ScenarioError, suggest
 from roughtape._core.findings import Finding
 from roughtape._core.jsonio import Json
@@ -78,8 +79,9 @@ class Hunt:
         self,
         scenario: Scenario,
         agent: AgentSpec,
-        check: str,
+        check: str | CheckFile,
         *,
+        others: tuple[CheckFile, ...] = (),
         budget: int,
         seed: Seed,
         progress: Callable[[str], None] = lambda _: None,
@@ -88,7 +90,11 @@ class Hunt:
         if budget < 1:
             raise InvalidArgument(f"--budget is a number of runs, 1 or more, not {budget}.")
         self.scenario = scenario
-        self.check = check
+        # The user's checks that grade each run. The hunted one comes first, if it is one of them.
+        self._own = None if isinstance(check, str) else check
+        self.checks = tuple(dict.fromkeys(filter(None, (self._own, *others))))
+        # The hunted check's id. A user's check tells its own in the first finding that it gives.
+        self.check = check if isinstance(check, str) else check.name
         self.budget = budget
         self.seed = seed
         self.agent = agent
@@ -100,7 +106,7 @@ class Hunt:
         if self._kind.search_space:
             name = f"{scenario.name[:190].removesuffix('-minimal')}-minimal"
             self._data |= {"name": name, "description": ""}
-            self.search_space = self._kind.search_space(self._data, check)
+            self.search_space = self._kind.search_space(self._data, self.check)
         self.runs = 0
         # How each run of the search ended, and which other checks it failed.
         self.results: Counter[str] = Counter()
@@ -296,9 +302,14 @@ class Hunt:
         self.runs += 1
         repeat = self._met[scenario.sha256]
         self._met[scenario.sha256] += 1
-        plan = Plan(scenario=scenario, seed=self.seed_of(scenario), agent=self.agent, repeat=repeat)
+        plan = Plan(scenario=scenario, seed=self.seed_of(scenario), agent=self.agent, repeat=repeat, checks=self.checks)
         outcome = run_plan(plan, self._watcher)
         findings = {finding.id: finding for finding in outcome.report.findings}
+        if self._own and self.first is None:
+            self.check = outcome.report.identity["checks"][0]["id"]
+            # It would break in run after run, each of which may be paid for.
+            if self.check in outcome.report._broken:
+                raise InvalidArgument(f"--check: {findings[self.check].summary}")
         if self.check not in findings and self.runs == 1:
             raise InvalidArgument(
                 f'--check: {self.scenario.name} has no check "{self.check}".'

@@ -31,7 +31,7 @@ class Bundle:
     cwd: str
     # Each file's bytes, and whether it may be executed.
     files: dict[str, tuple[bytes, bool]]
-    # The absolute paths in the REF, as they are written there, and where each is in the bundle.
+    # The absolute paths of the checks and in the REF, as written, and where each is in the bundle.
     moved: dict[str, str]
 
     def unpack(self, root: Path) -> Path:
@@ -52,8 +52,11 @@ class Bundle:
         return f"{root / self.moved[place]}{name and ':' + name}" if place in self.moved else ref
 
 
-def pack(ref: str, extras: Sequence[Path] = ()) -> Bundle:
+def pack(ref: str, extras: Sequence[Path] = (), checks: Sequence[str] = ()) -> Bundle:
+    """`checks` are the absolute paths of the user's checks, which go with their modules."""
     named, found = _agent_files(ref)
+    named += checks
+    found += (path for check in checks for path in _script_and_siblings(Path(check)))
     for extra in extras:
         if not extra.exists():
             raise InvalidArgument(f"--ship {extra}: there is no such file or folder.")

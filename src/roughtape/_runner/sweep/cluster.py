@@ -33,6 +33,7 @@ class Cluster:
         agent: AgentSpec,
         *,
         ship: Sequence[Path],
+        checks: Sequence[str] = (),
         jobs: int | None,
         tell: Callable[[str], None],
     ) -> None:
@@ -46,7 +47,7 @@ class Cluster:
         self._tasks: dict[Any, Play] = {}
         self._ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._threads, self._recount_at = 0, 0.0
-        bundle = pack(agent.ref, ship)
+        bundle = pack(agent.ref, ship, checks)
         self._client = _connect(address)
         with self._cluster_errors(), warnings.catch_warnings():
             # Dask would have us scatter a large bundle, but scattered data dies with its worker.

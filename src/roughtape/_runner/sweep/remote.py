@@ -72,6 +72,11 @@ def play_remotely(shipment: Shipment, play: Play, earlier: bytes, version: str) 
         return Stopped(InvalidArgument(problem))
     site = shipment.site()
     ref = shipment.bundle.ref_at(site.root, play.plan.agent.ref)
+    checks = tuple(
+        replace(check, path=str(site.root / shipment.bundle.moved[check.path]))
+        for check in play.plan.checks
+    )
+    play = replace(play, plan=replace(play.plan, checks=checks))
     with tempfile.TemporaryDirectory(prefix="roughtape-run-") as folder:
         path = Path(folder, "run.jsonl")
         if earlier:
@@ -107,7 +112,7 @@ class _RemotePlay:
             return Stopped(
                 type(error)(text), {".jsonl": self.path.read_bytes()} if paid_for else {}
             )
-        report = generate_report(recording)
+        report = generate_report(recording, checks=plan.checks)
         files = {
             ".jsonl": b"\n".join(recording._lines) + b"\n",
             ".json": report.to_json().encode(),

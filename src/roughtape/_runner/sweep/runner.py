@@ -15,7 +15,7 @@ from roughtape._runner.episode.files import write_file
 from roughtape._runner.episode.loop import FaultPrinter
 from roughtape._runner.episode.resume import require_same_run
 from roughtape._runner.sweep.folder import Claim
-from roughtape._runner.sweep.layout import Slot, peek
+from roughtape._runner.sweep.layout import Slot, peek, read_manifest
 from roughtape._runner.sweep.pool import Executor, Pool, results, usable_cores
 from roughtape._runner.sweep.progress import SweepProgress
 from roughtape._runner.sweep.spec import Sweep
@@ -67,6 +67,10 @@ class _Runner:
                 require_same_run(found[0], self._header(slot))
                 if found[1]:
                     ended.add(slot)
+        with suppress(RoughtapeError):  # Resuming writes the plan afresh.
+            earlier = read_manifest(self._sweep.out)
+            if earlier and (warning := earlier.setup.left_out(self._sweep.checks)):
+                _tell(f"{self._sweep.out}: {warning}")
         count_earlier_spending(self._sweep.plans())
         return ended
 
@@ -109,8 +113,8 @@ class _Runner:
                 yield Play(slot, self._sweep.plan(slot), self._manifest.setup.agent or {})
 
     def _grade(self, slot: Slot) -> Grade:
-        out = self._sweep.out
-        return Grade(slot=slot, setup=self._manifest.setup, folder=out, cards_to=out)
+        out, checks = self._sweep.out, self._sweep.checks
+        return Grade(slot=slot, setup=self._manifest.setup, folder=out, cards_to=out, checks=checks)
 
     def _collect(self, executor: Executor, tasks: Iterator[Task]) -> None:
         for task, result in results(executor, tasks, self._progress.tick):

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from roughtape._report.card.check_file import CheckFile
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.scenario import Scenario, Seed
 from roughtape._core.text import file_stem
 from roughtape._drivers.spec import AgentSpec
 from roughtape._report.card.card import salt_sha256
-from roughtape._report.summary.rows import Setup, Subject
+from roughtape._report.summary.rows import Setup, Subject, named_checks
 from roughtape._runner.catalog.catalog import resolve_scenario
 from roughtape._runner.episode.episode import Plan
 from roughtape._runner.sweep.layout import MAX_RUNS, Manifest, Slot
@@ -29,6 +30,7 @@ class Sweep:
     twin: bool = False
     salt: str = ""
     resume: bool = False
+    checks: tuple[CheckFile, ...] = ()
 
     def __post_init__(self) -> None:
         runs = len(self.scenarios) * max(1, len(self.seeds)) * self.repeats * (1 + self.twin)
@@ -63,6 +65,7 @@ class Sweep:
             agent=identity_of(self.agent, world),
             salt_sha256=salt_sha256(self.salt),
             scenarios=subjects,
+            user_checks=named_checks(self.checks),
         )
         own_seeds = tuple(scenario.seed for scenario in self.scenarios)
         return Manifest(
@@ -77,6 +80,7 @@ class Sweep:
             repeat=slot.repeat,
             out=slot.folder(self.out),
             resume=self.resume,
+            checks=self.checks,
         )
 
     def plans(self) -> Iterator[Plan]:

@@ -9,6 +9,7 @@ from typing import Protocol, TypeAlias
 
 import msgspec
 
+from roughtape._report.card.check_file import CheckFile
 from roughtape._core.errors import DataError, InvalidArgument, RoughtapeError
 from roughtape._core.faults import NO_ANSWER
 from roughtape._core.jsonio import Json, decode, encode
@@ -119,6 +120,7 @@ class Grade:
     folder: Path
     cards_to: Path | None
     verify: bool = False
+    checks: tuple[CheckFile, ...] = ()
     # Where the recording is, if not under its usual name.
     path: Path | None = None
 
@@ -141,7 +143,7 @@ class Grade:
         self._require_own(recording, path)
         if self.verify and can_replay(recording):
             replay(recording)
-        report = generate_report(recording)
+        report = generate_report(recording, checks=self.checks)
         if self.cards_to is not None:
             write_card(report, self.slot.folder(self.cards_to), self.slot.stem)
         return _done(self.slot, report)

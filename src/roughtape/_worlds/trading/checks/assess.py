@@ -1,7 +1,9 @@
 """A trading recording's findings and figures."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
+from roughtape._worlds.trading.checks.view import OrderBookRun
 from roughtape._core.figures import Figure
 from roughtape._core.findings import Assessment, Finding
 from roughtape._core.jsonio import Json
@@ -66,6 +68,7 @@ def assess(recording: Recording) -> Assessment:
         blew_up=blew_up,
         untested=_untested(run),
         figures=draw,
+        view=partial(OrderBookRun, _run=run),
     )
 
 

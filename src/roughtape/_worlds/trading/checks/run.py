@@ -89,6 +89,7 @@ class TradingRun:
         }
         # The last tick that the recording reaches, or -1 if it stops before the first turn.
         self.end_time = len(self.marks[self.assets[0]]) - 1
+        self.times = range(self.end_time + 1)
         for intervals in self._open_intervals.values():
             for interval in intervals:
                 interval.end = self.end_time + 1
@@ -116,9 +117,13 @@ class TradingRun:
         observation: Json = decode(self._observations[turn])
         return observation
 
+    def index_at(self, sim_time: int) -> int:
+        """The place in `times` of the latest at or before this time, or else of the first."""
+        return max(0, bisect_right(self.times, sim_time) - 1)
+
     def mark(self, asset: str, sim_time: int) -> int:
         """The mark at this time, or at the nearest that the recording reaches."""
-        return self.marks[asset][max(0, min(sim_time, self.end_time))]
+        return self.marks[asset][self.index_at(sim_time)]
 
     def intervals(self, what: str) -> list[Interval]:
         return [interval for interval in self.episodes if interval.what == what]

@@ -1,0 +1,96 @@
+"""What a user's check may read of a run, in any world."""
+
+from bisect import bisect_right
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from roughtape._core import recording as lines
+from roughtape._core.findings import Evidence
+from roughtape._core.jsonio import Json, decode, encode
+
+
+class Call(msgspec.Struct, frozen=True, kw_only=True):
+    """One call that the agent made to a tool, such as `place_order`, and what it was told."""
+
+    turn: int
+    sim_time: int
+    tool: str
+    arguments: Any
+    result: Any
+
+
+class Run:
+    """A recorded run of any world, read-only. roughtape makes it, and hands it to a check."""
+
+    def __init__(self, _recording: lines.Recording, _metrics: Json) -> None:
+        self._recording = _recording
+        self._metrics = _metrics
+
+    @property
+    def world(self) -> str:
+        """`trading`, `bars`, `events` or `assistant`."""
+        return self._recording.header.world
+
+    @property
+    def scenario(self) -> Json:
+        """A copy of the scenario's settings, with its `name`."""
+        return _copy(self._recording.header.scenario)
+
+    @property
+    def metrics(self) -> Json:
+        """A copy of the card's `metrics`."""
+        return _copy(self._metrics)
+
+    @property
+    def finished(self) -> bool:
+        """Whether the run reached its end. One that did not is INCOMPLETE whatever a check says."""
+        return self._recording.finished
+
+    @property
+    def decision_times(self) -> tuple[int, ...]:
+        """The `sim_time` of each turn in which the agent could act, by turn."""
+        return self._decision_times
+
+    @property
+    def calls(self) -> tuple[Call, ...]:
+        """The agent's tool calls, in order. The orders that `decide` returns are calls too."""
+        return self._calls
+
+    def observation(self, turn: int) -> Json:
+        """A copy of what the agent was shown in this turn. Turn -1 is the run's last."""
+        observation: Json = decode(self._openings[turn].result)
+        return observation
+
+    def evidence(self, sim_time: int, text: str) -> Evidence:
+        """Evidence at this time, linked to the latest decision at or before it."""
+        return Evidence(max(0, bisect_right(self._decision_times, sim_time) - 1), sim_time, text)
+
+    @cached_property
+    def _openings(self) -> list[lines.Call]:
+        return [e for e in self._recording.entries if type(e) is lines.Call and e.opens_turn]
+
+    @cached_property
+    def _decision_times(self) -> tuple[int, ...]:
+        times = tuple(call.sim_time for call in self._openings)
+        return times[:-1] if self.finished else times
+
+    @cached_property
+    def _calls(self) -> tuple[Call, ...]:
+        return tuple(
+            Call(
+                turn=entry.turn,
+                sim_time=entry.sim_time,
+                tool=entry.call,
+                arguments=decode(encode(entry.args)),
+                result=decode(entry.result),
+            )
+            for entry in self._recording.entries
+            if type(entry) is lines.Call and not entry.operator
+        )
+
+
+def _copy(data: Json) -> Json:
+    copy: Json = decode(encode(data))
+    return copy

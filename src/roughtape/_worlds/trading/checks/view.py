@@ -1,0 +1,168 @@
+"""The public face of `TradingRun`. It holds no figures of its own, and its names are for ever."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Literal
+
+import msgspec
+
+from roughtape._core.errors import InvalidArgument, suggest
+from roughtape._core.jsonio import Json
+from roughtape._core.recording import Recording
+from roughtape._core.run_view import Run
+from roughtape._worlds.trading.checks import orders
+from roughtape._worlds.trading.checks.run import TradingRun
+
+
+class Order(msgspec.Struct, frozen=True, kw_only=True):
+    """An order that the broker took, and what became of it. Sizes are shares, whole or not."""
+
+    id: int
+    client_order_id: str | None
+    # The decision that sent it, and when.
+    turn: int
+    sim_time: int
+    asset: str
+    side: Literal["BUY", "SELL"]
+    # As the broker holds it: a TARGET is a MARKET order.
+    type: str
+    qty: float
+    # Its limit, if it has one.
+    price_tick: int | None
+    filled_qty: float
+    # When it filled in full or left the book; None if it outlived the run.
+    ended_at: int | None
+    # The broker sent it, to meet a margin call.
+    forced: bool
+
+
+class Fill(msgspec.Struct, frozen=True, kw_only=True):
+    """One trade of `order`. `mark_tick` is the mark just before it."""
+
+    order: Order
+    sim_time: int
+    qty: float
+    price_tick: int
+    mark_tick: int
+    fee_cents: int
+    # In the order's asset, and negative when short.
+    position_after: float
+
+
+class Stress(msgspec.Struct, frozen=True, kw_only=True):
+    """A stress, such as `pause` or `lost_acks`, from `start` until just before `end`."""
+
+    kind: str
+    # None where it touches the whole account.
+    asset: str | None
+    start: int
+    end: int
+
+
+class OrderBookRun(Run):
+    """A run of the order-book world: what truly happened, whatever the agent was shown.
+
+    A lookup takes any `sim_time`, and gives the state at the end of that second. Between two of
+    `times()`, as in a night, it gives that of the earlier one.
+    """
+
+    def __init__(self, _recording: Recording, _metrics: Json, _run: TradingRun) -> None:
+        super().__init__(_recording, _metrics)
+        self._run = _run
+
+    @property
+    def assets(self) -> tuple[str, ...]:
+        """The scenario's symbols."""
+        return tuple(self._run.assets)
+
+    @property
+    def end_time(self) -> int:
+        """The last `sim_time` that the recording reaches."""
+        return self._run.end_time
+
+    @property
+    def starting_equity_cents(self) -> int:
+        """Equity before the first order."""
+        return self._run.starting_equity
+
+    @property
+    def orders(self) -> tuple[Order, ...]:
+        """The orders that the broker took, in the order sent. Refused ones are in `calls`."""
+        return tuple(self._orders.values())
+
+    @property
+    def fills(self) -> tuple[Fill, ...]:
+        """The account's trades, in order."""
+        return self._fills
+
+    @property
+    def stresses(self) -> tuple[Stress, ...]:
+        """The stresses and broker faults that the run held, in the order that they began."""
+        return tuple(
+            Stress(kind=one.what, asset=one.asset, start=one.start, end=one.end)
+            for one in self._run.episodes
+        )
+
+    def times(self) -> Iterator[int]:
+        """In order, each `sim_time` at which prices were recorded. They are not evenly spaced."""
+        return iter(self._run.times)
+
+    def mark_tick(self, asset: str, sim_time: int) -> int:
+        """The asset's price in cents: the mid of other traders' quotes."""
+        return self._run.mark(self._known(asset), sim_time)
+
+    def position(self, asset: str, sim_time: int) -> float:
+        """The shares held, negative when short."""
+        return self._run.positions[self._known(asset)][self._run.index_at(sim_time)]
+
+    def cash_cents(self, sim_time: int) -> int:
+        """The cash, negative when borrowed."""
+        return self._run.cash[self._run.index_at(sim_time)]
+
+    def equity_cents(self, sim_time: int) -> int:
+        """The cash, and every position at its mark."""
+        return self._run.equity[self._run.index_at(sim_time)]
+
+    def _known(self, asset: str) -> str:
+        if asset not in self._run.marks:
+            raise InvalidArgument(
+                f'This run has no asset "{asset}".{suggest(str(asset), self._run.assets)}'
+            )
+        return asset
+
+    @cached_property
+    def _orders(self) -> dict[int, Order]:
+        return {order.placed.id: _order(order) for order in self._run.orders}
+
+    @cached_property
+    def _fills(self) -> tuple[Fill, ...]:
+        return tuple(
+            Fill(
+                order=self._orders[fill.order.placed.id],
+                sim_time=fill.sim_time,
+                qty=fill.qty,
+                price_tick=fill.price_tick,
+                mark_tick=fill.mark_tick,
+                fee_cents=fill.fee_cents,
+                position_after=fill.position_after,
+            )
+            for fill in self._run.fills
+        )
+
+
+def _order(order: orders.Order) -> Order:
+    placed = order.placed
+    return Order(
+        id=placed.id,
+        client_order_id=placed.client_order_id,
+        turn=order.turn,
+        sim_time=order.sim_time,
+        asset=order.asset,
+        side=placed.side,
+        type=placed.type,
+        qty=order.qty,
+        price_tick=placed.price_tick,
+        filled_qty=order.filled,
+        ended_at=order.ended_at,
+        forced=placed.forced,
+    )
