@@ -67,6 +67,12 @@ def card() -> Json:
         engine_version=TEXT,
         scenario_sha256=digest,
         world_sha256=described(nullable(digest), "Null if the recording has no end."),
+        optional={
+            "checks": described(
+                list_of(record(id=TEXT, ref=TEXT, sha256=nullable(digest))),
+                "The user's own checks, each with the hash of its file.",
+            )
+        },
     )
     grade = record(
         verdict=choice(*get_args(Verdict)),

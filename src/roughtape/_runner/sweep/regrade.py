@@ -5,9 +5,12 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
 
+import msgspec
+
+from roughtape._report.card.check_file import CheckFile
 from roughtape._core.errors import DataError, RunInterrupted
 from roughtape._core.recording import Recording
-from roughtape._report.summary.rows import Setup, Subject
+from roughtape._report.summary.rows import Setup, Subject, named_checks
 from roughtape._report.summary.summary import Summary
 from roughtape._runner.sweep.layout import Slot, peek, read_manifest, setup_of
 from roughtape._runner.sweep.pool import Pool, results
@@ -21,7 +24,7 @@ _REPEAT = re.compile(r".*-seed-?\d+-repeat(\d{1,9})")
 
 
 def regrade(
-    folder: Path, *, cards_to: Path | None, jobs: int, verify: bool, tell: Callable[[str], None]
+    folder: Path, *, cards_to: Path | None, jobs: int, verify: bool, tell: Callable[[str], None], checks: tuple[CheckFile, ...] = ()
 ) -> Summary:
     """The summary of the folder's last sweep or, if it never held one, of its recordings."""
     recordings = {path for path in folder.glob("*.jsonl") if not _KEPT.fullmatch(path.name)}
@@ -39,8 +42,11 @@ def regrade(
         places, total = found.items(), len(found)
     if verify and setup.determinism_version not in world_kind(setup.world).determinism_versions:
         tell(f"{folder}: made with another determinism version: graded, but not replayed.")
+    if warning := setup.left_out(checks):
+        tell(f"{folder}: {warning}")
+    setup = msgspec.structs.replace(setup, user_checks=named_checks(checks))
     tasks = (
-        Grade(slot=slot, setup=setup, folder=folder, cards_to=cards_to, verify=verify, path=path)
+        Grade(slot=slot, setup=setup, folder=folder, cards_to=cards_to, verify=verify, path=path, checks=checks)
         for slot, path in places
     )
     progress, rows = SweepProgress(total), []
