@@ -31,7 +31,7 @@ EXTRAS = sorted(set(PROJECT["optional-dependencies"]) - {"dev"})
 PACKAGE = Path(roughtape.__file__).parent
 MODULES = (
     "roughtape",
-    *(f"roughtape.{n}" for n in ("report", "stats", "assistant", "events", "rl")),
+    *(f"roughtape.{n}" for n in ("report", "checks", "stats", "assistant", "events", "rl")),
 )
 PLUG_IN = "roughtape_verifiers"
 # The functions that take a code, and its place among their arguments.

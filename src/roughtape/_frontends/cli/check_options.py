@@ -1,10 +1,8 @@
 """`--check`, which adds a user's own checks to the card."""
 
 import argparse
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from roughtape._report.card.check_file import CheckFile
+from roughtape._report.card.check_file import CheckFile, load_checks
 
 
 def add_check_argument(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +15,5 @@ def add_check_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def checks_from(args: argparse.Namespace) -> tuple["CheckFile", ...]:
-    from roughtape._report.card.check_file import load_checks
-
+def checks_from(args: argparse.Namespace) -> tuple[CheckFile, ...]:
     return load_checks(args.check)

@@ -4,6 +4,7 @@ import argparse
 import shlex
 from pathlib import Path
 
+from roughtape._report.card.check_file import CheckFile, load_checks, names_a_file
 from roughtape._core.errors import RunInterrupted
 from roughtape._core.recorder import keep_earlier
 from roughtape._drivers.spec import AgentSpec
@@ -29,7 +30,7 @@ STEM = "minimal"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("scenario", metavar="SCENARIO", help="a scenario's name, or a file")
     parser.add_argument(
-        "--check", required=True, metavar="ID", help="the check to break, such as drawdown"
+        "--check", action="append", required=True, metavar="ID|PATH.py:NAME", help="the check to break: drawdown, say, or your own. Further ones of your own only grade"
     )
     parser.add_argument(
         "--budget",
@@ -49,10 +50,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
 
     scenario = load_scenario(args.scenario, overrides=overrides_from(args))
+    check, others = _checks(args.check)
     hunt = Hunt(
         scenario,
         agent_spec(args),
-        args.check.strip().lower().replace("-", "_"),
+        check,
+        others=others,
         budget=args.budget,
         seed=seed_from(args, scenario),
         progress=tell,
@@ -71,6 +74,14 @@ def run(args: argparse.Namespace) -> int:
     return FINISHED if hunt.tested_runs else COULD_NOT_FINISH
 
 
+def _checks(given: list[str]) -> tuple[str | CheckFile, tuple[CheckFile, ...]]:
+    """The check to break, which is the id if one is given, and the user's checks."""
+    files = load_checks(filter(names_a_file, given))
+    ids = [text.strip().lower().replace("-", "_") for text in given if not names_a_file(text)]
+    # Of several ids the last one counts, as with any flag that is given twice.
+    return ids[-1] if ids else files[0], files
+
+
 def _report(hunt: Hunt, args: argparse.Namespace) -> None:
 
     path, recording = args.out / f"{STEM}.toml", args.out / f"{STEM}.jsonl"
@@ -82,6 +93,7 @@ def _report(hunt: Hunt, args: argparse.Namespace) -> None:
     # As on the card, since a URL as it was typed may hold a password.
     ref = agent_name(hunt.best.outcome.report.identity)
     command = ["roughtape", "run", str(path), "--agent", ref, "--fail-on", "fail"]
+    command += [word for text in args.check if names_a_file(text) for word in ("--check", text)]
     command += ["--salt", "SALT"] * bool(args.salt)
     others = hunt.agent != AgentSpec(ref)
     emit(hunt_words.found(hunt, shlex.join(command) + "  # and the agent's options" * others))

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from roughtape._frontends.cli.check_options import add_check_argument, checks_from
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.recording import Recording
 from roughtape._frontends.cli.output import emit, tell
@@ -24,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="also write the cards and summary here"
     )
+    add_check_argument(parser)
     add_gate_argument(parser)
     add_summary_arguments(parser.add_argument_group("for a folder"))
 
@@ -39,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
 def _report_folder(args: argparse.Namespace) -> int:
 
     summary = regrade(
-        args.recording, cards_to=args.out, jobs=jobs_from(args), verify=True, tell=tell
+        args.recording, cards_to=args.out, jobs=jobs_from(args), verify=True, tell=tell, checks=checks_from(args)
     )
     return conclude(summary, args.out, args)
 
@@ -51,7 +53,7 @@ def _report_recording(args: argparse.Namespace) -> int:
         replay(recording)
     else:
         tell(f"{args.recording}: made with another determinism version: graded, but not replayed.")
-    report = generate_report(recording)
+    report = generate_report(recording, checks=checks_from(args))
     emit(report.to_text())
     if args.out:
         stem = run_stem(recording.header.scenario_name, recording.header.effective_seed)

@@ -3,6 +3,7 @@
 import argparse
 from contextlib import closing
 
+from roughtape._frontends.cli.check_options import add_check_argument, checks_from
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.scenario import Scenario
 from roughtape._core.session import Session
@@ -49,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dry-run", action="store_true", help="only count the decisions, and estimate the tokens"
     )
+    add_check_argument(parser)
     add_gate_argument(parser)
     add_sweep_arguments(parser)
     add_assistant_arguments(parser)
@@ -58,6 +60,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
 
     if args.target == CONTRACTS:
+        if args.check:
+            raise InvalidArgument("contracts tests roughtape itself, and takes no --check.")
         return run_contracts(args)
     if args.agent is None:
         raise InvalidArgument("--agent is required. See `roughtape run --help`.")
@@ -80,6 +84,7 @@ def _run_one(args: argparse.Namespace, scenario: Scenario, agent: AgentSpec) -> 
         out=args.out,
         record_to=args.record_to,
         resume=args.resume,
+        checks=checks_from(args),
     )
     if args.dry_run:
         return _dry_run([plan])
@@ -115,11 +120,12 @@ def _run_many(args: argparse.Namespace, scenarios: list[Scenario], agent: AgentS
         repeats=args.repeats or 1,
         twin=args.twin,
         salt=salt_from(args),
+        checks=checks_from(args),
         resume=args.resume,
     )
     if args.dry_run:
         return _dry_run(list(sweep.plans()))
-    return conclude(run_sweep(sweep, executor_from(args, agent)), args.out, args)
+    return conclude(run_sweep(sweep, executor_from(args, agent, sweep.checks)), args.out, args)
 
 
 def _dry_run(plans: list[Plan]) -> int:

@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from roughtape._report.card.user_checks import Check, as_checks, run_checks
 from roughtape._core.errors import ReportError, ScenarioError
 from roughtape._core.faults import agent_errors
 from roughtape._core.jsonio import Json, decode, encode, pretty
@@ -50,8 +52,13 @@ class Report(CardData):
         }
 
 
-def generate_report(source: Recording | str | os.PathLike[str]) -> Report:
-    """Grade a recording, or the file that holds one. This does not re-run the world."""
+def generate_report(source: Recording | str | os.PathLike[str], *, checks: Iterable[Check | str] = ()) -> Report:
+    """Grade a recording, or the file that holds one. This does not re-run the world.
+
+    `checks` are your own, beside the built-in ones: each a function from a `roughtape.checks.Run`
+    to a `Finding`, or "path.py:name".
+    """
+    user_checks = as_checks(checks)
     recording = as_recording(source)
     try:
         kind = world_kind(recording.header.world)
@@ -61,15 +68,19 @@ def generate_report(source: Recording | str | os.PathLike[str]) -> Report:
         ) from None
     assessment = kind.assess(recording)
     findings = (*assessment.findings, agent_errors(recording))
+    own = run_checks(user_checks, recording, assessment, [finding.id for finding in findings])
+    findings += tuple(result.finding for result in own)
+    broken = [result.finding.id for result in own if result.broke]
     return Report(
-        identity=_identity(recording),
-        grade=grade(recording, assessment, findings),
+        identity=_identity(recording) | ({"checks": [one.identity for one in own]} if own else {}),
+        grade=grade(recording, assessment, findings, broken),
         findings=findings,
         metrics=assessment.metrics,
         usage=usage_in(recording),
         _recording=recording,
         _assessment=assessment,
         _kind=kind,
+        _broken=tuple(broken),
     )
 
 

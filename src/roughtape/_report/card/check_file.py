@@ -1,7 +1,9 @@
 """A user's check, named as `path.py:name`. Only the caller names one, never a stored file."""
 
 import hashlib
+import inspect
 import os
+import traceback
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
@@ -100,8 +102,6 @@ def _load(ref: str) -> CheckFile:
 
 
 def _takes_a_run(function: Callable[..., object]) -> bool:
-    import inspect
-
     try:
         inspect.signature(function).bind(None)
     except (TypeError, ValueError):
@@ -111,8 +111,6 @@ def _takes_a_run(function: Callable[..., object]) -> bool:
 
 def describe(cause: BaseException, path: str) -> str:
     """An exception, and the last line of the check's file that it passed through."""
-    import traceback
-
     frames = traceback.walk_tb(cause.__traceback__)
     lines = [line for frame, line in frames if frame.f_code.co_filename == path]
     if isinstance(cause, SystemExit):

@@ -27,6 +27,10 @@ def card_html(report: CardData) -> str:
         "Seed band": identity["band"],
         "Salt SHA-256": identity["salt_sha256"],
         **{f"Agent {key}": value for key, value in sorted((identity["agent"] or {}).items())},
+        **{
+            f"Check {check['id']}": f"{check['ref']}, SHA-256 {check['sha256'] or 'unknown'}"
+            for check in identity.get("checks", ())
+        },
         "Scenario SHA-256": identity["scenario_sha256"],
         "World SHA-256": identity["world_sha256"],
         "Recorded by": f"roughtape {identity['engine_version']}",

@@ -27,6 +27,9 @@ def card_text(report: CardData) -> str:
         run.append(f"salt sha256 {identity['salt_sha256'][:12]}")
     if agent := agent_name(identity):
         run.append(f"agent {shorten(agent, 200)}")
+    for check in identity.get("checks", ()):
+        digest = f" (sha256 {check['sha256'][:12]})" if check["sha256"] else ""
+        run.append(f"check {check['ref']}{digest}")
     lines += ["", *facts_row(run)]
     figures = [f"Letter {grade['letter']}"] if grade["letter"] else []
     figures += [grade["survival"]] if grade["survival"] else []

@@ -10,7 +10,7 @@ from msgspec import Meta
 from roughtape._core.errors import DataError, InvalidArgument, RunInterrupted
 from roughtape._core.text import decode_json_text, read_bytes, shorten
 from roughtape._report.compare.compare import Entrant
-from roughtape._report.summary.rows import Run, Unit
+from roughtape._report.summary.rows import Run, Unit, UserCheck
 from roughtape._report.summary.summary import FORMAT_VERSION
 from roughtape._runner.sweep.layout import MANIFEST
 from roughtape._runner.sweep.regrade import regrade
@@ -44,6 +44,7 @@ class Stored(msgspec.Struct, frozen=True):
     unit: Unit
     scenarios: dict[str, _Scenario]
     runs: Annotated[list[Run], Meta(min_length=1)]
+    user_checks: frozenset[UserCheck] = frozenset()
 
 
 def read_sweep(path: Path, *, jobs: int, tell: Callable[[str], None]) -> Stored:
@@ -112,4 +113,7 @@ def _difference(one: Stored, other: Stored) -> str:
             return f'they ran different scenarios (the settings of "{shorten(name)}" differ)'
     if (one.salt_sha256, one.band) != (other.salt_sha256, other.band):
         return "they have different salts or seed bands, so their seeds name different markets"
+    if checks := one.user_checks ^ other.user_checks:
+        ref = shorten(min(check.ref for check in checks), 100)
+        return f"{ref} graded only one, or has changed (`roughtape report` grades a sweep again)"
     return ""
