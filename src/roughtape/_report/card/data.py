@@ -19,3 +19,5 @@ class CardData:
     _recording: Recording = field(repr=False, compare=False)
     _assessment: Assessment = field(repr=False, compare=False)
     _kind: WorldKind = field(repr=False, compare=False)
+    # The ids of the user's checks that raised, or returned nonsense.
+    _broken: tuple[str, ...] = field(default=(), repr=False, compare=False)
