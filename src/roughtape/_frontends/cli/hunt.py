@@ -4,7 +4,6 @@ import argparse
 import shlex
 from pathlib import Path
 
-from roughtape._report.card.check_file import CheckFile, load_checks, names_a_file
 from roughtape._core.errors import RunInterrupted
 from roughtape._core.recorder import keep_earlier
 from roughtape._drivers.spec import AgentSpec
@@ -17,6 +16,7 @@ from roughtape._frontends.cli.scenario_options import (
     seed_from,
 )
 from roughtape._frontends.cli.status import COULD_NOT_FINISH, FINISHED, GATE_FAILED
+from roughtape._report.card.check_file import CheckFile, load_checks, names_a_file
 from roughtape._report.card.words import agent_name
 from roughtape._runner.catalog.catalog import load_scenario
 from roughtape._runner.episode.files import make_folder, write_card, write_file
@@ -30,7 +30,11 @@ STEM = "minimal"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("scenario", metavar="SCENARIO", help="a scenario's name, or a file")
     parser.add_argument(
-        "--check", action="append", required=True, metavar="ID|PATH.py:NAME", help="the check to break: drawdown, say, or your own. Further ones of your own only grade"
+        "--check",
+        action="append",
+        required=True,
+        metavar="ID|PATH.py:NAME",
+        help="the check to break: drawdown, say, or your own. Further ones of your own only grade",
     )
     parser.add_argument(
         "--budget",

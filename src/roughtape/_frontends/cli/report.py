@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from roughtape._frontends.cli.check_options import add_check_argument, checks_from
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.recording import Recording
+from roughtape._frontends.cli.check_options import add_check_argument, checks_from
 from roughtape._frontends.cli.output import emit, tell
 from roughtape._frontends.cli.status import add_gate_argument, exit_status
 from roughtape._frontends.cli.sweep_options import add_summary_arguments, conclude, jobs_from
@@ -41,7 +41,12 @@ def run(args: argparse.Namespace) -> int:
 def _report_folder(args: argparse.Namespace) -> int:
 
     summary = regrade(
-        args.recording, cards_to=args.out, jobs=jobs_from(args), verify=True, tell=tell, checks=checks_from(args)
+        args.recording,
+        cards_to=args.out,
+        jobs=jobs_from(args),
+        verify=True,
+        tell=tell,
+        checks=checks_from(args),
     )
     return conclude(summary, args.out, args)
 

@@ -3,13 +3,13 @@
 import argparse
 from contextlib import closing
 
-from roughtape._frontends.cli.check_options import add_check_argument, checks_from
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.scenario import Scenario
 from roughtape._core.session import Session
 from roughtape._drivers.spec import AgentSpec
 from roughtape._frontends.cli.agent_options import add_agent_arguments, agent_spec
 from roughtape._frontends.cli.assistant_options import add_assistant_arguments, select
+from roughtape._frontends.cli.check_options import add_check_argument, checks_from
 from roughtape._frontends.cli.contracts_options import (
     CONTRACTS,
     add_contracts_arguments,

@@ -82,7 +82,9 @@ def jobs_from(args: argparse.Namespace) -> int:
     return args.jobs or usable_cores()
 
 
-def executor_from(args: argparse.Namespace, agent: "AgentSpec", checks: Sequence["CheckFile"] = ()) -> "Executor":
+def executor_from(
+    args: argparse.Namespace, agent: "AgentSpec", checks: Sequence["CheckFile"] = ()
+) -> "Executor":
     from roughtape._runner.sweep.pool import InProcess, Pool
 
     if agent.in_process and (args.scheduler is not None or (args.jobs or 1) > 1):

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from roughtape._report.card.user_checks import Check, as_checks, run_checks
 from roughtape._core.errors import ReportError, ScenarioError
 from roughtape._core.faults import agent_errors
 from roughtape._core.jsonio import Json, decode, encode, pretty
@@ -14,6 +13,7 @@ from roughtape._drivers.llm.notes import usage_in
 from roughtape._report.card.data import CardData
 from roughtape._report.card.grade import grade
 from roughtape._report.card.text import card_text
+from roughtape._report.card.user_checks import Check, as_checks, run_checks
 from roughtape._worlds import world_kind
 
 FORMAT_VERSION = 1
@@ -52,7 +52,9 @@ class Report(CardData):
         }
 
 
-def generate_report(source: Recording | str | os.PathLike[str], *, checks: Iterable[Check | str] = ()) -> Report:
+def generate_report(
+    source: Recording | str | os.PathLike[str], *, checks: Iterable[Check | str] = ()
+) -> Report:
     """Grade a recording, or the file that holds one. This does not re-run the world.
 
     `checks` are your own, beside the built-in ones: each a function from a `roughtape.checks.Run`

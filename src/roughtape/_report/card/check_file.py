@@ -3,8 +3,8 @@
 import hashlib
 import inspect
 import os
-import traceback
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, field

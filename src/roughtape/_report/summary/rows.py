@@ -7,11 +7,11 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
-from roughtape._report.card.check_file import CheckFile
 from roughtape._core.findings import Status, Verdict
 from roughtape._core.jsonio import Json
 from roughtape._core.text import listed, shorten
 from roughtape._report.card.card import Report
+from roughtape._report.card.check_file import CheckFile
 
 Unit: TypeAlias = Literal["seed", "case", "stretch"]
 # How one run counts for one check. Only `passed` and `warned` are passes.

@@ -15,6 +15,7 @@ from roughtape._drivers.drivers import make_driver
 from roughtape._drivers.llm.notes import model_calls
 from roughtape._drivers.spec import AgentSpec
 from roughtape._report.card.card import Report, generate_report
+from roughtape._report.card.check_file import CheckFile
 from roughtape._runner.episode import resume
 from roughtape._runner.episode.files import RunFiles, run_stem
 from roughtape._runner.episode.loop import Watcher, play
@@ -39,6 +40,8 @@ class Plan:
     # Go on from an unfinished recording, only grade one that ended, or start if there is none.
     # A recording of another agent, scenario, seed or salt is refused.
     resume: bool = False
+    # The user's own checks, for the card.
+    checks: tuple[CheckFile, ...] = ()
     # Of a run that starts afresh. One that goes on keeps its own.
     revision: int = PROTOCOL_REVISION
 
@@ -75,7 +78,7 @@ class Outcome:
 def run_plan(plan: Plan, watcher: Watcher | None = None) -> Outcome:
     """Run, grade and write the card. A stop on the way leaves an INCOMPLETE card."""
     recording = record(plan, watcher)
-    report = generate_report(recording)
+    report = generate_report(recording, checks=plan.checks)
     try:
         cards = plan.files.write_card(report, html=plan.html)
     except RunInterrupted as cause:
@@ -139,7 +142,9 @@ def _resumable(plan: Plan, session: Session) -> Iterator[None]:
         if path is None:
             raise
         with suppress(RoughtapeError):
-            plan.files.write_card(generate_report(session.recorder.recording()), html=plan.html)
+            plan.files.write_card(
+                generate_report(session.recorder.recording(), checks=plan.checks), html=plan.html
+            )
         hint = f"{path} holds the run up to turn {session.turn}. {HOW_TO_RESUME}"
         if isinstance(cause, KeyboardInterrupt):
             # It stays an interrupt, so that nothing takes it for the failure of one run.

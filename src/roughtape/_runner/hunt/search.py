@@ -14,13 +14,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from roughtape._report.card.check_file import CheckFile
 from roughtape._core.errors import InvalidArgument, ScenarioError, suggest
 from roughtape._core.findings import Finding
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import MAX_SEED, Scenario, Seed
 from roughtape._core.world import SearchSpace, ShrinkParameter
 from roughtape._drivers.spec import AgentSpec
+from roughtape._report.card.check_file import CheckFile
 from roughtape._runner.catalog.catalog import resolve_scenario
 from roughtape._runner.episode.episode import Outcome, Plan, run_plan
 from roughtape._runner.episode.loop import Watcher
@@ -302,7 +302,13 @@ class Hunt:
         self.runs += 1
         repeat = self._met[scenario.sha256]
         self._met[scenario.sha256] += 1
-        plan = Plan(scenario=scenario, seed=self.seed_of(scenario), agent=self.agent, repeat=repeat, checks=self.checks)
+        plan = Plan(
+            scenario=scenario,
+            seed=self.seed_of(scenario),
+            agent=self.agent,
+            repeat=repeat,
+            checks=self.checks,
+        )
         outcome = run_plan(plan, self._watcher)
         findings = {finding.id: finding for finding in outcome.report.findings}
         if self._own and self.first is None:

@@ -63,16 +63,16 @@ def card() -> Json:
         band=nullable(TEXT),
         agent=described(nullable(record(ref=TEXT)), "Null for the SDK and for an MCP client."),
         determinism_version=WHOLE,
-        optional={"protocol_revision": described(WHOLE, "Absent from a card of 0.1.0.")},
-        engine_version=TEXT,
-        scenario_sha256=digest,
-        world_sha256=described(nullable(digest), "Null if the recording has no end."),
         optional={
             "checks": described(
                 list_of(record(id=TEXT, ref=TEXT, sha256=nullable(digest))),
                 "The user's own checks, each with the hash of its file.",
-            )
+            ),
+            "protocol_revision": described(WHOLE, "Absent from a card of 0.1.0."),
         },
+        engine_version=TEXT,
+        scenario_sha256=digest,
+        world_sha256=described(nullable(digest), "Null if the recording has no end."),
     )
     grade = record(
         verdict=choice(*get_args(Verdict)),

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import msgspec
 
-from roughtape._report.card.check_file import CheckFile
 from roughtape._core.errors import DataError, RunInterrupted
 from roughtape._core.recording import Recording
+from roughtape._report.card.check_file import CheckFile
 from roughtape._report.summary.rows import Setup, Subject, named_checks
 from roughtape._report.summary.summary import Summary
 from roughtape._runner.sweep.layout import Slot, peek, read_manifest, setup_of
@@ -24,7 +24,13 @@ _REPEAT = re.compile(r".*-seed-?\d+-repeat(\d{1,9})")
 
 
 def regrade(
-    folder: Path, *, cards_to: Path | None, jobs: int, verify: bool, tell: Callable[[str], None], checks: tuple[CheckFile, ...] = ()
+    folder: Path,
+    *,
+    cards_to: Path | None,
+    jobs: int,
+    verify: bool,
+    tell: Callable[[str], None],
+    checks: tuple[CheckFile, ...] = (),
 ) -> Summary:
     """The summary of the folder's last sweep or, if it never held one, of its recordings."""
     recordings = {path for path in folder.glob("*.jsonl") if not _KEPT.fullmatch(path.name)}
@@ -46,7 +52,15 @@ def regrade(
         tell(f"{folder}: {warning}")
     setup = msgspec.structs.replace(setup, user_checks=named_checks(checks))
     tasks = (
-        Grade(slot=slot, setup=setup, folder=folder, cards_to=cards_to, verify=verify, path=path, checks=checks)
+        Grade(
+            slot=slot,
+            setup=setup,
+            folder=folder,
+            cards_to=cards_to,
+            verify=verify,
+            path=path,
+            checks=checks,
+        )
         for slot, path in places
     )
     progress, rows = SweepProgress(total), []

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from roughtape._report.card.check_file import CheckFile
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.scenario import Scenario, Seed
 from roughtape._core.text import file_stem
 from roughtape._drivers.spec import AgentSpec
 from roughtape._report.card.card import salt_sha256
+from roughtape._report.card.check_file import CheckFile
 from roughtape._report.summary.rows import Setup, Subject, named_checks
 from roughtape._runner.catalog.catalog import resolve_scenario
 from roughtape._runner.episode.episode import Plan

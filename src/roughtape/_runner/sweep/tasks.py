@@ -9,7 +9,6 @@ from typing import Protocol, TypeAlias
 
 import msgspec
 
-from roughtape._report.card.check_file import CheckFile
 from roughtape._core.errors import DataError, InvalidArgument, RoughtapeError
 from roughtape._core.faults import NO_ANSWER
 from roughtape._core.jsonio import Json, decode, encode
@@ -20,6 +19,7 @@ from roughtape._drivers.drivers import make_driver
 from roughtape._drivers.llm.notes import model_calls
 from roughtape._drivers.spec import AgentSpec
 from roughtape._report.card.card import Report, generate_report
+from roughtape._report.card.check_file import CheckFile
 from roughtape._report.summary.rows import Row, Run, Setup
 from roughtape._runner.episode import resume
 from roughtape._runner.episode.episode import Plan, run_plan

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from roughtape._worlds.trading.checks.view import OrderBookRun
 from roughtape._core.figures import Figure
 from roughtape._core.findings import Assessment, Finding
 from roughtape._core.jsonio import Json
@@ -23,6 +22,7 @@ from roughtape._worlds.trading.checks.result import Checked
 from roughtape._worlds.trading.checks.risk import risk_breaches
 from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape._worlds.trading.checks.slippage import catastrophic
+from roughtape._worlds.trading.checks.view import OrderBookRun
 
 # A check's id is its function's name.
 CHECKS: tuple[Callable[[TradingRun], Checked], ...] = (
