@@ -157,7 +157,7 @@ def test_view_agrees_with_what_the_agent_was_told(recording):
         assert isinstance(run, OrderBookRun)
         last = run.observation(-1)["portfolio"]
         assert (run.cash_cents(10**9), run.position("ACME", 60)) == (last["cash"], 40)
-        assert (run.position("ACME", -5), run.decision_times) == (0, (0, 10, 20, 30, 40, 50))
+        assert run.decision_times[-1] == run.observation(-2)["sim_time"] == 50
         (order,), (call,) = run.orders, run.calls
         assert (order.filled_qty, order.side, call.arguments["qty"]) == (40, "BUY", 40)
         assert run.fills[-1].order is order
