@@ -35,7 +35,14 @@ MODULES = (
 )
 PLUG_IN = "roughtape_verifiers"
 # The functions that take a code, and its place among their arguments.
-TAKE_A_CODE = {"Refusal": 0, "one_of": -1, "whole_number": -1, "InvalidAction": 1}
+TAKE_A_CODE = {
+    "order_key": 0,
+    "OrderTypes": 1,
+    "Refusal": 0,
+    "one_of": -1,
+    "whole_number": -1,
+    "InvalidAction": 1,
+}
 PROTOCOLS = ("__enter__", "__aenter__", "__call__", "__iter__", "__len__", "__getitem__")
 
 
