@@ -48,6 +48,11 @@ class NaiveBook:
         self.resting = [o for o in self.resting if o["number"] != number]
         return len(self.resting) < before
 
+    def halve(self, number):
+        for order in self.resting:
+            if order["number"] == number:
+                order["qty"] -= order["qty"] // 2
+
     def depth(self, side):
         mine = [o for o in self.resting if o["side"] == side]
         prices = sorted({o["price"] for o in mine}, reverse=side == BUY)
@@ -80,6 +85,9 @@ def test_book_agrees_with_a_naive_model_and_conserves_after_every_event(events, 
             passive = [(f.order.id, f.price, f.qty) for f in book.fills if f.passive]
             assert passive == model.submit(order.id, owner, *terms)
             book.fills.clear()
+        elif event < len(orders) and event % 3 == 0 and orders[event].level:
+            book.reduce(orders[event], (orders[event].left + 1) // 2)
+            model.halve(event)
         elif event < len(orders):
             assert book.cancel(orders[event]) == model.cancel(event)
         assert book.bids.depth(99) == model.depth(BUY)
@@ -97,11 +105,11 @@ def test_touch_looks_past_a_seats_own_orders():
     assert (book.bids.depth(1), book.bids.touch(), book.asks.touch()) == ([[103, 5]], 100, 0)
 
 
-@pytest.mark.parametrize("what", ["cash", "shares"])
+@pytest.mark.parametrize("what", ["cash", "shares", "micros"])
 def test_audit_stops_the_run_when_something_is_created(what):
     ledger = Ledger()
     holding = ledger.open_holding(ledger.open_account(100), "X", 5)
     target = holding.account if what == "cash" else holding
     setattr(target, what, getattr(target, what) + 1)
-    with pytest.raises(AssertionError, match=what):
+    with pytest.raises(AssertionError, match="cash" if what == "cash" else "shares"):
         ledger.audit()

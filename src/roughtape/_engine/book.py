@@ -227,6 +227,15 @@ class Book:
         self.cancels += 1
         return True
 
+    def reduce(self, order: Order, left: i64) -> None:
+        """Shrink a resting order to `left` shares. It keeps its place in the queue."""
+        level = order.level
+        assert level is not None and 0 < left <= order.left
+        level.qty -= order.left - left
+        if order.role == SEAT:
+            level.seat_qty -= order.left - left
+        order.left = left
+
     def _trade(self, taker: Order, maker: Order, level: Level) -> None:
         price = level.price
         qty = taker.left if taker.left < maker.left else maker.left

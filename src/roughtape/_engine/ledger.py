@@ -1,8 +1,10 @@
 """The one place where cash and shares move. Both are conserved, fees included."""
 
-from typing import final
+from typing import Final, final
 
 from mypy_extensions import i64
+
+MICROS_PER_SHARE: Final = 1_000_000
 
 
 @final
@@ -19,6 +21,23 @@ class Holding:
         self.account = account
         self.instrument = instrument
         self.shares: i64 = 0
+        # Millionths of a share beyond `shares`. Only an agent's broker deals in them.
+        self.micros: i64 = 0
+
+    def total_micros(self) -> int:
+        return int(self.shares) * MICROS_PER_SHARE + int(self.micros)
+
+    def value(self, price: i64) -> int:
+        """Cents, rounded down."""
+        whole = int(self.shares) * int(price)
+        return whole if self.micros == 0 else whole + int(self.micros * price // MICROS_PER_SHARE)
+
+    def carry(self) -> None:
+        """Leave less than a share in `micros`, on the same side as `shares`."""
+        total = self.total_micros()
+        whole = abs(total) // MICROS_PER_SHARE
+        self.shares = whole if total > 0 else -whole
+        self.micros = total - int(self.shares) * MICROS_PER_SHARE
 
 
 @final
@@ -56,12 +75,17 @@ class Ledger:
         seller.shares -= qty
         self.pay(buyer.account, seller.account, price * qty)
 
+    def trade_fraction(self, buyer: Holding, seller: Holding, micros: i64, cents: int) -> None:
+        buyer.micros += micros
+        seller.micros -= micros
+        self.pay(buyer.account, seller.account, cents)
+
     def audit(self) -> None:
         """Stop the run if anything was created or destroyed."""
         if sum(account.cash for account in self._accounts) != 0:
             raise AssertionError("cash is not conserved")
         totals: dict[str, int] = {}
         for holding in self._holdings:
-            totals[holding.instrument] = totals.get(holding.instrument, 0) + int(holding.shares)
+            totals[holding.instrument] = totals.get(holding.instrument, 0) + holding.total_micros()
         if any(totals.values()):
             raise AssertionError("shares are not conserved")

@@ -27,6 +27,9 @@ class Listing:
         self.pressure: Pressure | None = None
         self.bands: Bands | None = None
         self.paused = False
+        # The clock stops when the mark is at or beyond one of these, for the broker's stop orders.
+        self.alert_below: i64 = 0
+        self.alert_above: i64 = MAX_PRICE + 1
         # The mark at the end of each tick's background trading, from tick 0.
         self.marks: list[int] = [opening_mark]
         # The price around which providers quote: the belief, bent by pressure.
@@ -68,6 +71,10 @@ class Listing:
             return False
         self.paused = bands.paused
         return True
+
+    def alerted(self) -> bool:
+        mark = self.book.mark
+        return (mark <= self.alert_below or mark >= self.alert_above) and not self.paused
 
     def mid(self) -> i64:
         """The background traders' mid, with halves rounded to even.

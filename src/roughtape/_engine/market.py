@@ -33,13 +33,13 @@ class Seat:
     def equity(self) -> int:
         total = self.account.cash
         for holding, listing in zip(self.holdings, self._listings):  # noqa: B905
-            total += int(holding.shares) * int(listing.book.mark)
+            total += holding.value(listing.book.mark)
         return total
 
     def gross(self) -> int:
         total = 0
         for holding, listing in zip(self.holdings, self._listings):  # noqa: B905
-            total += abs(int(holding.shares)) * int(listing.book.mark)
+            total += abs(holding.value(listing.book.mark))
         return total
 
     def short_of_margin(self) -> bool:
@@ -102,7 +102,7 @@ class Market:
         self._wake_traders(now)
         stop = False
         for listing in self.listings:
-            if listing.end_tick(now) or len(listing.book.fills) > 0:
+            if listing.end_tick(now) or len(listing.book.fills) > 0 or listing.alerted():
                 stop = True
             if now % self._bar_ticks == 0:
                 listing.close_bar(now, self._bars)
