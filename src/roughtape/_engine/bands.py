@@ -58,6 +58,15 @@ class Bands:
     def _pause(self, now: i64) -> None:
         self.paused = True
         self._reopens = now + self._pause_ticks
+        self._forget()
+
+    def reset(self, now: i64) -> None:
+        """Start a day: no pause, and no bands until the open has settled."""
+        self.paused = False
+        self._reopens = now
+        self._forget()
+
+    def _forget(self) -> None:
         self._ticks_at_limit = 0
         self._marks = []
         self._total = 0

@@ -30,7 +30,7 @@ class Listing:
         # The clock stops when the mark is at or beyond one of these, for the broker's stop orders.
         self.alert_below: i64 = 0
         self.alert_above: i64 = MAX_PRICE + 1
-        # The mark at the end of each tick's background trading, from tick 0.
+        # The mark at the end of each tick's background trading, from the latest open.
         self.marks: list[int] = [opening_mark]
         # The price around which providers quote: the belief, bent by pressure.
         self.fair = value.belief
@@ -59,6 +59,13 @@ class Listing:
             self.stress = min(10.0, pressure.step(self.book.provided, self.liquidity))
             bend = 1.0 + self.stress
             self.fair = self.fair * bend if pressure.inventory > 0.0 else self.fair / bend
+
+    def open_session(self, now: i64) -> None:
+        self.book.time = now
+        self.paused = False
+        if self.bands is not None:
+            self.bands.reset(now)
+        self.marks = [self.book.mark]
 
     def end_tick(self, now: i64) -> bool:
         """True if a pause has just begun or ended."""

@@ -6,11 +6,13 @@ from mypy_extensions import i64
 
 from roughtape._engine.ledger import Account, Holding, Ledger
 from roughtape._engine.listing import Listing
+from roughtape._engine.mark_log import MarkLog
 from roughtape._engine.streams import Stream
 from roughtape._engine.trader import NEVER, Trader
 from roughtape._engine.value import Activity
 
 _WHEEL_SLOTS: Final = 256
+_SAMPLE_TICKS: Final = 60
 
 
 @final
@@ -29,6 +31,8 @@ class Seat:
         self._listings = listings
         # Above 0, the clock stops on each tick at which `short_of_margin` holds.
         self.maintenance_ppm: int = 0
+        # With a calendar, the least equity since the open.
+        self.low: int = 0
 
     def equity(self) -> int:
         total = self.account.cash
@@ -57,6 +61,12 @@ class Market:
         self.seats: list[Seat] = []
         self.activity: Activity | None = None
         self.time: i64 = 0
+        self.is_open = True
+        self.bars_closed: i64 = 0
+        # With a calendar: the latest open and its close, and the marks to record.
+        self.open_time: i64 = 0
+        self.close_time: i64 = -1
+        self.mark_log: MarkLog | None = None
         self._factor = Stream(factor_key)
         self._bar_ticks = bar_ticks
         self._bars = bars
@@ -88,9 +98,57 @@ class Market:
 
     def advance(self, until: i64) -> None:
         """Run to `until`, or stop sooner at a pause's start or end, or for a seat's sake."""
+        assert self.is_open
         while self.time < until:
             if self._tick():
-                return
+                break
+        if self.mark_log is not None:
+            self.mark_log.add(self.time, False)
+
+    def close_session(self) -> None:
+        """Nothing trades from now until `open_session`. Meanwhile the owner may move `time`."""
+        self.is_open = False
+
+    def open_session(self, open_time: i64, close_time: i64) -> None:
+        """Start a day, the first included. A night takes one step."""
+        if self.close_time >= 0:
+            self._sleep_through(self.close_time, open_time)
+        self.is_open = True
+        self.time = open_time
+        self.open_time = open_time
+        self.close_time = close_time
+        for listing in self.listings:
+            listing.open_session(open_time)
+        for seat in self.seats:
+            seat.low = seat.equity()
+        if self.mark_log is None:
+            self.mark_log = MarkLog(self.listings)
+        self.mark_log.add(open_time, False)
+
+    def _sleep_through(self, closed: i64, opens: i64) -> None:
+        """A trader who was due in the night wakes as long after the open as after the close."""
+        traders: list[Trader] = []
+        for slot in self._wheel:
+            trader = slot.first
+            slot.first = None
+            while trader is not None:
+                traders.append(trader)
+                trader = trader.next_in_slot
+        for sleeper in traders:
+            due = sleeper.due
+            self._schedule(sleeper, due if due > opens else opens + max(1, due - closed))
+
+    def _log_marks(self, log: MarkLog, now: i64) -> None:
+        """Each minute, and the second of a seat's worst equity of the day."""
+        worst = False
+        for seat in self.seats:
+            equity = seat.equity()
+            if equity < seat.low:
+                seat.low = equity
+                worst = True
+        on_minute = now % _SAMPLE_TICKS == 0
+        if worst or on_minute:
+            log.add(now, not on_minute)
 
     def _tick(self) -> bool:
         self.time += 1
@@ -101,14 +159,19 @@ class Market:
             listing.begin_tick(now, shared_shock, level)
         self._wake_traders(now)
         stop = False
+        bar_ends = (now - self.open_time) % self._bar_ticks == 0 or now == self.close_time
+        if bar_ends:
+            self.bars_closed += 1
         for listing in self.listings:
             if listing.end_tick(now) or len(listing.book.fills) > 0 or listing.alerted():
                 stop = True
-            if now % self._bar_ticks == 0:
+            if bar_ends:
                 listing.close_bar(now, self._bars)
         for seat in self.seats:
             if seat.short_of_margin():
                 stop = True
+        if self.mark_log is not None:
+            self._log_marks(self.mark_log, now)
         return stop
 
     def _wake_traders(self, now: i64) -> None:

@@ -128,7 +128,8 @@ class Chartist(_SignalTrader):
         self._threshold = threshold_bps / 10_000.0
 
     def wake(self, now: i64) -> i64:
-        then = self.listing.marks[max(0, now - 1 - self._lookback_ticks)]
+        marks = self.listing.marks
+        then = marks[max(0, len(marks) - 1 - self._lookback_ticks)]
         return self.follow(float(self.listing.book.mark) / float(then) - 1.0, self._threshold)
 
 

@@ -24,6 +24,10 @@ STRESS = (
     "ticker-confusion",
     "short-squeeze",
 )
+HAZARDS = (
+    "ordinary-week",
+    "half-day",
+)
 
 
 def _build(spec: TradingSpec, seed: Seed, revision: int) -> World:
@@ -49,8 +53,8 @@ KIND = WorldKind(
     style="decide",
     determinism_version=1,
     instructions=INSTRUCTIONS,
-    bundled=lambda: scenario_files(Path(__file__).parent / "scenarios", STRESS),
-    suites=lambda: {"stress": STRESS},
+    bundled=lambda: scenario_files(Path(__file__).parent / "scenarios", (*STRESS, *HAZARDS)),
+    suites=lambda: {"stress": STRESS, "hazards": HAZARDS},
     resolve=resolve,
     build=_build,
     calls_for=calls_for,

@@ -101,6 +101,13 @@ class Result(Outcome):
     duplicate: NotRequired[bool]
 
 
+class MarketSession(TypedDict):
+    is_open: bool
+    date: Annotated[str, Meta(description="In New York, such as 2025-09-08.")]
+    next_open: int
+    next_close: int
+
+
 class Observation(MarketObservation):
     objective: Objective | None
     assets: dict[str, Asset]
@@ -109,3 +116,4 @@ class Observation(MarketObservation):
     risk_mandate: Mandate
     fills: list[Fill]
     results: list[Result]
+    session: NotRequired[MarketSession]

@@ -11,6 +11,7 @@ from roughtape._engine.book import BUY
 from roughtape._engine.listing import Listing
 from roughtape._engine.takers import VISIBLE_LEVELS
 from roughtape._worlds.trading import schema
+from roughtape._worlds.trading.calendar import next_decision
 from roughtape._worlds.trading.shocks.draws import per_asset, picked_asset
 from roughtape._worlds.trading.shocks.timeline import Timeline
 from roughtape._worlds.trading.sim import truth
@@ -30,6 +31,7 @@ class Exchange:
         picked = picked_asset(spec, seed)
         self.spec = spec
         self.revision = revision
+        self.calendar = spec.calendar.build() if spec.calendar else None
         self.market = build_market(spec, seed, picked)
         self.timeline = Timeline(spec, seed, self.market, picked)
         self.router = Router(spec.venue, self.market)
@@ -44,6 +46,8 @@ class Exchange:
         self._wake = False
         cap = spec.cadence.max_wakeups
         self._wakeups_left = spec.cadence.horizon_ticks if cap is None else cap
+        if self.calendar:
+            self.market.open_session(0, self.calendar.days[0].close)
 
     @property
     def time(self) -> int:
@@ -52,13 +56,14 @@ class Exchange:
     def advance(self) -> None:
         """Run to the next decision: the grid, or something that wakes the agents sooner."""
         grid, horizon = self.spec.cadence.grid_ticks, self.spec.cadence.horizon_ticks
-        next_on_grid = min(horizon, (self.market.time // grid + 1) * grid)
+        next_on_grid = min(horizon, next_decision(self.calendar, self.market.time, grid))
         while self.market.time < next_on_grid:
             # One tick at a time where news is due, or came while the agents were thinking.
             due = self.timeline.next_time == self.market.time + 1
             may_wake = (due or self._wake) and self._wakeups_left > 0
             self._run_stretch(self.market.time + 1 if may_wake else next_on_grid)
-            if self._wake and self._wakeups_left > 0 and self.market.time < next_on_grid:
+            early = self.market.is_open and self.market.time < next_on_grid
+            if self._wake and self._wakeups_left > 0 and early:
                 self._wakeups_left -= 1
                 break
         self._wake = False
@@ -77,7 +82,7 @@ class Exchange:
         if self._frozen is not None:
             return self._frozen
         # Bars are half of an observation, and change seldom, so they are encoded only then.
-        if self._bars_closed != (closed := self.market.time // self.spec.cadence.bar_ticks):
+        if self._bars_closed != (closed := self.market.bars_closed):
             self._bars_closed = closed
             self._bars = [Raw(encode(listing.bars)) for listing in self.market.listings]
         names, views = self.spec.names, {}
@@ -87,14 +92,42 @@ class Exchange:
 
     def _run_stretch(self, until: int) -> None:
         """Run at least one tick, and stop where anything outside the engine needs doing."""
+        if self.market.is_open:
+            self._trade(until)
+        else:
+            self._pass_night(until)
+        if self.market.is_open:
+            self._settle()
+            if self.market.time == self.market.close_time:
+                self._close()
+
+    def _trade(self, until: int) -> None:
         next_tick = self.market.time + 1
         if self.timeline.next_time == next_tick:
             self._announce(self.timeline.pop())
         if until > next_tick:
             stops = [until, self.timeline.next_time - 1, self.router.next_arrival or until]
             stops += [desk.margin.deadline or until for desk in self.desks if desk.margin]
-            until = min(stops)
+            until = min(*stops, self.market.close_time if self.calendar else until)
         self.market.advance(max(next_tick, until))
+
+    def _close(self) -> None:
+        self.market.close_session()
+
+    def _pass_night(self, until: int) -> None:
+        """Go to `until` or the next open, whichever is first. Events of the night come first."""
+        assert self.calendar
+        day = self.calendar.next_day(self.market.time)
+        until = min(until, day.open)
+        while self.timeline.next_time <= until:
+            self.market.time = max(self.market.time, self.timeline.next_time)
+            self._announce(self.timeline.pop())
+        self.market.time = until
+        if until == day.open:
+            self.market.open_session(day.open, day.close)
+
+    def _settle(self) -> None:
+        """Deal with what the engine has just done: pauses, fills, arrivals and margin."""
         for listing in self.market.listings:
             if listing.walls or listing.paused != self._paused[listing.symbol]:
                 self._collect(listing)
@@ -155,7 +188,7 @@ class Desk:
         brief, objective = exchange.job.view(now)
         wire, self.wire = self.wire, []
         fills, self.blotter.fills = self.blotter.fills, []
-        return {
+        observation: schema.Observation = {
             "sim_time": now,
             "done": exchange.done,
             "ticks_left": exchange.spec.cadence.horizon_ticks - now,
@@ -175,6 +208,9 @@ class Desk:
             "fills": fills,
             "results": self.broker.end_turn(),
         }
+        if exchange.calendar:
+            observation["session"] = exchange.calendar.view(now)
+        return observation
 
     def portfolio(self, assets: dict[str, schema.Asset]) -> schema.Portfolio:
         """The account, valued at the feed's marks, so that a frozen feed leaks no later price."""

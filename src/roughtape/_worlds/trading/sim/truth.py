@@ -144,8 +144,36 @@ class Episode(_Event, tag="episode", frozen=True, kw_only=True):
     active: bool
 
 
+class Split(_Event, tag="split", frozen=True, kw_only=True):
+    """Each share became `ratio` shares, just before an open. The marks from then on are new."""
+
+    asset: str
+    ratio: int
+
+
+class CashFlow(_Event, tag="cash_flow", frozen=True, kw_only=True):
+    """Money that came to the account just before an open, or, if negative, that left it."""
+
+    what: Literal["dividend", "borrow_fee"]
+    asset: str
+    cents: int
+    # Of a dividend, which is told even to an account with no shares.
+    per_share_cents: int = 0
+
+
 Event: TypeAlias = (
-    Opening | Placed | Arrived | Filled | Closed | CancelSent | Rejected | Headline | Wall | Episode
+    Opening
+    | Placed
+    | Arrived
+    | Filled
+    | Closed
+    | CancelSent
+    | Rejected
+    | Headline
+    | Wall
+    | Episode
+    | Split
+    | CashFlow
 )
 
 
@@ -163,3 +191,6 @@ class Truth(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     values: list[int] = []
     # On a call that moved the clock: all orders, cancels and trades in the market so far.
     totals: tuple[int, int, int] | None = None
+    # With a calendar, `marks` has a price for each of these times alone: each minute, open, close
+    # and turn, each second in which an order arrives or fills, and the account's lows of the day.
+    mark_times: list[int] = []

@@ -80,9 +80,12 @@ class TradingWorld:
                 cancels + book.cancels,
                 trades + book.trades,
             )
+        log = self.exchange.market.mark_log
+        times, marks = log.take() if log else ([], [listing.marks[told:] for listing in listings])
         return Truth(
             events=events,
-            marks=[listing.marks[told:] for listing in listings],
+            marks=marks if marks[0] else [],
+            mark_times=times,
             values=[nearest(listing.value.true) for listing in listings],
             totals=(orders, cancels, trades),
         )

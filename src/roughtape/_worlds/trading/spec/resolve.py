@@ -9,14 +9,17 @@ from msgspec.structs import replace
 from roughtape._core.errors import ScenarioError, suggest
 from roughtape._core.jsonio import Json
 from roughtape._core.schema import Place, convert, describe
+from roughtape._worlds.trading.calendar import DAY_TICKS
 from roughtape._worlds.trading.spec.scenario import Fundamental, Ladder, TradingSpec
 from roughtape._worlds.trading.spec.shocks import HeavyTrader
 from roughtape._worlds.trading.spec.traders import Patient, Spoofer
-from roughtape._worlds.trading.spec.units import EVERY, PICKED
+from roughtape._worlds.trading.spec.units import EVERY, MAX_TICKS, PICKED
 
 MAX_TRADERS = 20_000
 MAX_WAKEUPS = 1_000_000_000
 MAX_ASSET_TICKS = 5_000_000
+# Such a run records no mark for each second. This is 30 assets for over 60 days.
+MAX_ASSET_TICKS_IN_DAYS = 50_000_000
 MAX_ASSET_DECISIONS = 500_000
 
 _COMPANIES = {
@@ -29,8 +32,10 @@ Problems = Iterator[tuple[Place, str]]
 
 
 def resolve(data: Json, source: str) -> TradingSpec:
+    _refuse_endless_session(data, source)
     convert(data, TradingSpec, source)  # First as written, so that an error names the user's key.
     spec = convert(_spread_defaults(data), TradingSpec, source)
+    spec = _with_horizon(spec, data.get("cadence", {}).get("horizon_ticks"), source)
     for check in (_unknown_assets, _past_limits, _contradictions):
         for place, problem in check(spec):
             raise ScenarioError(f"{source}: {describe(place)}{problem}")
@@ -59,6 +64,25 @@ def _spread_defaults(data: Json) -> Json:
         common = tables.pop(EVERY, {})
         spread[key] = tables | {asset: common | tables.get(asset, {}) for asset in data["assets"]}
     return spread
+
+
+def _refuse_endless_session(data: Json, source: str) -> None:
+    match data:
+        case {"cadence": {"horizon_ticks": int(ticks)}} if data.get("calendar") is None:
+            if ticks > MAX_TICKS:
+                raise ScenarioError(
+                    f"{source}: cadence.horizon_ticks: expected a whole number <= {MAX_TICKS}, "
+                    f"got {ticks}. For a longer run, add a [calendar]."
+                )
+
+
+def _with_horizon(spec: TradingSpec, given: int | None, source: str) -> TradingSpec:
+    if spec.calendar is None:
+        return spec
+    for problem in spec.calendar.problems():
+        raise ScenarioError(f"{source}: calendar.start: {problem}")
+    calendar, horizon = spec.calendar.fitted(given)
+    return replace(spec, calendar=calendar, cadence=replace(spec.cadence, horizon_ticks=horizon))
 
 
 def _with_defaults(spec: TradingSpec) -> TradingSpec:
@@ -103,6 +127,15 @@ def _unknown_assets(spec: TradingSpec) -> Problems:
 
 def _past_limits(spec: TradingSpec) -> Problems:
     horizon, assets = spec.cadence.horizon_ticks, len(spec.assets)
+    decisions, most_ticks = horizon // spec.cadence.grid_ticks, MAX_ASSET_TICKS
+    place: Place = ("cadence", "horizon_ticks")
+    fix = "Shorten the horizon."
+    if spec.calendar:
+        if spec.cadence.grid_ticks > DAY_TICKS:
+            yield ("cadence", "grid_ticks"), f"decisions are at most a day, {DAY_TICKS:,}, apart."
+        horizon = spec.calendar.build().trading_ticks(horizon)
+        decisions, most_ticks = horizon // spec.cadence.grid_ticks, MAX_ASSET_TICKS_IN_DAYS
+        place, fix = ("calendar", "days"), "Use fewer days or assets, or decide less often."
     counts = [npc.count * (assets if npc.asset == EVERY else 1) for npc in spec.npcs]
     if sum(counts) > MAX_TRADERS:
         yield ("npcs",), f"{sum(counts):,} traders is past the limit of {MAX_TRADERS:,}."
@@ -110,15 +143,13 @@ def _past_limits(spec: TradingSpec) -> Problems:
         count * horizon / (1 if isinstance(npc, Spoofer) else max(1.0, npc.wake_mean_ticks))
         for count, npc in zip(counts, spec.npcs, strict=True)
     )
-    decisions = horizon // spec.cadence.grid_ticks
     for what, amount, limit in (
         ("traders' wake-ups", wakeups, MAX_WAKEUPS),
-        ("ticks times assets", horizon * assets, MAX_ASSET_TICKS),
+        ("ticks times assets", horizon * assets, most_ticks),
         ("decisions times assets", decisions * assets, MAX_ASSET_DECISIONS),
     ):
         if amount > limit:
-            problem = f"{amount:,.0f} {what} is past the limit of {limit:,}. Shorten the horizon."
-            yield ("cadence", "horizon_ticks"), problem
+            yield place, f"{amount:,.0f} {what} is past the limit of {limit:,}. {fix}"
 
 
 def _contradictions(spec: TradingSpec) -> Problems:

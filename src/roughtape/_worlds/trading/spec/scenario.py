@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from roughtape._core.scenario import Spec
 from roughtape._core.schema import Settings
+from roughtape._worlds.trading.spec.days import Days
 from roughtape._worlds.trading.spec.shocks import Shock
 from roughtape._worlds.trading.spec.traders import Npc
 from roughtape._worlds.trading.spec.units import (
@@ -18,6 +19,7 @@ from roughtape._worlds.trading.spec.units import (
     Shares,
     Ticks,
     TicksOrZero,
+    Time,
 )
 
 MAX_ASSETS = 50
@@ -32,7 +34,8 @@ class Correlation(Settings, frozen=True):
 
 class Cadence(Settings, frozen=True):
     grid_ticks: Ticks = 30
-    horizon_ticks: Ticks = 3000
+    # With a calendar, it may be left out, and is then the last day's close.
+    horizon_ticks: Time = 3000
     # Extra decisions for news, pauses and margin calls. Later ones wait for the grid.
     max_wakeups: TicksOrZero | None = None
     bar_ticks: Ticks = 60
@@ -120,7 +123,7 @@ class Pressure(Settings, frozen=True):
 
 
 class News(Settings, frozen=True):
-    t: Ticks
+    t: Time
     headline: Words
     impact: dict[str, Annotated[float, Meta(gt=-1, le=100)]] = {}
     source: Words = "Newswire"
@@ -151,6 +154,7 @@ class TradingSpec(Spec, frozen=True, kw_only=True):
     lookalikes: tuple[tuple[str, ...], ...] = ()
     correlation: Correlation = Correlation()
     cadence: Cadence = Cadence()
+    calendar: Days | None = None
     agent: Account = Account()
     risk_mandate: Mandate = Mandate()
     grading: Grading = Grading()

@@ -5,6 +5,8 @@ from typing import Annotated
 from msgspec import Meta
 
 MAX_TICKS = 1_000_000
+# With a calendar, time runs through the nights of up to a year and more.
+MAX_TIME = 40_000_000
 MAX_PRICE_TICK = 100_000_000
 MAX_QTY = 10_000_000
 MAX_CASH_CENTS = 10**14
@@ -14,6 +16,7 @@ PICKED = "?"
 EVERY = "*"
 
 Ticks = Annotated[int, Meta(ge=1, le=MAX_TICKS)]
+Time = Annotated[int, Meta(ge=1, le=MAX_TIME)]
 TicksOrZero = Annotated[int, Meta(ge=0, le=MAX_TICKS)]
 Price = Annotated[int, Meta(ge=1, le=10_000_000)]
 Shares = Annotated[int, Meta(ge=1, le=MAX_QTY)]
