@@ -86,8 +86,7 @@ def test_assistant_gets_its_calls_so_far_with_each_request(drive, serve):
 
 
 def test_endless_calls_are_a_flood(drive, serve, monkeypatch):
-    for module in ("_core.session", "_drivers.http"):
-        monkeypatch.setattr(f"roughtape.{module}.MAX_CALLS_PER_TURN", 5)
+    monkeypatch.setattr("roughtape._core.session.MAX_CALLS_PER_TURN", 5)
     server = serve(lambda request: request.send({"call": "add", "arguments": {"a": 1}}))
     assert drive(ref=server.url, turns=1).codes == ["flood"]
 

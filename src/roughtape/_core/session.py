@@ -1,5 +1,7 @@
 """A world with its recorder: the door through which a recorded agent acts."""
 
+import hashlib
+import math
 from typing import Any
 
 from msgspec import Raw
@@ -22,7 +24,12 @@ from roughtape._core.version import PROTOCOL_REVISION, VERSION
 from roughtape._core.world import WorldKind
 
 MAX_CALLS_PER_TURN = 500
+# Reading is no mistake. This only keeps a reader that never stops from filling the disk.
+MAX_READS_PER_TURN = 20_000
 _MAX_ERRORS_SHOWN = 20
+_MAX_BULKY_BYTES = 16_000
+# As many as a model may look up in a turn, and a few more.
+_MAX_WHOLE_RESULTS = 64
 
 
 def header_for(
@@ -62,7 +69,11 @@ class Session:
         self.ended = False
         self.observation_json = b""
         self.turn_faults: list[Fault] = []
-        self._calls = 0
+        self._calls = self._reads = 0
+        # This turn's first results that were recorded as a hash, by what was recorded.
+        self._whole: dict[bytes, bytes] = {}
+        # An assistant that looks things up without end is still a flood, as all were at first.
+        self._reads_are_free = self.revision >= 2 and kind.style == "decide"
         self._open_turn("reset")
 
     @property
@@ -84,20 +95,37 @@ class Session:
     def call(self, name: str, arguments: object, *, operator: bool = False) -> Json:
         """Dispatch and record one tool call. A null argument is the same as none."""
         self._require_running()
-        if not operator:
+        name = shorten(str(to_bounded_json(name)))
+        tool = self.world.tools.offered.get(name)
+        most_bytes = math.inf
+        if tool and tool.read_only and self._reads_are_free and not operator:
+            if self._reads >= MAX_READS_PER_TURN:
+                message = f"At most {MAX_READS_PER_TURN:,} reads are answered in a turn."
+                return Refusal("rate_limited", message).as_result()
+            self._reads += 1
+            if self._reads > MAX_CALLS_PER_TURN:
+                most_bytes = 0
+            elif tool.bulky:
+                most_bytes = _MAX_BULKY_BYTES
+        elif not operator:
             if self._calls >= MAX_CALLS_PER_TURN:
                 return self._refuse_flood()
             self._calls += 1
-        name, args = (
-            shorten(str(to_bounded_json(name))),
-            self._bounded({} if arguments is None else arguments),
-        )
+        args = self._bounded({} if arguments is None else arguments)
         if isinstance(args, dict):
             args = {key: value for key, value in args.items() if value is not None}
         result = encode(self.world.tools.dispatch(name, args, operator=operator))
-        self._record(name, args, result, operator)
         copy: Json = decode(result)
+        if len(result) > most_bytes and "error" not in copy:
+            result = self._hashed(result)
+        self._record(name, args, result, operator)
         return copy
+
+    def result_of(self, call: Call) -> Json:
+        """What a call of this turn gave, even if the recording keeps only its hash."""
+        recorded = bytes(call.result)
+        result: Json = decode(self._whole.get(recorded, recorded))
+        return result
 
     def submit(self, reply: object) -> list[Json]:
         """Carry out what `decide` or `answer` returned. A wrong shape is a recorded fault."""
@@ -162,7 +190,8 @@ class Session:
         ]
         self.observation_json = encode(observation)
         self.turn_faults = []
-        self._calls = 0
+        self._calls = self._reads = 0
+        self._whole.clear()
         self._record(name, {}, self.observation_json, True)
         if self.world.done:
             self._end(End(status="finished", world_sha256=self._digest()))
@@ -180,6 +209,13 @@ class Session:
                 truth=NULL if truth is None else Raw(encode(truth)),
             )
         )
+
+    def _hashed(self, result: bytes) -> bytes:
+        # Sixty-four bits catch any slip in replay, and a hash cannot be compressed.
+        short = encode({"bytes": len(result), "sha256": hashlib.sha256(result).hexdigest()[:16]})
+        if len(self._whole) < _MAX_WHOLE_RESULTS:
+            self._whole[short] = result
+        return short
 
     def _refuse_flood(self) -> Json:
         message = f"More than {MAX_CALLS_PER_TURN} orders or calls in a turn. The rest are dropped."

@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 
 
 class Tools:
-    """What `answer` is given. Calls from several threads are taken one at a time."""
+    """What `answer` is given, and a `decide` that has a parameter `tools`.
+
+    Calls from several threads are taken one at a time.
+    """
 
     def __init__(self, names: Iterable[str], call: Callable[[str, Json], Json]) -> None:
         self.names = list(names)

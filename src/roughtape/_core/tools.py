@@ -42,6 +42,8 @@ class Tool:
     checks_own_arguments: bool = False
     # Only the harness may call it: it is recorded and replayed, but no agent is offered it.
     operator_only: bool = False
+    # Of a large result, which replay can give again, a recording keeps only the hash.
+    bulky: bool = False
 
     def schema(self) -> Json:
         """The arguments' JSON Schema, with the top-level object inline."""

@@ -73,6 +73,14 @@ class SearchSpace(Protocol):
 Build: TypeAlias = Callable[[Any, Seed, int], World]
 
 
+class Fit(msgspec.Struct, frozen=True, kw_only=True):
+    """What a scenario must take from the user's own bot. None leaves it as the scenario has it."""
+
+    symbols: tuple[str, ...] | None = None
+    cash_cents: int | None = None
+    every_ticks: int | None = None
+
+
 class WorldKind(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     # The agent's method: `decide(observation) -> orders` or `answer(question, tools) -> reply`.
@@ -96,6 +104,8 @@ class WorldKind(msgspec.Struct, frozen=True, kw_only=True):
     assess: Callable[[Recording], Assessment]
     # From the spec and an observation: what a model must know and the observation does not say.
     terms: Callable[[Any, Json], str] = lambda spec, observation: ""
+    # A scenario's data, not yet resolved, with all that follows from a `Fit`. The string names it.
+    fit: Callable[[Json, Fit, str], Json] | None = None
     # A resolved scenario's data with its attacks and faults removed, and all else equal.
     twin: Callable[[Json], Json] = dict
     # From a resolved scenario's data and a check's id. Without it, `hunt` searches seeds alone.

@@ -24,7 +24,7 @@ from roughtape._core import faults
 from roughtape._core.errors import AgentError, RunInterrupted
 from roughtape._core.jsonio import Json, decode, encode
 from roughtape._core.retry import retry_after_seconds
-from roughtape._core.session import MAX_CALLS_PER_TURN, Session
+from roughtape._core.session import Session
 from roughtape._core.tools import Refusal
 from roughtape._core.version import VERSION
 from roughtape._core.world import WorldKind
@@ -32,6 +32,7 @@ from roughtape._drivers.driver import Driver
 from roughtape._drivers.messages import (
     UNREADABLE,
     end_turn,
+    error_in,
     excerpt,
     is_call,
     make_call,
@@ -169,7 +170,7 @@ class HttpDriver:
         try:
             while is_call(message := self._ask(body)):
                 result = make_call(session, message)
-                if len(calls) == MAX_CALLS_PER_TURN:
+                if (error_in(result) or {}).get("code") == faults.FLOOD:
                     return  # The session has recorded the flood.
                 arguments = message.get("arguments")
                 calls.append({"call": message["call"], "arguments": arguments, "result": result})

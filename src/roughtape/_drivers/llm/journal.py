@@ -38,8 +38,7 @@ class Journal:
 
     def call(self, name: str, arguments: object, *, operator: bool = False) -> Json:
         if call := self._next(Call, lambda call: call.call == shorten(to_bounded_json(name))):
-            result: Json = decode(call.result)
-            return result
+            return self._session.result_of(call)
         return self._session.call(name, arguments, operator=operator)
 
     def fault(self, code: str, message: str) -> None:

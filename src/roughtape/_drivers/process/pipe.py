@@ -32,6 +32,7 @@ class PipeDriver:
     """Starts `argv`, and again after a hang or crash.
 
     With `greets`, the program first writes `{"ready": true}`, or an `error` if it cannot start.
+    It is then sent a line with the tools' names.
     """
 
     def __init__(
@@ -49,6 +50,7 @@ class PipeDriver:
         self._greets = greets
         self._launch = launch
         self._child: Child | None = None
+        self._tool_names: list[str] = []
         # Whether the running process is known to have finished loading.
         self._warm = False
 
@@ -56,6 +58,7 @@ class PipeDriver:
         return self._identity
 
     def start(self, session: Session) -> None:
+        self._tool_names = list(session.world.tools.offered)
         self._spawn()
 
     def take_turn(self, session: Session) -> None:
@@ -117,6 +120,7 @@ class PipeDriver:
         self._warm = self._greets
         if self._greets:
             self._await_greeting(child)
+            child.send(encode(self._tool_names))
         return child
 
     def _await_greeting(self, child: Child) -> None:

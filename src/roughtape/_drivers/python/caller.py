@@ -23,12 +23,18 @@ MAX_FRAMES = 30
 class Caller:
     def __init__(self, agent: Any, style: str) -> None:
         self._method: Callable[..., Any] = getattr(agent, style, agent)
+        self.takes_tools = style == "answer" or _has_tools_parameter(self._method)
         self._loop: AbstractEventLoop | None = None
         # Whether the last reply was too large to be kept whole.
         self.cut = False
 
-    def decide(self, observation: Json) -> Any:
-        return self._settle(self._method(observation))
+    def decide(self, observation: Json, tools: Tools | None = None) -> Any:
+        if tools is None:
+            return self._settle(self._method(observation))
+        try:
+            return self._settle(self._method(observation, tools=tools))
+        finally:
+            tools._close()
 
     def answer(self, question: str, tools: Tools) -> Any:
         try:
@@ -56,6 +62,19 @@ class Caller:
             return self._loop.run_until_complete(reply)
         with ThreadPoolExecutor(1) as pool:  # A notebook already runs a loop in this thread.
             return pool.submit(self._loop.run_until_complete, reply).result()
+
+
+def _has_tools_parameter(method: Any) -> bool:
+    # Importing inspect slows a host's start, and most agents are plain functions.
+    code = getattr(method, "__code__", None)
+    if code and not hasattr(method, "__wrapped__"):
+        return "tools" in code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
+    import inspect
+
+    try:
+        return "tools" in list(inspect.signature(method).parameters)[1:]
+    except (TypeError, ValueError):
+        return False
 
 
 def failure_of(cause: BaseException) -> Json:

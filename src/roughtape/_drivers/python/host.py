@@ -79,20 +79,22 @@ def main(ref: str, style: str) -> None:
         channel.send({"error": {"message": to_bounded_json(str(cause))}})
         return
     channel.send({"ready": True})
+    names = json.loads(channel.lines.readline() or "[]")
     for line in channel.lines:
         observation = json.loads(line)
         try:
-            message = {"reply": _reply(caller, style, observation, channel), "cut": caller.cut}
+            tools = Tools(names, channel.call) if caller.takes_tools else None
+            message = {"reply": _reply(caller, style, observation, tools), "cut": caller.cut}
         except BaseException as cause:
             message = {"error": failure_of(cause)}
         channel.send(message)
     caller.close()
 
 
-def _reply(caller: Caller, style: str, observation: Json, channel: _Channel) -> Any:
+def _reply(caller: Caller, style: str, observation: Json, tools: Tools | None) -> Any:
     if style == "decide":
-        return caller.decide(observation)
-    tools = Tools((tool["name"] for tool in observation["tools"]), channel.call)
+        return caller.decide(observation, tools)
+    assert tools is not None
     return caller.answer(observation["question"], tools)
 
 

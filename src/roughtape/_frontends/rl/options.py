@@ -10,7 +10,8 @@ from roughtape._core.orders import MAX_WEIGHT
 from roughtape._core.scenario import MAX_SEED, Scenario, Seed
 from roughtape._runner.catalog.catalog import Overrides, ScenarioSource, load_scenario
 from roughtape._stats.arguments import whole
-from roughtape._worlds.bars.spec import BarsSpec, Costs, Source
+from roughtape._tables.price_source import Source
+from roughtape._worlds.bars.spec import BarsSpec, Costs
 from roughtape._worlds.bars.view import check_symbols, slots_for
 from roughtape._worlds.bars.weights import Limits
 from roughtape._worlds.trading.spec.scenario import TradingSpec

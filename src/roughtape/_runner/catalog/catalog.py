@@ -12,6 +12,7 @@ from roughtape._core.errors import InvalidArgument, ScenarioError, suggest
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Scenario
 from roughtape._core.text import read_text, shorten
+from roughtape._core.world import Fit
 from roughtape._runner.catalog.case_files import holds_cases, read_cases
 from roughtape._runner.catalog.overrides import apply_overrides, merge
 from roughtape._worlds import NAMES, world_kind, world_kinds
@@ -19,6 +20,8 @@ from roughtape._worlds import NAMES, world_kind, world_kinds
 FORMAT_VERSION = 1
 MAX_EXTENDS = 16
 DEFAULT_WORLD = "trading"
+# The override that holds a `Fit`. It comes first, so that a key set by name is never rescaled.
+FIT = "--fit"
 
 ScenarioSource: TypeAlias = Scenario | str | os.PathLike[str]
 Overrides: TypeAlias = Mapping[str, object] | None
@@ -74,7 +77,10 @@ def load_cases(path: Path, *, overrides: Overrides = None) -> list[Scenario]:
 
 def resolve_scenario(data: Json, source: str, overrides: Overrides = None) -> Scenario:
     """Check data that extends nothing, and fill in its defaults."""
-    data = apply_overrides(data, overrides or {}, source)
+    settings = dict(overrides or {})
+    if isinstance(fit := settings.pop(FIT, None), Fit):
+        data = _fitted(data, fit, settings, source)
+    data = apply_overrides(data, settings, source)
     world = data.get("world", DEFAULT_WORLD)
     if world not in NAMES:
         world = shorten(str(world))
@@ -94,6 +100,20 @@ def listing() -> Json:
         for name, members in kind.suites().items():
             suites.append({"name": name, "world": kind.name, "scenarios": list(members)})
     return {"scenarios": scenarios, "suites": suites}
+
+
+def _fitted(data: Json, fit: Fit, settings: Json, source: str) -> Json:
+    world = data.get("world", DEFAULT_WORLD)
+    if world not in NAMES:
+        return data  # Resolving it says so.
+    if (fitted := world_kind(world).fit) is None:
+        raise ScenarioError(
+            f"{source}: --symbols, --cash and --every are for order-book scenarios, and this one "
+            f"is of the {world} world. `roughtape show` lists the keys that --set can change."
+        )
+    # With price files, the symbols pick from those.
+    files = {key: value for key, value in settings.items() if key.partition(".")[0] == "data"}
+    return fitted(apply_overrides(data, files, source), fit, source)
 
 
 def _load(document: _Document, overrides: Overrides) -> Scenario:

@@ -23,8 +23,8 @@ from roughtape._runner.schemas.parts import (
     ref,
     table_of,
 )
+from roughtape._tables.price_source import Source
 from roughtape._worlds import NAMES, world_kinds
-from roughtape._worlds.bars.spec import Source
 
 _EXTENDS = described(TEXT, "A bundled scenario's name, or a path from this file's folder.")
 

@@ -1,18 +1,17 @@
 """From a user's price files to one table: the bars at which every symbol has a close."""
 
 import warnings
-from collections.abc import Iterator
 from datetime import UTC, datetime, time
 from itertools import pairwise
 from pathlib import Path
-from unicodedata import normalize
 
-from roughtape._core.errors import DataError, ScenarioError, suggest
-from roughtape._core.text import printable, shorten
-from roughtape._worlds.bars.layouts import Series, read_series
-from roughtape._worlds.bars.spec import MAX_CLOSE, MAX_SYMBOLS, MIN_CLOSE, PriceTable, Source
+from roughtape._core.errors import DataError, ScenarioError
+from roughtape._core.text import shorten
+from roughtape._tables.price_files import find_series
+from roughtape._tables.price_layouts import Series
+from roughtape._tables.price_source import Source
+from roughtape._worlds.bars.spec import MAX_CLOSE, MAX_SYMBOLS, MIN_CLOSE, PriceTable
 
-_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".gz")
 # Holidays differ between exchanges. Losing more bars than this share is worth a word.
 _QUIET_LOSS = 0.1
 # A two-for-one split, on a day when the price also moves a little.
@@ -20,10 +19,7 @@ _SPLIT_RATIO = 1.9
 
 
 def read_prices(source: Source, *, beside: Path) -> PriceTable:
-    """A relative path is looked for in the folder `beside`, then in the working directory."""
-    files = list(_files(source, beside))
-    place = shorten(", ".join(str(path) for _, path in files), 200)
-    found = _chosen(_by_symbol(files, source), source, place)
+    place, found = find_series(source, beside, MAX_SYMBOLS)
     closes = _by_time(found, place)
     shared = sorted(set.intersection(*map(set, closes.values())))
     if len(shared) < 2:
@@ -80,60 +76,6 @@ def check_prices(prices: PriceTable, source: str) -> None:
         raise ScenarioError(f"{source}: prices.closes: expected a row of {width} for each time.")
 
 
-def _files(source: Source, beside: Path) -> Iterator[tuple[str, Path]]:
-    """Each file, with the symbol that the user gave it, if any."""
-    data = [source.data] if isinstance(source.data, str) else source.data
-    if not data:
-        raise DataError("data: the list is empty. Give a price file, a folder, or several.")
-    for symbol, name in data.items() if isinstance(data, dict) else (("", name) for name in data):
-        if not name or "\0" in name or "\n" in name or len(name) > 1000:
-            raise DataError(f"data: {shorten(name, 40)!r} is not a file's name.")
-        path = Path(name).expanduser()
-        path = beside / path if (beside / path).exists() else path
-        paths = [path]
-        if path.is_dir():
-            # An archive beside other price files is most likely the one that they came in.
-            paths = _in_folder(path, _SUFFIXES) or _in_folder(path, (".zip",))
-        elif "*" in path.name:
-            paths = sorted(path.parent.glob(path.name))
-        if not paths:
-            raise DataError(f"{path}: no price file ({', '.join(_SUFFIXES)}) is there.")
-        yield from ((symbol, file) for file in paths)
-
-
-def _in_folder(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """Without hidden files, and the lock files of workbooks that are open."""
-    return sorted(file for file in folder.glob("[!.~]*") if file.suffix.lower() in suffixes)
-
-
-def _by_symbol(files: list[tuple[str, Path]], source: Source) -> dict[str, list[Series]]:
-    found: dict[str, list[Series]] = {}
-    spellings: dict[str, str] = {}
-    for given, path in files:
-        in_file = list(read_series(path, source))
-        if given and len(in_file) > 1:
-            raise DataError(f"{path}: it holds {len(in_file)} symbols, so it cannot be {given}.")
-        for series in in_file:
-            symbol = printable(shorten(normalize("NFKC", given or series.symbol), 64))
-            found.setdefault(spellings.setdefault(symbol.casefold(), symbol), []).append(series)
-    return found
-
-
-def _chosen(found: dict[str, list[Series]], source: Source, place: str) -> dict[str, list[Series]]:
-    if source.symbols is not None:
-        spellings = {symbol.casefold(): symbol for symbol in found}
-        for name in source.symbols:
-            if name.casefold() not in spellings:
-                raise DataError(f'{place}: there is no symbol "{name}".{suggest(name, found)}')
-        found = {(s := spellings[name.casefold()]): found[s] for name in source.symbols}
-    if len(found) > MAX_SYMBOLS:
-        raise DataError(
-            f"{place}: {len(found):,} symbols, and the limit is {MAX_SYMBOLS}. "
-            "Pick some with symbols=[...]."
-        )
-    return found
-
-
 def _by_time(found: dict[str, list[Series]], place: str) -> dict[str, dict[datetime, float]]:
     """Daily files meet on the date as written, whatever their zones. Others meet in UTC."""
     moments = [{bar[0] for part in parts for bar in part.bars} for parts in found.values()]
@@ -152,7 +94,7 @@ def _by_time(found: dict[str, list[Series]], place: str) -> dict[str, dict[datet
     closes: dict[str, dict[datetime, float]] = {}
     for symbol, parts in found.items():
         own = closes[symbol] = {}
-        for _, column, bars in parts:
+        for _, column, bars, _ in parts:
             for moment, close, row in bars:
                 if daily:
                     moment = datetime.combine(moment.date(), time())

@@ -2,20 +2,18 @@
 
 import warnings
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
 from roughtape._core.errors import ScenarioError
 from roughtape._core.jsonio import Json
 from roughtape._core.schema import convert
-from roughtape._worlds.bars.spec import MAX_DRAWN_DAYS, BarsSpec, Source
+from roughtape._tables.price_source import Source, part_source
+from roughtape._worlds.bars.spec import MAX_DRAWN_DAYS, BarsSpec
 
 
 def resolve(data: Json, source: str) -> BarsSpec:
-    data = dict(data)
-    reading = {key: _spelled(data.pop(key)) for key in Source.__struct_fields__ if key in data}
-    reading = {key: value for key, value in reading.items() if value is not None}
+    data, reading = part_source(data)
     spec = convert(data, BarsSpec, source)
     if reading:
         from roughtape._worlds.bars.files import read_prices
@@ -36,17 +34,6 @@ def resolve(data: Json, source: str) -> BarsSpec:
         check_prices(spec.prices, source)
     _check_length(spec, source)
     return replace(spec, n_symbols=len(spec.symbols))
-
-
-def _spelled(value: Any) -> object:
-    """Paths and dates as text."""
-    if isinstance(value, list | tuple):
-        return [_spelled(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _spelled(item) for key, item in value.items()}
-    if hasattr(value, "__fspath__"):
-        return value.__fspath__()
-    return value.isoformat() if hasattr(value, "isoformat") else value
 
 
 def _check_length(spec: BarsSpec, source: str) -> None:

@@ -63,17 +63,6 @@ class PriceTable(Settings, frozen=True):
     closes: list[list[Close]]
 
 
-class Source(Settings, frozen=True):
-    """The keys that say which prices to read. Reading replaces them with `prices`."""
-
-    data: str | list[str] | dict[str, str]
-    symbols: Annotated[list[str], Meta(min_length=1)] | None = None
-    start: str | None = None
-    end: str | None = None
-    day_first: bool | None = None
-    decimal: Literal["point", "comma"] | None = None
-
-
 class BarsSpec(Spec, frozen=True, kw_only=True):
     world: Literal["bars"] = "bars"
     mode: Literal["train", "eval"] = "train"

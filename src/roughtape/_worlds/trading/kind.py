@@ -8,6 +8,7 @@ from roughtape._core.orders import calls_for
 from roughtape._core.recording import Recording
 from roughtape._core.scenario import Seed
 from roughtape._core.world import SearchSpace, World, WorldKind, scenario_files
+from roughtape._worlds.trading.spec.fit import fit
 from roughtape._worlds.trading.spec.resolve import resolve, twin
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 from roughtape._worlds.trading.summarise import INSTRUCTIONS, summarise, terms
@@ -61,6 +62,7 @@ KIND = WorldKind(
     summarise=summarise,
     terms=terms,
     assess=_assess,
+    fit=fit,
     twin=twin,
     search_space=_search_space,
 )

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from roughtape._core.errors import DataError
 from roughtape._tables.cells import name_key, split_number
+from roughtape._tables.price_source import Source
 from roughtape._tables.table import Column, Table, read_table
-from roughtape._worlds.bars.spec import Source
 
 # In each list the first name found wins. An adjusted close counts splits and dividends.
 _CLOSES = (
@@ -24,6 +24,23 @@ _CLOSES = (
     *("fechamento", "zamkniecie", "slot", "settle", "nav", "c", "price", "kurs"),
     *("收盘", "收盘价", "終値", "종가"),
 )
+_FIELDS = {
+    "open": (
+        *("open", "open price", "opening price", "1. open", "px_open", "eröffnung", "erster"),
+        *("ouverture", "apertura", "abertura", "otwarcie", "o", "开盘", "开盘价", "始値", "시가"),
+    ),
+    "high": (
+        *("high", "high price", "2. high", "px_high", "hoch", "plus haut", "máximo", "massimo"),
+        *("máxima", "najwyzszy", "h", "最高", "最高价", "高値", "고가"),
+    ),
+    "low": (
+        *("low", "low price", "3. low", "px_low", "tief", "plus bas", "mínimo", "minimo"),
+        *("mínima", "najnizszy", "l", "最低", "最低价", "安値", "저가"),
+    ),
+    "close": _CLOSES[_CLOSES.index("close") :],
+    "volume": ("volume", "vol", "5. volume", "6. volume", "volumen", "wolumen", "v", "成交量"),
+}
+_FIELD_IN_NAME = re.compile(r"adj(?:usted)?[_ .]?close|adjusted|close|price", re.IGNORECASE)
 _TIMES = (
     *("datetime", "date/time", "date", "trade date", "timestamp", "open time", "time", "ts_event"),
     *("gmt time", "local time", "observation date", "datum", "fecha", "data", "day", "unix", "t"),
@@ -42,6 +59,28 @@ class Series(NamedTuple):
     symbol: str
     column: Column
     bars: list[tuple[datetime, float, int]]
+    table: Table
+
+    def beside(self) -> dict[str, Column]:
+        """Those of its "open", "high", "low", "close" and "volume" that the file has.
+
+        That close is the one that goes with the open, where `column` is an adjusted one.
+        """
+        table, column = self.table, self.column
+        if not table.has_header:
+            at = next(i for i, other in enumerate(table.columns) if other is column)
+            whole = at > 3 and not _holds_words(table.columns[at - 3])
+            return dict(zip(_FIELDS, table.columns[at - 3 :], strict=False)) if whole else {}
+        part = table.parts().get(column.label, table)
+        joined = _FIELD_IN_NAME.search(column.name)
+        found = {}
+        for field, names in _FIELDS.items():
+            if name_key(column.name) not in map(name_key, _CLOSES):
+                # One of several symbols, as in `AAPL.Close`, or in a table of closes alone.
+                names = (column.name.replace(joined[0], field),) if joined else ()
+            if match := part.find(*names):
+                found[field] = match
+        return found
 
 
 def read_series(path: Path, options: Source) -> Iterator[Series]:
@@ -65,7 +104,7 @@ def read_series(path: Path, options: Source) -> Iterator[Series]:
             if symbols and not names[row]:
                 raise table.error(row, "the symbol is missing. Fill it in or remove the row.")
             if names[row] not in found:
-                found[names[row]] = Series(names[row], column, [])
+                found[names[row]] = Series(names[row], column, [], table)
             if close is not None:
                 found[names[row]].bars.append((times[row], close, row))
         yield from found.values()
