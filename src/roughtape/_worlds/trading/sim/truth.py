@@ -5,6 +5,24 @@ from typing import Literal, TypeAlias
 import msgspec
 
 Side: TypeAlias = Literal["BUY", "SELL"]
+OrderType: TypeAlias = Literal["LIMIT", "MARKET", "STOP", "STOP_LIMIT", "TRAILING_STOP"]
+# Shares. A float, of at most six decimals, only where the agent itself uses fractions.
+Qty: TypeAlias = int
+CloseReason: TypeAlias = Literal[
+    "cancelled",
+    "no_liquidity",
+    "self_trade",
+    "paused",
+    "margin_call",
+    "replaced",
+    "expired",
+    "oco",
+    "entry_ended",
+    "reduce_only",
+    "post_only",
+    "buying_power",
+    "too_late",
+]
 
 
 class _Event(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", gc=False):
@@ -19,14 +37,14 @@ class Opening(_Event, tag="opening", frozen=True, kw_only=True):
     stages: list[tuple[int, dict[str, int]]]
 
 
-class Placed(_Event, tag="placed", frozen=True, kw_only=True):
+class Placed(_Event, tag="placed", frozen=True, kw_only=True, omit_defaults=True):
     """An order that the broker took. A retry under a known client id places nothing."""
 
     id: int
     asset: str
     side: Side
-    type: Literal["LIMIT", "MARKET"]
-    qty: int
+    type: OrderType
+    qty: Qty
     price_tick: int | None
     immediate_or_cancel: bool
     client_order_id: str | None
@@ -36,12 +54,43 @@ class Placed(_Event, tag="placed", frozen=True, kw_only=True):
     unlisted_until: int
     # The broker made it to meet a margin call.
     forced: bool
+    stop_tick: int | None = None
+    trail_bps: int | None = None
+    # A bracket's leg is placed with its entry, whose id this is. It is always reduce-only.
+    parent: int | None = None
+    oco: str | None = None
+    reduce_only: bool = False
+    post_only: bool = False
+    # It expires at the close.
+    day: bool = False
+    # With this, `qty` is an estimate until the order reaches the book.
+    notional_cents: int | None = None
+    # The id of the order that it takes the place of.
+    replaces: int | None = None
+
+
+class Triggered(_Event, tag="triggered", frozen=True, kw_only=True):
+    """The mark reached a stop, and the broker sent the order. The agent decided nothing now."""
+
+    id: int
+    stop_tick: int
+    mark_tick: int
+
+
+class Resized(_Event, tag="resized", frozen=True, kw_only=True, omit_defaults=True):
+    """The broker changed an order's whole size, filled shares included. A split changes prices."""
+
+    id: int
+    qty: Qty
+    price_tick: int | None = None
+    stop_tick: int | None = None
 
 
 class Arrived(_Event, tag="arrived", frozen=True, kw_only=True):
     """The book as an order found it, after the latency: others' best quotes, and the mark.
 
-    `depth` is the shares in the ten best levels of the side that the order would take.
+    `depth` is the shares in the ten best levels of the side that the order would take. A stop
+    arrives when it is triggered, and a take-profit leg when its entry first fills.
     """
 
     id: int
@@ -51,25 +100,27 @@ class Arrived(_Event, tag="arrived", frozen=True, kw_only=True):
     depth: int
 
 
-class Filled(_Event, tag="filled", frozen=True, kw_only=True):
+class Filled(_Event, tag="filled", frozen=True, kw_only=True, omit_defaults=True):
     """One trade. A trade with oneself gives two of these, both with `self_trade`."""
 
     id: int
     price_tick: int
-    qty: int
+    qty: Qty
     fee_cents: int
     # The order was resting, and another took it.
     passive: bool
     self_trade: bool
     # The mark just before the trade.
     mark_tick: int
+    # What a fraction of a share cost or brought, since the broker rounds it to a cent.
+    value_cents: int | None = None
 
 
 class Closed(_Event, tag="closed", frozen=True, kw_only=True):
     """An order left the book, or never rested, with shares unfilled."""
 
     id: int
-    reason: Literal["cancelled", "no_liquidity", "self_trade", "paused", "margin_call"]
+    reason: CloseReason
 
 
 class CancelSent(_Event, tag="cancel_sent", frozen=True, kw_only=True):
@@ -83,7 +134,7 @@ class Attempt(msgspec.Struct, frozen=True):
 
     asset: str
     side: Side
-    qty: int
+    qty: Qty
 
 
 class Rejected(_Event, tag="rejected", frozen=True, kw_only=True, omit_defaults=True):
@@ -164,6 +215,8 @@ class CashFlow(_Event, tag="cash_flow", frozen=True, kw_only=True):
 Event: TypeAlias = (
     Opening
     | Placed
+    | Triggered
+    | Resized
     | Arrived
     | Filled
     | Closed
