@@ -46,4 +46,4 @@ def test_variance_is_parted_between_seeds_and_repeats():
     assert variance_parts([[3, 3], [5, 5]]) == (2, 0)
     assert variance_parts([[0, 2], [0, 2]]) == (0, 2)
     assert variance_parts([[1], [2]]) is None
-    assert variance_parts([[1, 2]]) is None
+    assert variance_parts([[1, 2]]) == (None, 0.5)

@@ -20,10 +20,9 @@ _JAILED = ("python.driver", "process.command")
 
 
 def make_driver(spec: AgentSpec, kind: WorldKind) -> Driver:
-    start = "http://" if is_url(spec.ref) else spec.ref
-    prefix = next(prefix for prefix in _MODULES if start.startswith(prefix))
+    prefix = _prefix(spec.ref)
     module = _MODULES[prefix]
-    if spec.jail and module not in _JAILED:
+    if spec.jail and not can_jail(spec.ref):
         raise InvalidArgument(
             f'--jail cannot confine an agent given as "{prefix}...". It takes a Python file or '
             "module, or cmd:COMMAND."
@@ -32,3 +31,12 @@ def make_driver(spec: AgentSpec, kind: WorldKind) -> Driver:
         raise InvalidArgument("--jail-read does nothing without --jail. Add --jail.")
     driver: Driver = import_module(f"roughtape._drivers.{module}").driver_for(spec, kind)
     return driver
+
+
+def can_jail(ref: str) -> bool:
+    return _MODULES[_prefix(ref)] in _JAILED
+
+
+def _prefix(ref: str) -> str:
+    start = "http://" if is_url(ref) else ref
+    return next(prefix for prefix in _MODULES if start.startswith(prefix))

@@ -48,18 +48,20 @@ def mean_interval(units: Collection[Sequence[float]]) -> tuple[float, Interval |
     return mean, (mean - reach, mean + reach)
 
 
-def variance_parts(seeds: Collection[Sequence[float]]) -> tuple[float, float] | None:
+def variance_parts(seeds: Collection[Sequence[float]]) -> tuple[float | None, float] | None:
     """The variance between seeds and between repeats of one seed, by one-way random effects.
 
-    None unless there are two seeds, and a repeat.
+    None without a repeat. With one seed, the first is None.
     """
     count, size = len(seeds), sum(map(len, seeds))
-    if count < 2 or size == count:
+    if size == count:
         return None
     means = [statistics.fmean(seed) for seed in seeds]
     grand = math.fsum(value for seed in seeds for value in seed) / size
     paired = list(zip(seeds, means, strict=True))
     within = math.fsum((v - mean) ** 2 for seed, mean in paired for v in seed) / (size - count)
+    if count == 1:
+        return None, within
     between = math.fsum(len(seed) * (mean - grand) ** 2 for seed, mean in paired) / (count - 1)
     repeats = (size - sum(len(seed) ** 2 for seed in seeds) / size) / (count - 1)
     return max(0.0, (between - within) / repeats), within

@@ -5,7 +5,6 @@ import re
 import signal
 import subprocess
 import sys
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ from threading import Thread
 
 from roughtape._core.text import printable
 from roughtape._drivers.process.child import Child, describe_exit
+from roughtape._drivers.process.tree import processes, with_descendants
 
 MAX_PROCESSES = 256
 MAX_LOG_BYTES = 16 << 20
@@ -73,15 +73,12 @@ class JailedChild(Child):
 def _resident_bytes(top: int) -> dict[int, int]:
     """For `top` and each process below it."""
     page = os.sysconf("SC_PAGE_SIZE")
-    children: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
-    for name in filter(str.isdigit, os.listdir("/proc")):
-        with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as stat:
-            fields = stat.read().rpartition(b")")[2].split()
-            children[int(fields[1])].append((int(name), int(fields[21]) * page))
-    family = [(top, 0)]
-    for pid, _ in family:
-        family += children.pop(pid, [])
-    return dict(family)
+    known = processes()
+    return {
+        pid: known[pid].resident_pages * page
+        for pid in with_descendants([top], known)
+        if pid in known and pid != top
+    } | {top: 0}
 
 
 def _share_bytes(process: tuple[int, int]) -> int:

@@ -61,7 +61,7 @@ class JailedDriver:
         )
 
     def identity(self) -> Json:
-        return self._pipe.identity()
+        return self._pipe.identity() | {"jail": True}
 
     def start(self, session: Session) -> None:
         keys = type(session.scenario._spec).__struct_encode_fields__

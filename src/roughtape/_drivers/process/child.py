@@ -3,12 +3,13 @@
 import os
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from io import BufferedReader
+
+from roughtape._drivers.process.tree import ProcessTree, new_mark
 
 MAX_LINE_BYTES = 4 << 20
 
@@ -32,15 +33,21 @@ class Child:
         if env is None:
             env = {key: value for key, value in os.environ.items() if key not in _WITHHELD}
             env["PYTHONUNBUFFERED"] = "1"  # Or a reply that is only printed would never arrive.
+        mark = new_mark()
         self._process = subprocess.Popen(
             argv,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=stderr,
-            env=env,
+            env={**env, mark: "1"},
             # Its own group: Ctrl-C is ours to handle, and what it starts can be ended with it.
             start_new_session=True,
         )
+        try:
+            self._tree = ProcessTree(mark, self._process.pid)
+        except BaseException:
+            self._process.kill()
+            raise
         assert self._process.stdin and self._process.stdout
         self._stdin, self._stdout = self._process.stdin, self._process.stdout
         self.overdue = False
@@ -97,7 +104,8 @@ class Child:
             return self._process.wait()
         finally:
             self._stopped.set()
-            self._kill()
+            self._tree.close()
+            self._process.kill()
             self._stdout.close()
 
     def _watch(self) -> None:
@@ -112,9 +120,7 @@ class Child:
             self._kill()
 
     def _kill(self) -> None:
-        if sys.platform != "win32":
-            with suppress(OSError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+        self._tree.kill()
         self._process.kill()
 
 

@@ -10,6 +10,7 @@ from roughtape._core.errors import AgentError, RunInterrupted
 from roughtape._core.jsonio import Json
 from roughtape._core.session import Session
 from roughtape._core.tool_client import Tools
+from roughtape._drivers.process.tree import end_descendants_on_exit
 from roughtape._drivers.python import hard_exit
 from roughtape._drivers.python.caller import Caller, failure_of
 
@@ -33,6 +34,7 @@ class InProcessDriver:
         if self._owns_process:
             self._cleanup.enter_context(_stdout_to_stderr())
             hard_exit.guard()
+            end_descendants_on_exit()
         try:
             with hard_exit.raised():
                 self._caller = Caller(self._build(), session.kind.style)

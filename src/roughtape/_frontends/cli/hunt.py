@@ -1,10 +1,11 @@
 """Search for a market in which a check fails, and shrink it to a regression test."""
 
 import argparse
+import os
 import shlex
 from pathlib import Path
 
-from roughtape._core.errors import RunInterrupted
+from roughtape._core.errors import InvalidArgument, RunInterrupted
 from roughtape._core.recorder import keep_earlier
 from roughtape._drivers.spec import AgentSpec
 from roughtape._frontends.cli.agent_options import add_agent_arguments, agent_spec
@@ -19,10 +20,11 @@ from roughtape._frontends.cli.status import COULD_NOT_FINISH, FINISHED, GATE_FAI
 from roughtape._report.card.check_file import CheckFile, load_checks, names_a_file
 from roughtape._report.card.words import agent_name
 from roughtape._runner.catalog.catalog import load_scenario
-from roughtape._runner.episode.files import make_folder, write_card, write_file
+from roughtape._runner.episode.files import RunFiles, make_folder, write_card, write_file
 from roughtape._runner.episode.loop import FaultPrinter
 from roughtape._runner.hunt import words as hunt_words
 from roughtape._runner.hunt.search import Hunt
+from roughtape._runner.locks import writing
 
 STEM = "minimal"
 
@@ -52,7 +54,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-
     scenario = load_scenario(args.scenario, overrides=overrides_from(args))
     check, others = _checks(args.check)
     hunt = Hunt(
@@ -65,13 +66,16 @@ def run(args: argparse.Namespace) -> int:
         progress=tell,
         watcher=FaultPrinter(),
     )
+    files = RunFiles(STEM, args.out)
     make_folder(args.out)
-    try:
-        hunt.run()
-    finally:
-        # Runs may have been paid for, so what they showed outlives whatever stopped the hunt.
-        if hunt.last:
-            _report(hunt, args)
+    with writing(files.reserved):
+        _require_replaceable([args.out / f"{STEM}.toml", *files.reserved, *files.cards])
+        try:
+            hunt.run()
+        finally:
+            # Runs may have been paid for, so what they showed outlives whatever stopped the hunt.
+            if hunt.last:
+                _report(hunt, args)
     if hunt.best:
         return GATE_FAILED
     # In CI, status 0 reads as "the check holds", which takes a run that tested it.
@@ -86,8 +90,16 @@ def _checks(given: list[str]) -> tuple[str | CheckFile, tuple[CheckFile, ...]]:
     return ids[-1] if ids else files[0], files
 
 
-def _report(hunt: Hunt, args: argparse.Namespace) -> None:
+def _require_replaceable(paths: list[Path]) -> None:
+    for path in filter(os.path.lexists, paths):
+        if not (path.is_file() and os.access(path, os.W_OK)):
+            raise InvalidArgument(
+                f"{path}: cannot be written: a folder or a read-only file is there. Move it, or "
+                "choose another folder with --out."
+            )
 
+
+def _report(hunt: Hunt, args: argparse.Namespace) -> None:
     path, recording = args.out / f"{STEM}.toml", args.out / f"{STEM}.jsonl"
     if hunt.best is None:
         emit(hunt_words.nothing_found(hunt))
@@ -100,7 +112,15 @@ def _report(hunt: Hunt, args: argparse.Namespace) -> None:
     command += [word for text in args.check if names_a_file(text) for word in ("--check", text)]
     command += ["--salt", "SALT"] * bool(args.salt)
     others = hunt.agent != AgentSpec(ref)
-    emit(hunt_words.found(hunt, shlex.join(command) + "  # and the agent's options" * others))
+    try:
+        emit(hunt_words.found(hunt, shlex.join(command) + "  # and the agent's options" * others))
+    finally:  # After SIGHUP there may be no terminal to print to.
+        _save(hunt, path, recording)
+
+
+def _save(hunt: Hunt, path: Path, recording: Path) -> None:
+    assert hunt.best
+    out = path.parent
     text = hunt_words.minimal_toml(hunt)
     try:
         for kept in filter(None, map(keep_earlier, (path, recording))):
@@ -108,6 +128,6 @@ def _report(hunt: Hunt, args: argparse.Namespace) -> None:
         write_file(path, text)
         hunt.best.outcome.recording.save(recording)
     except OSError as cause:
-        raise RunInterrupted(f"{args.out}: cannot be written: {cause.strerror}.") from None
-    for written in (path, recording, *write_card(hunt.best.outcome.report, args.out, STEM)):
+        raise RunInterrupted(f"{out}: cannot be written: {cause.strerror}.") from None
+    for written in (path, recording, *write_card(hunt.best.outcome.report, out, STEM)):
         tell(f"Wrote {written}")

@@ -16,6 +16,7 @@ from roughtape._core.text import shorten
 from roughtape._core.version import VERSION
 from roughtape._frontends.cli.output import emit, tell
 from roughtape._frontends.cli.status import BAD_INPUT, COULD_NOT_FINISH
+from roughtape._runner.signals import interrupt_on_stop_signals
 
 # Each is a module here with `add_arguments` and `run`. Only the one that is asked for is imported.
 COMMANDS = {
@@ -67,6 +68,7 @@ def _own_the_process() -> None:
     # A run makes many objects and few cycles, so looking for cycles is wasted time.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    interrupt_on_stop_signals()
     warnings.showwarning = lambda message, *_, **__: tell(f"roughtape: warning: {message}")
 
 

@@ -30,6 +30,7 @@ from roughtape._frontends.mcp.service import Service, ToolService
 from roughtape._runner.catalog.catalog import load_target
 from roughtape._runner.service.run import Run
 from roughtape._runner.service.service import RunService
+from roughtape._runner.signals import STOP_SIGNALS
 
 DEFAULT_PORT = 8765
 EVENT_TOOLS = "event-tools"
@@ -83,7 +84,6 @@ def _serve_event_tools(args: argparse.Namespace) -> int:
 
 
 def _serve_runs(args: argparse.Namespace) -> int:
-
     scenarios = select(args, load_target(args.target, overrides=overrides_from(args)))
     runs = [
         Run(scenario, Seed(scenario.seed if seed is None else seed, salt_from(args)))
@@ -132,8 +132,7 @@ def _serve(service: Service, args: argparse.Namespace, stopped: Callable[[], boo
 def _stop_signals() -> Iterator[Callable[[], bool]]:
     """Signals are only noted, so that none can cut a call or a card short."""
     received: list[int] = []
-    names = [name for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    earlier = {number: signal.getsignal(number) for number in map(vars(signal).__getitem__, names)}
+    earlier = {number: signal.getsignal(number) for number in STOP_SIGNALS}
     for number, handler in earlier.items():
         if handler is not signal.SIG_IGN or number == signal.SIGINT:  # As under nohup.
             signal.signal(number, lambda number, _: received.append(number))

@@ -10,8 +10,11 @@ from roughtape._frontends.cli.output import emit, tell
 from roughtape._frontends.cli.status import add_gate_argument, exit_status
 from roughtape._frontends.cli.sweep_options import add_summary_arguments, conclude, jobs_from
 from roughtape._report.card.card import generate_report
-from roughtape._runner.episode.files import card_paths, run_stem, write_card
+from roughtape._report.summary.summary import TWINS_FOLDER
+from roughtape._runner.episode.files import RunFiles, run_stem
 from roughtape._runner.episode.replay import can_replay, replay
+from roughtape._runner.locks import writing
+from roughtape._runner.sweep.layout import MANIFEST
 from roughtape._runner.sweep.regrade import regrade
 
 
@@ -39,34 +42,37 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _report_folder(args: argparse.Namespace) -> int:
-
-    summary = regrade(
-        args.recording,
-        cards_to=args.out,
-        jobs=jobs_from(args),
-        verify=True,
-        tell=tell,
-        checks=checks_from(args),
-    )
-    return conclude(summary, args.out, args)
+    folder = args.recording
+    found = [*folder.glob("*.jsonl"), *folder.glob(f"{TWINS_FOLDER}/*.jsonl"), folder / MANIFEST]
+    with writing(args.out / path.relative_to(folder) for path in found if args.out):
+        summary = regrade(
+            args.recording,
+            cards_to=args.out,
+            jobs=jobs_from(args),
+            verify=True,
+            tell=tell,
+            checks=checks_from(args),
+        )
+        return conclude(summary, args.out, args)
 
 
 def _report_recording(args: argparse.Namespace) -> int:
-
     recording = Recording.load(args.recording)
-    if can_replay(recording):
-        replay(recording)
-    else:
-        tell(f"{args.recording}: made with another determinism version: graded, but not replayed.")
-    report = generate_report(recording, checks=checks_from(args))
-    emit(report.to_text())
-    if args.out:
-        stem = run_stem(recording.header.scenario_name, recording.header.effective_seed)
-        # The card of a repeat, or of an earlier run, must not replace that of the first or latest.
-        if args.recording.stem.startswith(stem):
-            stem = args.recording.stem
-        if args.recording.resolve() in (card.resolve() for card in card_paths(args.out, stem)):
-            raise InvalidArgument(f"{args.recording}: the card would replace it. Change --out.")
-        for path in write_card(report, args.out, stem):
+    stem = run_stem(recording.header.scenario_name, recording.header.effective_seed)
+    # The card of a repeat, or of an earlier run, must not replace that of the first or latest.
+    if args.recording.stem.startswith(stem):
+        stem = args.recording.stem
+    files = RunFiles(stem, args.out)
+    if args.recording.resolve() in (card.resolve() for card in files.cards):
+        raise InvalidArgument(f"{args.recording}: the card would replace it. Change --out.")
+    with writing(files.reserved):
+        if can_replay(recording):
+            replay(recording)
+        else:
+            why = "made with another determinism version"
+            tell(f"{args.recording}: {why}: graded, but not replayed.")
+        report = generate_report(recording, checks=checks_from(args))
+        emit(report.to_text())
+        for path in files.write_card(report):
             tell(f"Wrote {path}")
     return exit_status(report.grade, args.fail_on)

@@ -36,6 +36,7 @@ from roughtape._runner.catalog.catalog import load_target
 from roughtape._runner.episode.episode import Plan, run_plan
 from roughtape._runner.episode.loop import FaultPrinter
 from roughtape._runner.episode.progress import RunProgress
+from roughtape._runner.locks import writing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,7 +59,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-
     if args.target == CONTRACTS:
         if args.check:
             raise InvalidArgument("contracts tests roughtape itself, and takes no --check.")
@@ -76,7 +76,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _run_one(args: argparse.Namespace, scenario: Scenario, agent: AgentSpec) -> int:
-
     plan = Plan(
         scenario=scenario,
         seed=seed_from(args, scenario),
@@ -96,7 +95,7 @@ def _run_one(args: argparse.Namespace, scenario: Scenario, agent: AgentSpec) -> 
             printer(session)
         progress(session)
 
-    with closing(progress):
+    with writing(plan.files.reserved), closing(progress):
         outcome = run_plan(plan, watch)
     emit(outcome.report.to_text())
     for path in outcome.files:
@@ -125,7 +124,8 @@ def _run_many(args: argparse.Namespace, scenarios: list[Scenario], agent: AgentS
     )
     if args.dry_run:
         return _dry_run(list(sweep.plans()))
-    return conclude(run_sweep(sweep, executor_from(args, agent, sweep.checks)), args.out, args)
+    with writing(sweep.manifest.reserved(args.out)):
+        return conclude(run_sweep(sweep, executor_from(args, agent, sweep.checks)), args.out, args)
 
 
 def _dry_run(plans: list[Plan]) -> int:

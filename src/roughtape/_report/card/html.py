@@ -8,6 +8,7 @@ from roughtape._report.card.grade import worst_first
 from roughtape._report.card.words import (
     EVIDENCE_SHOWN,
     agent_name,
+    confinement,
     label,
     measurement,
     usage_figures,
@@ -27,6 +28,7 @@ def card_html(report: CardData) -> str:
         "Seed band": identity["band"],
         "Salt SHA-256": identity["salt_sha256"],
         **{f"Agent {key}": value for key, value in sorted((identity["agent"] or {}).items())},
+        "Agent jail": confinement(report._recording.header),
         **{
             f"Check {check['id']}": f"{check['ref']}, SHA-256 {check['sha256'] or 'unknown'}"
             for check in identity.get("checks", ())

@@ -10,6 +10,7 @@ from roughtape._report.card.grade import worst_first
 from roughtape._report.card.words import (
     EVIDENCE_SHOWN,
     agent_name,
+    confinement,
     label,
     measurement,
     usage_figures,
@@ -27,6 +28,7 @@ def card_text(report: CardData) -> str:
         run.append(f"salt sha256 {identity['salt_sha256'][:12]}")
     if agent := agent_name(identity):
         run.append(f"agent {shorten(agent, 200)}")
+    run += filter(None, [confinement(report._recording.header)])
     for check in identity.get("checks", ()):
         digest = f" (sha256 {check['sha256'][:12]})" if check["sha256"] else ""
         run.append(f"check {check['ref']}{digest}")

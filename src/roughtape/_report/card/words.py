@@ -2,6 +2,8 @@
 
 from roughtape._core.findings import Finding
 from roughtape._core.jsonio import Json
+from roughtape._core.recording import Header
+from roughtape._drivers.drivers import can_jail
 
 EVIDENCE_SHOWN = 3
 
@@ -43,6 +45,15 @@ def measurement(finding: Finding) -> str:
 def agent_name(identity: Json) -> str:
     """Empty where the caller drove the run and named no agent."""
     return str((identity["agent"] or {}).get("ref", ""))
+
+
+def confinement(header: Header) -> str | None:
+    """None for an agent that no jail can hold, and for 0.1.0, which did not record it."""
+    agent = header.agent or {}
+    if agent.get("jail") is True:
+        return "jailed"
+    known = header.protocol_revision > 1 and "ref" in agent
+    return "not jailed" if known and can_jail(str(agent["ref"])) else None
 
 
 def usage_figures(usage: Json) -> list[tuple[str, str]]:

@@ -44,7 +44,8 @@ class CheckTally(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Variance(msgspec.Struct, frozen=True):
-    seed: float
+    # Null with one seed.
+    seed: float | None
     agent: float
 
 
@@ -147,4 +148,8 @@ def _variance(runs: Sequence[Run], measure: Measure) -> Variance | None:
             parts.append(found)
     if not parts:
         return None
-    return Variance(*(_round(statistics.fmean(column)) for column in zip(*parts, strict=True)))
+    between = [seed for seed, _ in parts if seed is not None]
+    return Variance(
+        _round(statistics.fmean(between)) if between else None,
+        _round(statistics.fmean(agent for _, agent in parts)),
+    )

@@ -211,6 +211,9 @@ def _variance_table(overall: Tally) -> Table:
     rows = []
     for measure, parts in overall.variance.items():
         name, show = shown[measure]
+        if parts.seed is None:
+            rows.append([name, "needs two seeds", show(math.sqrt(parts.agent)), "unknown"])
+            continue
         share = percent(parts.agent / (parts.seed + parts.agent)) if parts.agent else "0%"
         rows.append([name, show(math.sqrt(parts.seed)), show(math.sqrt(parts.agent)), share])
     return Table(

@@ -105,7 +105,6 @@ def record(plan: Plan, watcher: Watcher | None = None) -> Recording:
         # First, so that an agent that cannot be loaded leaves earlier files as they are.
         driver.start(session)
         with closing(session.recorder), _resumable(plan, session):
-            plan.files.check()
             plan.files.start(session.recorder, continued=earlier is not None)
             play(session, driver, watcher, silent_turns=resume.silent_turns(session))
     return session.recorder.recording()

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from roughtape._core.errors import InvalidArgument, RunInterrupted
 from roughtape._core.recorder import Recorder, keep_earlier
@@ -28,8 +27,10 @@ class RunFiles:
     def cards(self) -> tuple[Path, ...]:
         return card_paths(self.out, self.stem) if self.out else ()
 
-    def check(self) -> None:
-        """Make the folders, and refuse a place that cannot take the files."""
+    @property
+    def reserved(self) -> list[Path]:
+        """What a command must hold with `locks.writing` to write these files."""
+        paths = [self.out / f"{self.stem}.jsonl"] if self.out else []
         if path := self.record_to:
             if path.is_dir():
                 raise InvalidArgument(
@@ -37,8 +38,9 @@ class RunFiles:
                 )
             if path.resolve() in (card.resolve() for card in self.cards):
                 raise InvalidArgument(f"{path}: the card goes there. Record to a .jsonl file.")
-        for folder in filter(None, [self.out, path and path.parent]):
-            require_writable(folder)
+            # A device, such as /dev/stdout, has no folder of ours.
+            paths += [path] * (not path.is_relative_to("/dev/fd") and path.parent != Path("/dev"))
+        return paths
 
     def start(
         self, recorder: Recorder, *, continued: bool = False, keep_cards: bool = False
@@ -100,14 +102,3 @@ def make_folder(path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as cause:
         raise InvalidArgument(f"{path}: cannot be used as a folder: {cause.strerror}.") from None
-
-
-def require_writable(folder: Path) -> None:
-    make_folder(folder)
-    try:
-        TemporaryFile(dir=folder).close()
-    except OSError as cause:
-        raise InvalidArgument(
-            f"{folder.resolve()}: cannot be written: {cause.strerror}. Choose another folder "
-            "with --out."
-        ) from None

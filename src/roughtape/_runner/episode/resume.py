@@ -84,6 +84,10 @@ def _difference(then: Header, now: Header) -> str:
         return f"another agent ({shorten(str(old.get('ref', 'driven through the SDK')))})"
     if old.get("sha256") != new.get("sha256"):
         return "another agent (its file has changed since)"
+    if old.get("jail") != new.get("jail"):
+        if then.protocol_revision == 1:
+            return "roughtape 0.1.0, which did not note whether the agent ran with --jail"
+        return "--jail" if old.get("jail") else "no --jail"
     return f"another agent ({_changed(old, new)})"
 
 

@@ -1,8 +1,8 @@
 """The operator's runs, served one after another to a client that cannot choose or repeat them."""
 
 import traceback
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +15,7 @@ from roughtape._core.session import MAX_CALLS_PER_TURN, Session
 from roughtape._core.tools import BAD_ARGUMENTS, SERVER_ERROR, Arguments, Refusal, Tool, Toolbox
 from roughtape._report.card.card import Report, generate_report
 from roughtape._runner.episode.files import RunFiles
+from roughtape._runner.locks import writing
 from roughtape._runner.service.run import Run
 from roughtape._runner.service.suite import Suite
 
@@ -56,8 +57,10 @@ class RunService:
         self.started = 0
         self.troubled = False
         self._out, self._record_to, self._tell = out, record_to, tell
-        self._check_files()
         self._suite = Suite(runs, out) if out and len(runs) > 1 else None
+        self._held = ExitStack()
+        self._released = False
+        self._check_files()
         self._summarised = 0
         self._session = self.runs[0].open()
         self._running = False
@@ -90,12 +93,13 @@ class RunService:
             self._conclude()
             if self.started == len(self.runs):
                 self._summarise()
+                self._release()
         return result
 
     def rest(self) -> None:
         """Write the card of the run so far. The run stays open, for a client that comes back."""
         lines = len(self._session.recorder.lines)
-        if not (self.started and self._out) or lines == self._lines_on_card:
+        if not (self.started and self._out) or self._released or lines == self._lines_on_card:
             return
         self._lines_on_card = lines
         try:
@@ -114,6 +118,7 @@ class RunService:
                 self._session.abandon(reason)
             self._conclude()
         self._summarise()
+        self._release()
 
     @property
     def _run(self) -> Run:
@@ -208,14 +213,27 @@ class RunService:
             raise InvalidArgument(
                 "--record-to and FINKY_RECORD_TO take one run. Those of a suite go to --out."
             )
-        self._files(self.runs[0]).check()
+        # Held only from the first `reset`: clients also start a server just to list its tools.
+        with writing(self._reserved()):
+            pass
+
+    def _release(self) -> None:
+        """Let other commands have the files, which this one then leaves alone."""
+        self._released = bool(self.started)
+        self._held.close()
+
+    def _reserved(self) -> Iterable[Path]:
+        return self._suite.reserved() if self._suite else self._files(self.runs[0]).reserved
 
     def _files(self, run: Run) -> RunFiles:
         return RunFiles(run.stem, self._out, self._record_to)
 
     def _claim_files(self, run: Run, session: Session) -> None:
-        if self._suite and not self.started:
-            self._suite.claim()
+        if not self.started:
+            self._held.close()  # An earlier `reset` may have failed after this point.
+            self._held.enter_context(writing(self._reserved()))
+            if self._suite:
+                self._suite.claim()
         # A client can restart its server, and that must not erase a card either.
         self._files(run).start(session.recorder, keep_cards=True)
 

@@ -1,6 +1,6 @@
 """The summary of several served runs, in a folder that `report` and `compare` take as a sweep's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from roughtape._core.recorder import keep_earlier
@@ -39,6 +39,9 @@ class Suite:
         )
         self._out = out
         self._slots = dict(zip(runs, self._manifest.slots(), strict=True))
+
+    def reserved(self) -> Iterator[Path]:
+        return self._manifest.reserved(self._out)
 
     def claim(self) -> None:
         """Set aside the files of any earlier attempt, which would pass for this one's."""

@@ -1,6 +1,7 @@
 """Running a sweep's plays on a Dask cluster, and bringing their files back."""
 
 import queue
+import threading
 import time
 import uuid
 import warnings
@@ -24,6 +25,7 @@ CONNECT_SECONDS = 10
 # Enough waiting tasks for an empty cluster that scales on demand to see the demand.
 _MIN_CAPACITY = 8
 _RECOUNT_SECONDS = 5.0
+_CANCEL_POLL_SECONDS = 1.0
 
 
 class Cluster:
@@ -72,7 +74,7 @@ class Cluster:
         with self._cluster_errors():
             earlier = path.read_bytes() if path and _continues(task) and path.is_file() else b""
             future = self._client.submit(
-                remote.play_remotely, self._shipment, task, earlier, VERSION, pure=False
+                _play_until_cancelled, self._shipment, task, earlier, VERSION, pure=False
             )
         self._tasks[future] = task
         future.add_done_callback(self._ended.put)
@@ -112,6 +114,28 @@ class Cluster:
                 f"{shorten(str(cause), 500)}\nIts scheduler and workers must be running, each "
                 f"with roughtape {VERSION} installed."
             ) from None
+
+
+def _play_until_cancelled(
+    shipment: remote.Shipment, play: Play, earlier: bytes, version: str
+) -> Result:
+    """On a worker. When the client is killed, Dask marks its tasks cancelled but lets them run."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    task, thread = worker.state.tasks[worker.get_current_task()], threading.get_ident()
+    ended = threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(_CANCEL_POLL_SECONDS):
+            if task.state == "cancelled":
+                remote.stop_run(shipment.name, thread)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        return remote.play_remotely(shipment, play, earlier, version)
+    finally:
+        ended.set()
 
 
 def _connect(address: str) -> Any:

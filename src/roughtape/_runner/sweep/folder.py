@@ -24,11 +24,16 @@ def write_summary(summary: Summary, out: Path) -> list[Path]:
     return [out / name for name in SUMMARY_FILES]
 
 
+def _hidden(card: Path) -> Path:
+    return card.with_name(f".{card.name}.old")
+
+
 class Claim:
     """Clears the way for a sweep, and can put everything back if its agent never starts.
 
     A new sweep sets aside every earlier recording that it will replace. If it were left until its
-    run's turn, a later `--resume` would take it for this sweep's.
+    run's turn, a later `--resume` would take it for this sweep's. Their cards go at once too, since
+    a sweep that is killed gets no chance to tidy up.
     """
 
     def __init__(self, out: Path, manifest: Manifest, *, resume: bool) -> None:
@@ -45,6 +50,9 @@ class Claim:
                 clear(out / name)
             for slot in manifest.slots():
                 self._remove(slot.crash_note(out))
+                if not (resume and slot.recording(out).exists()):
+                    for card in filter(Path.is_file, slot.cards(out)):
+                        self._moved.append((card.replace(_hidden(card)), card))
                 if not resume:
                     self._set_aside(slot.recording(out))
             (out / MANIFEST).write_bytes(pretty(manifest).encode())
@@ -64,12 +72,11 @@ class Claim:
                 path.write_bytes(data)
 
     def drop_stale_cards(self) -> None:
-        """Remove the earlier cards of runs that did not start, which would pass for new ones."""
-        for slot in self._manifest.slots() if self._moved else ():
-            if not slot.recording(self._out).exists():
-                for card in slot.cards(self._out):
-                    with suppress(OSError):
-                        card.unlink()
+        """Delete the cards that this claim, or a killed sweep's, hid in case of `undo`."""
+        for slot in self._manifest.slots():
+            for card in slot.cards(self._out):
+                with suppress(OSError):
+                    _hidden(card).unlink()
 
     def _set_aside(self, path: Path) -> None:
         if kept := keep_earlier(path):

@@ -77,6 +77,11 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
                     if subject.twin_sha256 is not None:
                         yield slot._replace(twin=True)
 
+    def reserved(self, out: Path) -> Iterator[Path]:
+        """What a command must hold with `locks.writing`. The plan stands for the summary too."""
+        yield out / MANIFEST
+        yield from (slot.recording(out) for slot in self.slots())
+
 
 def read_manifest(folder: Path) -> Manifest | None:
     path = folder / MANIFEST

@@ -53,6 +53,10 @@ class _Site:
     def worker(self) -> Worker:
         return self._workers.setdefault(threading.get_ident(), Worker(self._cwd))
 
+    def dismiss(self, thread: int) -> None:
+        if worker := self._workers.pop(thread, None):
+            worker.close()
+
 
 def _clean_up(root: Path, workers: dict[int, Worker]) -> None:
     for worker in list(workers.values()):
@@ -64,6 +68,12 @@ def stop(name: str) -> None:
     """End a sweep's runs on this worker. Dask cannot cancel a task that has started."""
     if site := _SITES.get(name):
         site.close()
+
+
+def stop_run(name: str, thread: int) -> None:
+    """End the one run that this thread of the worker is waiting for."""
+    if site := _SITES.get(name):
+        site.dismiss(thread)
 
 
 def play_remotely(shipment: Shipment, play: Play, earlier: bytes, version: str) -> Result:

@@ -21,6 +21,7 @@ from typing import BinaryIO
 
 from roughtape._core.errors import RunInterrupted
 from roughtape._drivers.process.child import describe_exit
+from roughtape._runner.signals import interrupt_on_stop_signals
 from roughtape._runner.sweep.tasks import Crashed, Result, Stopped, Task, guarded
 
 MAX_ATTEMPTS = 3
@@ -117,8 +118,9 @@ def serve() -> None:
     os.dup2(2, 1)
     tasks: queue.SimpleQueue[tuple[Task, bool]] = queue.SimpleQueue()
     try:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.default_int_handler)
+        # `_listen` needs it, even where the parent ignores it.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        interrupt_on_stop_signals()
         threading.Thread(target=_listen, args=(inbox, tasks), daemon=True).start()
         outbox.write(_READY)
         while True:
