@@ -14,7 +14,7 @@ from roughtape._core.jsonio import Json
 from roughtape._core.session import MAX_CALLS_PER_TURN, Session
 from roughtape._core.tools import BAD_ARGUMENTS, SERVER_ERROR, Arguments, Refusal, Tool, Toolbox
 from roughtape._report.card.card import Report, generate_report
-from roughtape._runner.episode.files import RunFiles
+from roughtape._runner.episode.files import RunFiles, make_folder
 from roughtape._runner.locks import writing
 from roughtape._runner.service.run import Run
 from roughtape._runner.service.suite import Suite
@@ -213,6 +213,8 @@ class RunService:
             raise InvalidArgument(
                 "--record-to and FINKY_RECORD_TO take one run. Those of a suite go to --out."
             )
+        if self._out:
+            make_folder(self._out)
         # Held only from the first `reset`: clients also start a server just to list its tools.
         with writing(self._reserved()):
             pass
