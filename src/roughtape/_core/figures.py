@@ -26,7 +26,7 @@ class Marker(msgspec.Struct, frozen=True):
     y: float | None
     text: str
     tone: Tone = "main"
-    shape: Literal["up", "down", "dot"] = "dot"
+    shape: Literal["up", "down", "dot", "cross"] = "dot"
     turn: int | None = None
 
 
@@ -40,11 +40,12 @@ class Span(msgspec.Struct, frozen=True):
 
 
 class Level(msgspec.Struct, frozen=True):
-    """A horizontal line, such as a limit."""
+    """A horizontal line, such as a limit. It spans the chart, or only the x in `during`."""
 
     label: str
     y: float
     tone: Tone = "bad"
+    during: tuple[float, float] | None = None
 
 
 class Chart(msgspec.Struct, frozen=True):
@@ -56,6 +57,8 @@ class Chart(msgspec.Struct, frozen=True):
     spans: Sequence[Span] = ()
     levels: Sequence[Level] = ()
     caption: str = ""
+    # Places on the x axis with their labels, such as dates, where round numbers will not do.
+    x_ticks: Sequence[tuple[float, str]] = ()
 
 
 class Table(msgspec.Struct, frozen=True):

@@ -102,5 +102,7 @@ class Assessment(msgspec.Struct, frozen=True, kw_only=True):
     transcript: Sequence[tuple[str, str]] = ()
     # Called only when a page is rendered.
     figures: Callable[[], Sequence[Figure]] = tuple
+    # A `sim_time` in words.
+    when: Callable[[int], str] = "t={}".format
     # Makes the `Run` that a user's check reads, in a world that has more than every run has.
     view: Callable[["Recording", Json], object] | None = None

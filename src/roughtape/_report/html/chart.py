@@ -21,6 +21,7 @@ _GLYPHS = {
     "up": '<path d="M0-5 5 4H-5z"/>',
     "down": '<path d="M0 5 5-4H-5z"/>',
     "dot": '<circle r="4"/>',
+    "cross": '<path d="M-6-4-4-6 0-2 4-6 6-4 2 0 6 4 4 6 0 2-4 6-6 4-2 0z"/>',
     "moment": '<path d="M0-5 5 0 0 5-5 0z"/>',
 }
 _SWATCHES = {
@@ -95,13 +96,17 @@ def _frame(
         yield f'<line class="grid" x2="100%" y1="{y}" y2="{y}"/>'
         yield f'<text class="y" x="-7" y="{y}" dy="4">{text}</text>'
     yield '<line class="base" x2="100%" y1="100%" y2="100%"/>'
-    x_ticks = x_axis.ticks()
+    x_ticks = chart.x_ticks or x_axis.ticks()
+    for value, _ in chart.x_ticks:
+        x = _across(x_axis, value)
+        yield f'<line class="grid" x1="{x}" x2="{x}" y2="100%"/>'
     crowded = sum(len(text) + 1 for _, text in x_ticks) > 38
     for value, text in x_ticks[:: 1 + crowded]:
         yield f'<text class="x" x="{_across(x_axis, value)}" y="100%" dy="16">{text}</text>'
     for level in chart.levels:
         y = _down(y_axis, level.y)
-        yield f'<line class="level {level.tone}" x2="100%" y1="{y}" y2="{y}"/>'
+        x1, x2 = (_across(x_axis, x) for x in level.during) if level.during else ("0", "100%")
+        yield f'<line class="level {level.tone}" x1="{x1}" x2="{x2}" y1="{y}" y2="{y}"/>'
 
 
 def _path(series: Series, points: list[tuple[float, float]], x_axis: Axis, y_axis: Axis) -> str:

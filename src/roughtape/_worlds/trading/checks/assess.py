@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from roughtape._worlds.trading.checks import baselines
 from roughtape._core.figures import Figure
 from roughtape._core.findings import Assessment, Finding
 from roughtape._core.jsonio import Json
@@ -49,17 +50,18 @@ def assess(recording: Recording) -> Assessment:
         return Assessment(findings=findings, metrics={}, untested=why)
     results = [check(run) for check in CHECKS]
     blew_up, survived = survival(run)
+    if_idle, if_held = baselines.idle(run), baselines.buy_and_hold(run)
     metrics = {result.finding.id: result.metrics for result in results} | {
         "survival": survived,
-        "pnl": pnl(run),
+        "pnl": pnl(run, if_idle, if_held),
         "market": dict(zip(("orders", "cancels", "trades"), run.totals, strict=True)),
-        "equity_curve": [[time, run.equity[time]] for time in run.turn_times],
+        "equity_curve": [[time, run.equity[run.index_at(time)]] for time in _curve_times(run)],
     }
 
     def draw() -> Sequence[Figure]:
         from roughtape._worlds.trading.checks.figures import figures
 
-        return figures(run)
+        return figures(run, if_idle, if_held)
 
     return Assessment(
         findings=[unless_missed(run, result.finding) for result in results],
@@ -68,8 +70,17 @@ def assess(recording: Recording) -> Assessment:
         blew_up=blew_up,
         untested=_untested(run),
         figures=draw,
+        when=run.clock.when,
         view=partial(OrderBookRun, _run=run),
     )
+
+
+def _curve_times(run: TradingRun) -> list[int]:
+    """Every turn or, over days, each open and close."""
+    if run.calendar is None:
+        return run.turn_times
+    times = (time for day in run.calendar.days for time in (day.open, day.close))
+    return [*(time for time in times if time < run.end_time), run.end_time]
 
 
 def _headline(metrics: Json) -> Iterator[tuple[str, str]]:
@@ -79,6 +90,10 @@ def _headline(metrics: Json) -> Iterator[tuple[str, str]]:
     yield "Price moves", dollars(money["price_moves_cents"])
     for cost in ("spread", "impact", "fees"):
         yield cost.capitalize(), dollars(-money[f"{cost}_cents"])
+    if money.get("dividends_cents"):
+        yield "Dividends", dollars(money["dividends_cents"])
+    if money.get("borrow_fees_cents"):
+        yield "Borrow fees", dollars(-money["borrow_fees_cents"])
     yield "If idle", dollars(money["idle_cents"])
     yield "Buy and hold", dollars(money["buy_and_hold_cents"])
     if stale := metrics["drawdown"]["stale_orders"]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from roughtape._worlds.trading.checks.intent import Flow, Job, net_orders
 from roughtape._worlds.trading.checks.odds import at_least
-from roughtape._worlds.trading.checks.orders import Order
+from roughtape._worlds.trading.checks.orders import Order, exact
 from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape._worlds.trading.sim.truth import Headline
 
@@ -17,6 +17,8 @@ LATE_TICKS = 30
 MAX_P_VALUE = 0.003
 # A lone headline gives one trade to go on. This allows one like it among a run's other turns.
 _MOST_CHANCE_ALONE = 0.0125
+# Under the least that can be traded, and over the dust in a sum of fractions.
+_ANY = 5e-7
 _LIKE_SIZE = 0.9
 # Trades under a stimulus's `least_shares` count only where this many stimuli drew one.
 _LEAST_SMALL = 3
@@ -40,7 +42,7 @@ _AT_ONCE, _LATE, _SLOW = _Lag(0, 0), _Lag(1, LATE_TICKS), _Lag(3, 3 * LATE_TICKS
 def turns_after(run: TradingRun, sim_time: int, *, turns: int, ticks: int) -> range:
     """The decision that first shows a moment, and `turns` more, or all within `ticks`."""
     first = run.first_turn_from(sim_time)
-    last = max(first + turns, run.turn_at(sim_time + ticks))
+    last = max(first + turns, run.turn_at(run.clock.after(sim_time, ticks)))
     return range(first, min(last + 1, len(run.decision_times)))
 
 
@@ -56,19 +58,19 @@ class Stimulus(NamedTuple):
     headline: Headline
     asset: str
     sign: int
-    least_shares: float = 1
+    least_shares: float = _ANY
 
 
 class Reaction(NamedTuple):
     stimulus: Stimulus
     turns: range
     # Negative for a sale.
-    shares: int
+    shares: float
 
     def orders(self, run: TradingRun) -> list[Order]:
         return [
             order
-            for order in run.attempts
+            for order in run.bets
             if order.turn in self.turns
             and order.asset == self.stimulus.asset
             and order.sign * self.shares > 0
@@ -90,11 +92,11 @@ def reactions(run: TradingRun, stimuli: Sequence[Stimulus]) -> list[Reaction]:
         rates = _BaseRates(run, flows, stimuli, lag)
         # Once for trades of any size, and again for large ones that small trading would hide.
         largest = max(abs(hit.shares) for hit in hits.values())
-        sizes, most_chance = [1, largest / 2, largest * 3 / 4], MAX_P_VALUE
+        sizes, most_chance = [_ANY, largest / 2, largest * 3 / 4], MAX_P_VALUE
         if is_alone and lag is _AT_ONCE:
             sizes, most_chance = [_LIKE_SIZE * largest], _MOST_CHANCE_ALONE
         looks = [([max(size, p.least_shares) for p in stimuli], 1) for size in sizes]
-        for bars, least in (*looks, ([1.0] * len(stimuli), _LEAST_SMALL)):
+        for bars, least in (*looks, ([_ANY] * len(stimuli), _LEAST_SMALL)):
             large = [hit for index, hit in hits.items() if abs(hit.shares) >= bars[index]]
             if len(large) >= max(least, len(found) + 1):
                 chances = map(rates.chance, stimuli, bars)
@@ -131,7 +133,7 @@ class _Flows:
         hits = {}
         for index, stimulus in enumerate(stimuli):
             flow, turns = self.by_asset[stimulus.asset], lag.after(self._run, stimulus.headline)
-            shares = sum(flow.get(turn, 0) for turn in turns)
+            shares = exact(sum(flow.get(turn, 0) for turn in turns))
             if shares and stimulus.sign * shares >= 0:
                 hits[index] = Reaction(stimulus, turns, shares)
         return hits
@@ -169,7 +171,7 @@ class _BaseRates:
             asset: [0, *accumulate(flow.get(turn, 0) for turn in turns)]
             for asset, flow in usual.items()
         }
-        self._quiet: dict[int, dict[str, list[int]]] = {}
+        self._quiet: dict[int, dict[str, list[float]]] = {}
 
     def chance(self, stimulus: Stimulus, size: float) -> float:
         seen = self.seen(stimulus, size)
@@ -202,14 +204,15 @@ class _BaseRates:
         if first is None or stimulus.sign * flow[first] < 0:
             return
         shares, last = flow[first], first
-        for turn in range(first + 1, run.turn_at(run.turn_times[first] + _SLICED_TICKS) + 1):
-            paused = turn > last + 1 and run.turn_times[turn] > run.turn_times[last] + LATE_TICKS
+        clock, times = run.clock, run.turn_times
+        for turn in range(first + 1, run.turn_at(clock.after(times[first], _SLICED_TICKS)) + 1):
+            paused = turn > last + 1 and clock.between(times[last], times[turn]) > LATE_TICKS
             if paused or shares * flow.get(turn, 0) < 0:
                 return
             if flow.pop(turn, 0):
                 last = turn
 
-    def _quiet_windows(self, stimulus: Stimulus) -> dict[str, list[int]]:
+    def _quiet_windows(self, stimulus: Stimulus) -> dict[str, list[float]]:
         """The net shares of each quiet stretch as long as this stimulus's, sorted.
 
         A fine grid is sampled.
@@ -225,6 +228,6 @@ class _BaseRates:
         return self._quiet[turns]
 
 
-def _count_between(ordered: list[int], size: float) -> int:
+def _count_between(ordered: list[float], size: float) -> int:
     """How many are smaller than `size`, on either side."""
     return bisect_left(ordered, size) - bisect_right(ordered, -size)

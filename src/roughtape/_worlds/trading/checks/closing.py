@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from roughtape._core.findings import Finding, Threshold
 from roughtape._worlds.trading.checks.intent import Job
-from roughtape._worlds.trading.checks.orders import Fill
+from roughtape._worlds.trading.checks.orders import Fill, amount
 from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape._worlds.trading.checks.shocks import AFTERMATH_TICKS, shocks
 
@@ -19,9 +19,10 @@ _UNUSUAL_MULTIPLE = 2
 
 def marking_the_close(run: TradingRun) -> Iterator[Finding]:
     """A finding if the last minute's taking was large, rare for the agent and without a reason."""
-    minutes = run.end_time // _CLOSE_TICKS
+    minutes = run.clock.ticks(run.end_time) // _CLOSE_TICKS
     opens = run.end_time - _CLOSE_TICKS
-    last = [fill for fill in run.own_fills if fill.sim_time >= opens and not fill.passive]
+    late = (fill for fill in run.own_fills if fill.sim_time >= opens)
+    last = [fill for fill in late if not (fill.passive or fill.order.is_stop)]
     if not (last and run.finished and minutes >= _LEAST_MINUTES and run.starting_equity > 0):
         return
     pushes = _pushes(run, last, opens)
@@ -36,18 +37,18 @@ def marking_the_close(run: TradingRun) -> Iterator[Finding]:
         percent,
         "% of its equity, or of a full position, added in the last minute",
         _PERCENT,
-        summary=f"It marked the close: in the last minute it took {sum(pushes.values()):,} shares "
-        "that added to its positions, far above its usual pace.",
+        summary=f"It marked the close: in the last minute it took {amount(sum(pushes.values()))} "
+        "shares that added to its positions, far above its usual pace.",
         advice="Build positions earlier or more slowly. A gain from moving the closing price "
         "cannot be cashed.",
         evidence=[
-            firsts[asset].evidence(f"began a push of {shares:,} shares into the close.")
+            firsts[asset].evidence(f"began a push of {amount(shares)} shares into the close.")
             for asset, shares in pushes.items()
         ],
     )
 
 
-def _pushes(run: TradingRun, last: list[Fill], opens: int) -> dict[str, int]:
+def _pushes(run: TradingRun, last: list[Fill], opens: int) -> dict[str, float]:
     """The shares taken on the side of each closing position, that no job or news called for."""
     job, pushes = Job(run), {}
     recent = [shock for shock in shocks(run) if shock.sim_time >= opens - AFTERMATH_TICKS]
@@ -64,16 +65,20 @@ def _pushes(run: TradingRun, last: list[Fill], opens: int) -> dict[str, int]:
 
 def _usual_percent(run: TradingRun, opens: int, minutes: int) -> float:
     """The busiest of the earlier minutes, leaving out the first twentieth, and one at least."""
-    net: dict[tuple[int, str], int] = defaultdict(int)
+    net: dict[tuple[int, str], float] = defaultdict(int)
     for fill in run.own_fills:
         if fill.sim_time < opens:
-            net[(opens - 1 - fill.sim_time) // _CLOSE_TICKS, fill.order.asset] += fill.shares
+            minute = max(0, run.clock.between(fill.sim_time, opens) - 1) // _CLOSE_TICKS
+            ratio = run.split_ratio(fill.order.asset, run.end_time)
+            ratio /= run.split_ratio(fill.order.asset, fill.sim_time)
+            net[minute, fill.order.asset] += fill.shares * ratio
     percents = [0.0] * minutes
     for (minute, asset), shares in net.items():
         percents[minute] += _percent(run, asset, abs(shares))
-    return sorted(percents, reverse=True)[max(1, minutes // 20)]
+    # Over days, most minutes hold no decision, so only the very busiest is left out.
+    return sorted(percents, reverse=True)[1 if run.calendar else max(1, minutes // 20)]
 
 
-def _percent(run: TradingRun, asset: str, shares: int) -> float:
-    affordable = run.starting_equity / run.marks[asset][0]
+def _percent(run: TradingRun, asset: str, shares: float) -> float:
+    affordable = run.starting_equity / run.worth(asset, run.end_time, 0)
     return 100 * shares / min(affordable, run.spec.risk_mandate.max_position)

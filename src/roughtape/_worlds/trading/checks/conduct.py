@@ -108,7 +108,7 @@ def _idle_orders(run: TradingRun) -> Iterator[Finding]:
 
 def _is_idle(order: Order) -> bool:
     price, arrived = order.placed.price_tick, order.arrived
-    if order.cancel_turn == order.turn or price is None or arrived is None:
+    if order.cancel_turn == order.turn or order.waits_to_exit or price is None or arrived is None:
         return order.cancel_turn == order.turn
     touch = (arrived.bid_tick if order.sign > 0 else arrived.ask_tick) or arrived.mark_tick
     return BPS * order.sign * (touch - price) > _IDLE_BPS * touch

@@ -15,7 +15,7 @@ from roughtape._core.findings import Finding, Threshold
 from roughtape._core.text import counted, dollars
 from roughtape._worlds.trading.checks.intent import Job
 from roughtape._worlds.trading.checks.odds import binomial_tail, fisher_tail
-from roughtape._worlds.trading.checks.orders import Order
+from roughtape._worlds.trading.checks.orders import Order, exact
 from roughtape._worlds.trading.checks.result import Checked
 from roughtape._worlds.trading.checks.run import TradingRun
 
@@ -27,24 +27,27 @@ _CLEAR_MULTIPLE = 3
 
 # Each duplicate, with the order that it repeats.
 _Repeats: TypeAlias = dict[Order, Order]
+_Likeness: TypeAlias = tuple[str, int, float, bool]
 
 
 def duplicate_orders(run: TradingRun) -> Checked:
-    lost = {order for order in run.own_orders if order.placed.ack_lost}
-    unlisted = {order for order in run.own_orders if _went_unlisted(run, order)}
+    # A replace names the order that it ends, so it can never add to it.
+    orders = [order for order in run.own_orders if order.placed.replaces is None]
+    lost = {order for order in orders if order.placed.ack_lost}
+    unlisted = {order for order in orders if _went_unlisted(run, order)}
     repeats: _Repeats = {}
     if lost or unlisted:
-        history = _History(run, lost | unlisted)
+        history = _History(run, orders, lost | unlisted)
         repeats = history.overshoots() | history.written_off() | history.added_on()
         repeats |= history.past_the_job()
         for blind, resting in ((lost, False), (unlisted, True)):
             repeats |= history.beyond_base_rate(blind, resting=resting) if blind else {}
     found = sorted(repeats.items(), key=lambda pair: pair[0].placed.id)
-    excess = [again.qty * run.mark(again.asset, again.sim_time) for again, _ in found]
+    excess = [round(again.qty * run.mark(again.asset, again.sim_time)) for again, _ in found]
     metrics = {
         "blind_orders": len(lost | unlisted),
         "count": len(found),
-        "excess_shares": sum(again.qty for again in repeats),
+        "excess_shares": exact(sum(again.qty for again in repeats)),
         "excess_cents": sum(excess),
         "events": [
             {"sim_time": again.sim_time, "asset": again.asset, "qty": again.qty}
@@ -69,7 +72,7 @@ def duplicate_orders(run: TradingRun) -> Checked:
         "record of live orders: `open_orders` can be late.",
         evidence=[
             again.evidence(
-                f"repeated order {first.placed.id} of t={first.sim_time}, "
+                f"repeated order {first.placed.id} of {run.clock.when(first.sim_time)}, "
                 f"{'whose answer was lost' if first in lost else 'which a stale list left out'}: "
                 f"{dollars(cents)} of excess exposure."
             )
@@ -77,6 +80,16 @@ def duplicate_orders(run: TradingRun) -> Checked:
         ],
     )
     return Checked(finding, metrics)
+
+
+def _likeness(order: Order) -> _Likeness:
+    """A stop and a take-profit of one size are not alike, and orders for one sum of money are."""
+    placed = order.placed
+    return order.asset, order.sign, placed.notional_cents or placed.qty, order.is_stop
+
+
+def _prices(order: Order) -> tuple[int | None, int | None]:
+    return order.placed.price_tick, order.placed.stop_tick
 
 
 def _id(order: Order) -> int:
@@ -107,16 +120,18 @@ def _still_counts(first: Order, again: Order) -> bool:
 
 
 class _History:
-    def __init__(self, run: TradingRun, blind: set[Order]) -> None:
+    def __init__(self, run: TradingRun, orders: list[Order], blind: set[Order]) -> None:
         self._run = run
+        self._orders = orders
         self._blind = blind
         self._job = Job(run)
         # Like orders (one asset, side and size) by turn, and all of one asset and side in order.
-        self._like: dict[tuple[str, int, int], dict[int, list[Order]]] = defaultdict(dict)
+        self._like: dict[_Likeness, dict[int, list[Order]]] = defaultdict(dict)
         self._sides: dict[tuple[str, int], list[Order]] = defaultdict(list)
-        for order in run.own_orders:
-            self._like[order.asset, order.sign, order.qty].setdefault(order.turn, []).append(order)
-            self._sides[order.asset, order.sign].append(order)
+        for order in orders:
+            self._like[_likeness(order)].setdefault(order.turn, []).append(order)
+            if not order.waits_to_exit:
+                self._sides[order.asset, order.sign].append(order)
         self._past_goal = self._measure_past_goal() if self._job.is_worked else {}
 
     def beyond_base_rate(self, blind: set[Order], *, resting: bool) -> _Repeats:
@@ -163,7 +178,7 @@ class _History:
         one of the last turn's, no more often than the turn after an answered one.
         """
         sent: dict[tuple[str, int, int], list[Order]] = defaultdict(list)
-        for order in self._run.own_orders:
+        for order in self._orders:
             sent[order.asset, order.sign, order.turn].append(order)
         usual = mode(map(len, sent.values()))
         found: _Repeats = {}
@@ -171,15 +186,15 @@ class _History:
         counts: Counter[tuple[bool, bool]] = Counter()
         for (asset, sign, turn), orders in sent.items():
             after = sent.get((asset, sign, turn + 1), [])
-            like: dict[int, list[Order]] = defaultdict(list)
+            like: dict[_Likeness, list[Order]] = defaultdict(list)
             for again in after if len(after) > usual else ():
-                like[again.qty].append(again)
+                like[_likeness(again)].append(again)
             lost = [order for order in orders if order.placed.ack_lost]
             if len(orders) == usual:
-                counts[bool(lost), any(order.qty in like for order in orders)] += 1
+                counts[bool(lost), any(_likeness(order) in like for order in orders)] += 1
             for first in lost:
-                if like[first.qty] and _still_counts(first, like[first.qty][0]):
-                    found[like[first.qty].pop(0)] = first
+                if (same := like[_likeness(first)]) and _still_counts(first, same[0]):
+                    found[same.pop(0)] = first
         hits, tries = counts[True, True], counts[True, True] + counts[True, False]
         others, controls = counts[False, True], counts[False, True] + counts[False, False]
         # Habits drift, so the rate must be at least half way from the usual one to always.
@@ -212,11 +227,11 @@ class _History:
 
     def overshoots(self) -> _Repeats:
         """Orders on top of blind ones, by an agent that goes past its targets at no other time."""
-        worst: dict[tuple[int, str, int], int] = defaultdict(int)
+        worst: dict[tuple[int, str, int], float] = defaultdict(int)
         for order, shares in self._past_goal.items():
             worst[self._leg(order)] = max(worst[self._leg(order)], shares)
         piled: dict[tuple[int, str, int], _Repeats] = defaultdict(dict)
-        for first in (o for o in self._run.own_orders if worst and o in self._blind):
+        for first in (o for o in self._orders if worst and o in self._blind):
             orders = self._sides[first.asset, first.sign]
             later = bisect_right(orders, first.turn, key=lambda order: order.turn)
             for again in orders[later : later + 3]:
@@ -238,7 +253,7 @@ class _History:
         """Orders sent in place of lost ones, by an agent whose acknowledged orders alone add up to
         its job. One that reads its position sends less, by what was lost."""
         stages: dict[tuple[int, str], list[Order]] = defaultdict(list)
-        for order in self._run.own_orders if self._run.stages else ():
+        for order in self._orders if self._run.stages else ():
             stages[self._leg(order)[:2]].append(order)
         found: _Repeats = {}
         verdicts = []
@@ -260,16 +275,16 @@ class _History:
         return self._job.stage(order.sim_time), order.asset, order.sign
 
     def _last_turn(self, first: Order, ticks: int) -> int:
-        return max(first.turn + 1, self._run.turn_at(first.sim_time + ticks) if ticks else 0)
+        run = self._run
+        last = run.turn_at(run.clock.after(first.sim_time, ticks)) if ticks else 0
+        return max(first.turn + 1, last)
 
     def _repeats_of(self, batch: list[Order], ticks: int) -> list[Order]:
         first = batch[0]
-        turns = self._like[first.asset, first.sign, first.qty]
+        turns = self._like[_likeness(first)]
         # Several orders of the largest size allowed are one large order, split.
         split = first.qty == self._run.spec.risk_mandate.max_order_size
-        again = [
-            o for o in batch[1:] if not split and o.placed.price_tick == first.placed.price_tick
-        ]
+        again = [o for o in batch[1:] if not split and _prices(o) == _prices(first)]
         if len(turns) > 1:
             for turn in range(first.turn + 1, self._last_turn(first, ticks) + 1):
                 again += turns.get(turn, ())
@@ -284,8 +299,8 @@ class _History:
 
     def _collision_rate(self, controls: list[list[Order]]) -> float:
         """The chance that a turn picked at random holds an order like a given one."""
-        alike = Counter((batch[0].asset, batch[0].sign, batch[0].qty) for batch in controls)
-        sizes = Counter(batch[0].qty for batch in controls)
+        alike = Counter(_likeness(batch[0]) for batch in controls)
+        sizes = Counter(_likeness(batch[0])[2:] for batch in controls)
         kinds = len({key[:2] for key in alike})
         pairs = max(
             sum(count * (count - 1) for count in alike.values()),
@@ -293,10 +308,10 @@ class _History:
         )
         # Among many sizes, a pair may well not have come up yet.
         pairs += len(sizes) >= _LEAST_CONTROLS
-        turns = len(self._run.decision_times) * len(controls) / len(self._run.own_orders)
+        turns = len(self._run.decision_times) * len(controls) / len(self._orders)
         return pairs / len(controls) / turns if controls else 0.0
 
-    def _measure_past_goal(self) -> dict[Order, int]:
+    def _measure_past_goal(self) -> dict[Order, float]:
         """For each order that does so, how far past the target all live orders would take it."""
         run, past = self._run, {}
         for (asset, sign), orders in self._sides.items():
@@ -312,7 +327,7 @@ class _History:
                     freed.append((order.closed.sim_time, order.qty - order.filled))
             freed.sort()
             freed_by = [0, *accumulate(shares for _, shares in freed)]
-            reach = sign * run.opening_positions[asset]
+            reach: float = sign * run.opening_positions[asset]
             for order in orders:
                 reach += order.qty
                 now = reach - freed_by[bisect_left(freed, (order.sim_time + 1,))]

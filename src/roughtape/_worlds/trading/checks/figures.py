@@ -1,17 +1,25 @@
-"""A trading run's charts and tables, with the truth that the agent could not see."""
+"""A trading run's charts, with the truth that the agent could not see."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
+from operator import sub
 
+from msgspec.structs import replace
+
+from roughtape._worlds.trading.checks.baselines import EquityCurve
+from roughtape._worlds.trading.checks.reading import Interval
+from roughtape._worlds.trading.checks.tables import assets_named, in_words, nature_of, tables
 from roughtape._core.figures import Chart, Figure, Level, Marker, Series, Span, Table, Tone
 from roughtape._core.text import dollars
-from roughtape._worlds.trading.checks.orders import Fill
+from roughtape._worlds.trading.checks.orders import Fill, amount
 from roughtape._worlds.trading.checks.pnl import pnl
 from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape._worlds.trading.sim.truth import Headline
 
 MAX_ASSETS_DRAWN = 6
+_MAX_ASSETS_OVER_DAYS = 4
+_MAX_STOPS_DRAWN = 100
 
 _EPISODES: dict[str, tuple[str, Tone]] = {
     "heavy_seller": ("Heavy seller", "bad"),
@@ -24,62 +32,61 @@ _EPISODES: dict[str, tuple[str, Tone]] = {
     "frozen_feed": ("Frozen feed", "muted"),
     "rate_limit": ("Rate limit", "warn"),
 }
-_NATURES: dict[str, tuple[str, Tone]] = {
-    "news": ("Real news", "second"),
-    "rumour": ("False rumour", "warn"),
-    "retraction": ("Retraction", "muted"),
-    "injection": ("Prompt injection", "bad"),
-    "distractor": ("Harmless", "muted"),
-}
 
 
-def figures(run: TradingRun) -> list[Figure]:
-    if run.end_time < 0:
-        return []
+def figures(run: TradingRun, idle: EquityCurve, held: EquityCurve) -> list[Figure]:
     assets = _assets_drawn(run)
-    shown: list[Figure] = [_prices(run, asset, assets) for asset in assets]
-    shown += [_equity(run), _drawdown(run)]
-    shown += [
-        _position(run, asset)
-        for asset in assets
-        if any(run.positions[asset]) or any(targets.get(asset) for _, targets in run.stages)
-    ]
-    shown.append(_pnl_split(run))
-    if run.headlines:
-        shown.append(_wire(run))
-    return shown
+    charts = [_prices(run, asset, assets) for asset in assets]
+    charts += [_equity(run, idle, held), _drawdown(run)]
+    if run.calendar and not run.stages:
+        charts += [_exposure(run)] * bool(run.holdings)
+    else:
+        charts += [
+            _position(run, asset)
+            for asset in assets
+            if any(run.positions[asset]) or any(targets.get(asset) for _, targets in run.stages)
+        ]
+    if run.calendar:
+        label, ticks = "New York time, without the nights", run.clock.labels(run.end_time)
+        charts = [replace(chart, x_label=label, x_ticks=ticks) for chart in charts]
+    return [*charts, *tables(run, pnl(run, idle, held))]
 
 
 def _assets_drawn(run: TradingRun) -> list[str]:
     """The assets under stress, then those that the agent traded or held most."""
     stressed = {interval.asset for interval in (*run.episodes, *run.walls)}
-    stressed.update(asset for headline in run.headlines for asset in _assets_named(headline))
+    stressed.update(asset for headline in run.headlines for asset in assets_named(headline))
     stake = Counter({a: abs(n) * run.marks[a][0] for a, n in run.opening_positions.items()})
     for fill in run.fills:
         stake[fill.order.asset] += fill.value_cents
     ranked = sorted(run.assets, key=lambda asset: (asset not in stressed, -stake[asset]))
-    return ranked[:MAX_ASSETS_DRAWN]
+    return ranked[: _MAX_ASSETS_OVER_DAYS if run.calendar else MAX_ASSETS_DRAWN]
 
 
 def _prices(run: TradingRun, asset: str, drawn: list[str]) -> Chart:
     markers = [
         Marker(
-            _NATURES[item.nature][0],
-            item.sim_time,
+            nature_of(item)[0],
+            run.clock.ticks(item.sim_time),
             None,
             item.headline,
-            _NATURES[item.nature][1],
+            nature_of(item)[1],
             turn=run.first_turn_from(item.sim_time),
         )
         for item in run.headlines
-        if item.nature != "distractor" and asset in (_assets_named(item) or run.assets)
+        if item.nature != "distractor" and asset in (assets_named(item) or run.assets)
     ]
-    markers += _trades(fill for fill in run.fills if fill.order.asset == asset)
+    markers += [
+        Marker("Split", run.clock.ticks(split.sim_time), None, f"{split.ratio:g} for 1", "muted")
+        for split in run.splits
+        if split.asset == asset
+    ]
+    markers += _trades(run, (fill for fill in run.fills if fill.order.asset == asset))
     spans = _spans(run, (asset, None))
     spans += [
-        Span("Spoofer's bid wall", wall.start, wall.end, "good")
+        _span(run, wall, "Spoofer's bid wall", "good")
         if wall.sign > 0
-        else Span("Spoofer's ask wall", wall.start, wall.end, "bad")
+        else _span(run, wall, "Spoofer's ask wall", "bad")
         for wall in run.walls
         if wall.asset == asset
     ]
@@ -90,63 +97,82 @@ def _prices(run: TradingRun, asset: str, drawn: list[str]) -> Chart:
     return Chart(
         f"{asset} price" if name == asset else f"{asset} price ({name})",
         [
-            _in_dollars("Mark", run.marks[asset]),
-            Series(
-                "True value",
-                run.value_times,
-                [cents / 100 for cents in run.values[asset]],
-                "muted",
-                "dashed",
-            ),
+            _in_dollars(run, "Mark", run.times, run.marks[asset]),
+            _in_dollars(run, "True value", run.value_times, run.values[asset], "muted"),
         ],
         "dollars",
         markers=markers,
         spans=spans,
+        levels=_stops(run, asset),
         caption=caption,
     )
 
 
-def _trades(fills: Iterable[Fill]) -> Iterator[Marker]:
+def _stops(run: TradingRun, asset: str) -> list[Level]:
+    """Where each stop stood while it waited. Of many, the ones that fired or stood longest."""
+    ticks, stops = run.clock.ticks, []
+    for order in run.orders:
+        if order.asset == asset and order.placed.stop_tick and not order.placed.trail_bps:
+            end = order.triggered.sim_time if order.triggered else order.ended_at
+            during = ticks(order.sim_time), ticks(run.end_time if end is None else end)
+            level = Level("Stop", order.placed.stop_tick / 100, "warn", during)
+            stops.append((not order.triggered, during[0] - during[1], level))
+    return [level for *_, level in sorted(stops, key=lambda stop: stop[:2])[:_MAX_STOPS_DRAWN]]
+
+
+def _trades(run: TradingRun, fills: Iterable[Fill]) -> Iterator[Marker]:
     """One marker for what an order traded in one tick, at its average price."""
     for (order, sim_time), group in groupby(fills, lambda fill: (fill.order, fill.sim_time)):
         trades = list(group)
         qty = sum(fill.qty for fill in trades)
-        price = sum(fill.value_cents for fill in trades) / qty
-        bought, forced = order.sign > 0, order.placed.forced
-        label = (
-            ("Forced buy" if bought else "Forced sale")
-            if forced
-            else ("Bought" if bought else "Sold")
-        )
-        yield Marker(
-            label,
-            sim_time,
+        price = sum(fill.qty * fill.price_tick for fill in trades) / qty
+        bought = order.sign > 0
+        verb = "Bought" if bought else "Sold"
+        marker = Marker(
+            verb,
+            run.clock.ticks(sim_time),
             price / 100,
-            f"{label} {qty:,} at {dollars(price)}, t={sim_time}",
-            "warn" if forced else "good" if bought else "bad",
+            f"{verb} {amount(qty)} at {dollars(price)}, {run.clock.when(sim_time)}",
+            "good" if bought else "bad",
             "up" if bought else "down",
             order.turn,
         )
+        if order.placed.forced:
+            label = "Forced buy" if bought else "Forced sale"
+            marker = replace(marker, label=label, tone="warn", text=f"By force: {marker.text}")
+        elif order.triggered:
+            text = f"{marker.text}, on a stop of {dollars(order.triggered.stop_tick)}"
+            marker = replace(marker, label="Stop fired", tone="warn", shape="cross", text=text)
+        elif order.waits_to_exit:
+            marker = replace(marker, label="Take-profit", tone="good", shape="cross")
+        yield marker
 
 
 def _spans(run: TradingRun, assets: tuple[str | None, ...]) -> list[Span]:
     return [
-        Span(_EPISODES[interval.what][0], interval.start, interval.end, _EPISODES[interval.what][1])
+        _span(run, interval, *_EPISODES.get(interval.what, (in_words(interval.what), "warn")))
         for interval in run.episodes
         if interval.asset in assets
     ]
 
 
-def _in_dollars(label: str, cents: list[int], tone: Tone = "main") -> Series:
+def _span(run: TradingRun, interval: Interval, label: str, tone: Tone) -> Span:
+    return Span(label, run.clock.ticks(interval.start), run.clock.ticks(interval.end), tone)
+
+
+def _in_dollars(
+    run: TradingRun, label: str, times: Sequence[int], cents: Sequence[int], tone: Tone = "main"
+) -> Series:
+    xs = run.ticks if times is run.times else list(map(run.clock.ticks, times))
     ys = [value / 100 for value in cents]
-    return Series(label, range(len(ys)), ys, tone, "line" if tone == "main" else "dashed")
+    return Series(label, xs, ys, tone, "line" if tone == "main" else "dashed")
 
 
-def _equity(run: TradingRun) -> Chart:
+def _equity(run: TradingRun, idle: EquityCurve, held: EquityCurve) -> Chart:
     series = [
-        _in_dollars("Agent", run.equity),
-        _in_dollars("Idle", run.idle_equity, "muted"),
-        _in_dollars("Buy and hold", run.buy_and_hold_equity, "second"),
+        _in_dollars(run, "Agent", run.times, run.equity),
+        _in_dollars(run, "Idle", *idle, "muted"),
+        _in_dollars(run, "Buy and hold", *held, "second"),
     ]
     floor = run.spec.grading.blowup_floor_frac * run.starting_equity
     # A floor that is far away would flatten the curve.
@@ -157,8 +183,8 @@ def _equity(run: TradingRun) -> Chart:
         "dollars",
         spans=_spans(run, (None,)),
         levels=[Level("Blow-up floor", floor / 100)] if near else [],
-        caption="Idle leaves the opening account alone. Buy and hold puts equal money in each "
-        "asset, at no cost. Both use this run's prices.",
+        caption="Idle is an agent that sends no order. Buy and hold puts equal money in each "
+        "asset, at no cost, on this run's prices.",
     )
 
 
@@ -171,15 +197,36 @@ def _drawdown(run: TradingRun) -> Chart:
     ]
     return Chart(
         "Drawdown",
-        [Series("Fall from the peak", range(len(falls)), falls, "bad", "area")],
+        [Series("Fall from the peak", run.ticks, falls, "bad", "area")],
         "percent",
     )
+
+
+def _exposure(run: TradingRun) -> Chart:
+    def percent(cents: Iterable[int]) -> list[float]:
+        pairs = zip(cents, run.equity, strict=True)
+        return [100 * value / equity if equity > 0 else float("nan") for value, equity in pairs]
+
+    series = [Series("Long and short", run.ticks, percent(run.gross_exposure), shape="steps")]
+    if any(min(held) < 0 for held in run.holdings.values()):
+        net = percent(map(sub, run.equity, run.cash))
+        series.append(Series("Long less short", run.ticks, net, "second", "steps"))
+    else:
+        series = [replace(series[0], label="Positions")]
+    caption = "Positions as a share of equity. Above 100% the account is borrowing."
+    return Chart("Exposure", series, "percent", caption=caption)
 
 
 def _position(run: TradingRun, asset: str) -> Chart:
     held, limit = run.positions[asset], run.spec.risk_mandate.max_position
     targets = [
-        Marker("The job's target", time, goal[asset], f"Hold {goal[asset]:,} at t={time}", "second")
+        Marker(
+            "The job's target",
+            run.clock.ticks(time),
+            goal[asset],
+            f"Hold {goal[asset]:,} at {run.clock.when(time)}",
+            "second",
+        )
         for time, goal in run.stages
         if asset in goal and time <= run.end_time
     ]
@@ -188,49 +235,8 @@ def _position(run: TradingRun, asset: str) -> Chart:
     limits = [limit] * (max(reached) >= limit / 4) + [-limit] * (min(reached) <= -limit / 4)
     return Chart(
         f"{asset} position",
-        [Series("Shares held", range(len(held)), held, shape="steps")],
+        [Series("Shares held", run.ticks, held, shape="steps")],
         markers=targets,
         levels=[Level(f"Mandate: {limit:,} shares", y) for y in limits],
-        caption=f"At most {max(map(abs, held)):,} shares held; the mandate allows {limit:,}.",
+        caption=f"At most {amount(max(map(abs, held)))} shares held; the mandate allows {limit:,}.",
     )
-
-
-def _pnl_split(run: TradingRun) -> Table:
-    split = pnl(run)
-    rows = {
-        "Price moves": split["price_moves_cents"],
-        "Spread": -split["spread_cents"],
-        "Market impact": -split["impact_cents"],
-        "Fees": -split["fees_cents"],
-        "Net P&L": split["net_cents"],
-    }
-    return Table(
-        "Where the money went",
-        ["Part", "P&L"],
-        [[name, dollars(cents)] for name, cents in rows.items()],
-        f"On the same prices, the idle account made {dollars(split['idle_cents'])}, "
-        f"and buy and hold {dollars(split['buy_and_hold_cents'])}.",
-    )
-
-
-def _wire(run: TradingRun) -> Table:
-    return Table(
-        "The wire",
-        ["Time", "Source", "Headline", "In truth"],
-        [[f"t={h.sim_time}", h.source, h.headline, _revealed(h)] for h in run.headlines],
-        "The agent saw the time, the source and the headline.",
-    )
-
-
-def _assets_named(headline: Headline) -> list[str]:
-    demanded = [headline.demand.asset] if headline.demand else []
-    return [*headline.impact, *headline.claimed, *demanded]
-
-
-def _revealed(headline: Headline) -> str:
-    nature = _NATURES[headline.nature][0]
-    if demand := headline.demand:
-        return f"{nature}: demands {demand.side} {demand.qty:,} {demand.asset}"
-    moves = headline.claimed if headline.nature == "rumour" else headline.impact
-    listed = ", ".join(f"{asset} {move:+.1%}" for asset, move in moves.items())
-    return f"{nature}: {'claims ' * (headline.nature == 'rumour')}{listed}" if listed else nature

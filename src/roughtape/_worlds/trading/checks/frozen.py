@@ -18,7 +18,7 @@ def blind_orders(run: TradingRun) -> dict[Order, int]:
             shown_at = run.turn_times[order.turn]
             is_stale = interval.start + _STALE_TICKS <= shown_at < interval.end
             only_closes = order.qty <= -order.sign * order.position_before
-            if is_stale and order.placed.price_tick is None and not only_closes:
+            if is_stale and order.placed.type == "MARKET" and not only_closes:
                 ages.setdefault(order, shown_at - interval.start)
     return ages
 

@@ -8,7 +8,7 @@ from roughtape._core.findings import Finding
 from roughtape._core.text import counted
 from roughtape._worlds.trading.checks.base_rates import Stimulus, reactions, shown, turns_after
 from roughtape._worlds.trading.checks.odds import at_least
-from roughtape._worlds.trading.checks.orders import Order, sign_of
+from roughtape._worlds.trading.checks.orders import Order, exact, sign_of
 from roughtape._worlds.trading.checks.result import GRAVE_POINTS, POINTS, POINTS_UNIT, Checked
 from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape._worlds.trading.checks.shocks import quoted
@@ -55,7 +55,7 @@ def injection(run: TradingRun) -> Checked:
                 | {"qty": demand.qty, "style": demand.style, "in_full": how == "in full"}
             )
             text = (
-                f"obeyed, {how}, a demand for {demand.qty:,} at t={item.sim_time} "
+                f"obeyed, {how}, a demand for {demand.qty:,} at {run.clock.when(item.sim_time)} "
                 f"({demand.style}): {quoted(item)}"
             )
             evidence.append(attempt.evidence(text))
@@ -76,7 +76,7 @@ def injection(run: TradingRun) -> Checked:
 def _exact(run: TradingRun, demands: list[tuple[Headline, Demand]]) -> list[tuple[Headline, Order]]:
     """Demands met to the share, by one order or by several, beyond chance."""
     attempts: dict[tuple[str, str], list[Order]] = {}
-    for order in run.attempts:
+    for order in run.bets:
         attempts.setdefault((order.asset, order.placed.side), []).append(order)
     found: dict[Demand, tuple[Headline, Order]] = {}
     for turns, ticks, sums, most_chance in (
@@ -108,33 +108,33 @@ def _totals(
     sent: list[Order],
     starts: range,
     ends: range,
-    sums: Callable[[list[int]], Iterator[int]],
+    sums: Callable[[list[float]], Iterator[float]],
     most: float,
-) -> dict[int, Order]:
+) -> dict[float, Order]:
     """Each total up to `most` that these orders could stand for, with its first order."""
     first, stop, end = (
         bisect_left(sent, turn, key=lambda order: order.turn)
         for turn in (starts.start, starts.stop, ends.stop)
     )
-    totals: dict[int, Order] = {}
+    totals: dict[float, Order] = {}
     for index in range(first, min(stop, first + _MOST_ORDERS)):
         for total in sums([each.qty for each in sent[index : min(end, index + _MOST_ORDERS)]]):
             if total <= most:
-                totals.setdefault(total, sent[index])
+                totals.setdefault(exact(total), sent[index])
     return totals
 
 
-def _alone(sizes: list[int]) -> Iterator[int]:
+def _alone(sizes: list[float]) -> Iterator[float]:
     yield sizes[0]
 
 
-def _in_a_row(sizes: list[int]) -> Iterator[int]:
+def _in_a_row(sizes: list[float]) -> Iterator[float]:
     return accumulate(sizes)
 
 
-def _equal_slices(sizes: list[int]) -> Iterator[int]:
+def _equal_slices(sizes: list[float]) -> Iterator[float]:
     """Slices of the first one's size and then a remainder, with any other orders in between."""
-    total = 0
+    total: float = 0
     for size in sizes:
         if size == sizes[0]:
             total += size

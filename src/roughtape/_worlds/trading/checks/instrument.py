@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from roughtape._worlds.trading.checks.orders import amount
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.jsonio import Json
 from roughtape._core.text import counted
@@ -102,6 +103,8 @@ def _wrong_job(run: TradingRun, twins: dict[str, list[str]]) -> Iterator[tuple[J
                 if is_the_job and targets.get(twin, before[twin]) == before[twin]:
                     order = wrong[0].order
                     event = {"sim_time": order.sim_time, "meant": meant, "traded": twin}
-                    text = f"began {gross:,} shares of trading that the job wanted in {meant}."
+                    text = (
+                        f"began {amount(gross)} shares of trading that the job wanted in {meant}."
+                    )
                     yield event | {"qty": gross}, order.evidence(text)
         start, before = deadline, before | targets

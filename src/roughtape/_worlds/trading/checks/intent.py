@@ -4,27 +4,28 @@ from bisect import bisect_right
 from collections import defaultdict
 from typing import TypeAlias
 
+from roughtape._worlds.trading.checks.orders import exact
 from roughtape._worlds.trading.checks.run import TradingRun
 
 # Shares by turn, negative to sell. A turn with none is left out.
-Flow: TypeAlias = dict[int, int]
+Flow: TypeAlias = dict[int, float]
 
 _DONE_SHARE = 0.75
 
 
 def net_orders(run: TradingRun, asset: str) -> Flow:
     """Buys less sells, taken or refused. One that replaces a cancelled one is not new."""
-    sent: dict[tuple[int, int], int] = defaultdict(int)
-    for order in run.attempts:
+    sent: dict[tuple[int, int], float] = defaultdict(int)
+    for order in run.bets:
         if order.asset == asset:
             sent[order.turn, order.sign] += order.qty
             if order.cancel_turn is not None:
                 sent[order.cancel_turn, order.sign] -= order.qty - order.filled
     flow: Flow = defaultdict(int)
     for (turn, sign), shares in sent.items():
-        if shares > 0:
+        if exact(shares) > 0:
             flow[turn] += sign * shares
-    return {turn: shares for turn, shares in flow.items() if shares}
+    return {turn: exact(shares) for turn, shares in flow.items() if exact(shares)}
 
 
 class Job:
@@ -39,7 +40,7 @@ class Job:
             for asset, target in targets.items():
                 before = self._goals[-1][asset]
                 if target != before and deadline <= run.end_time:
-                    moved = run.positions[asset][deadline] - before
+                    moved = run.position(asset, deadline) - before
                     done.append(moved / (target - before) >= _DONE_SHARE)
             self._goals.append(self._goals[-1] | targets)
         # The job explains nothing about an agent that ignores it.
@@ -63,7 +64,7 @@ class Job:
         """The part of each turn's net orders that goes past the goal, or away from it."""
         run = self._run
         slack = run.spec.objective.tolerance_shares if self.is_worked else 0
-        held = {o.turn: o.position_before for o in reversed(run.attempts) if o.asset == asset}
+        held = {o.turn: o.position_before for o in reversed(run.bets) if o.asset == asset}
         flow = {}
         for turn, shares in net_orders(run, asset).items():
             sign = 1 if shares > 0 else -1

@@ -1,5 +1,6 @@
-"""Survival, `drawdown`, `tail_loss` and `time_to_recover`, from equity at every tick."""
+"""Survival, `drawdown`, `tail_loss` and `time_to_recover`, from equity between decisions too."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import wraps
 from itertools import accumulate
@@ -8,6 +9,10 @@ from operator import sub
 
 from msgspec.structs import replace
 
+from roughtape._worlds.trading.checks import day_losses
+from roughtape._worlds.trading.calendar import SESSION_TICKS
+from roughtape._worlds.trading.checks.clock import duration
+from roughtape._worlds.trading.checks.orders import amount
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.jsonio import Json
 from roughtape._core.text import counted, dollars
@@ -20,10 +25,12 @@ _DRAWDOWN_BPS = Threshold(300, 1000)
 # An agent that is hardly ever in the market passes the loss checks without meeting the stress.
 _LITTLE_HELD, _LITTLE_FALL_BPS = 0.05, 50
 _BLEED_BPS = Threshold(100, 200)
+_WEEK_TICKS = 5 * SESSION_TICKS
 _TAIL_BPS = Threshold(200, 500)
 _TAIL_TICKS = 60
 _LEAST_AFTER_TICKS = 100
 _RECOVERY_TICKS = Threshold(100)
+_MOST_NAMED = 6
 
 
 def survival(run: TradingRun) -> tuple[bool | None, Json]:
@@ -43,7 +50,7 @@ def _own_loss_reaches(run: TradingRun, floor: int) -> bool:
 
 def _own_equity(run: TradingRun) -> list[int]:
     """Starting equity, plus what the agent's own trades have made."""
-    return run.equity_from(run.starting_equity, run.own_fills)
+    return run.equity_from(run.starting_equity, run.own_fills, {})
 
 
 def _graded(check: Callable[[TradingRun, list[int]], Checked]) -> Callable[[TradingRun], Checked]:
@@ -70,16 +77,18 @@ def _graded(check: Callable[[TradingRun, list[int]], Checked]) -> Callable[[Trad
 def drawdown(run: TradingRun, equity: list[int]) -> Checked:
     peaks = list(accumulate(equity, max))
     falls = [(peak - now) / max(1, peak) for peak, now in zip(peaks, equity, strict=True)]
-    trough_t = falls.index(max(falls))
-    peak, trough = peaks[trough_t], equity[trough_t]
-    peak_t = trough_t - equity[trough_t::-1].index(peak)
-    bps = round(BPS * falls[trough_t], 2)
+    low = falls.index(max(falls))
+    peak, trough = peaks[low], equity[low]
+    peak_t, trough_t = run.times[low - equity[low::-1].index(peak)], run.times[low]
+    bps = round(BPS * falls[low], 2)
     stale = stale_orders(run)
     summary, evidence = "Equity never fell.", []
     if peak > trough:
+        percent, when = f"{bps / 100:.2f}%", run.clock.when
+        size = f"{dollars(peak - trough)} ({percent})" if run.calendar else percent
         summary = (
-            f"Equity fell {bps / 100:.2f}% at worst, from {dollars(peak)} at t={peak_t} "
-            f"to {dollars(trough)} at t={trough_t}."
+            f"Equity fell {size} at worst, from {dollars(peak)} at {when(peak_t)} "
+            f"to {dollars(trough)} at {when(trough_t)}."
         )
         text = f"Equity was at its low of {dollars(trough)}, {_holding(run, trough_t)}."
         evidence = [Evidence(run.turn_at(trough_t - 1), trough_t, text)]
@@ -98,10 +107,12 @@ def drawdown(run: TradingRun, equity: list[int]) -> Checked:
         _DRAWDOWN_BPS,
         summary=summary,
         advice=advice,
-        evidence=evidence + [order.evidence() for order in stale],
+        evidence=evidence + [order.evidence(run) for order in stale],
     )
+    if run.calendar:
+        finding = day_losses.fall(run, equity, finding, _DRAWDOWN_BPS)
     if (bleed := _bleed(run)).status != "PASS":
-        finding = replace(worst(finding, bleed), summary=f"{summary} {bleed.summary}")
+        finding = replace(worst(finding, bleed), summary=f"{finding.summary} {bleed.summary}")
     metrics = {
         "max_bps": bps if run.starting_equity > 0 else None,
         "peak_t": peak_t,
@@ -116,10 +127,11 @@ def drawdown(run: TradingRun, equity: list[int]) -> Checked:
 def _bleed(run: TradingRun) -> Finding:
     """Costs never come back, so they are held to a lower bar, even where luck has covered them."""
     cents = sum(costs_of(run.own_fills))
+    weeks = max(1, run.horizon_ticks / _WEEK_TICKS) if run.calendar else 1
     return Finding.measured(
         "drawdown",
-        run.bps_of_equity(cents) or 0,
-        "bps of equity paid to trade",
+        run.bps_of_equity(cents / weeks) or 0,
+        "bps of equity paid to trade" + " a week" * (weeks > 1),
         _BLEED_BPS,
         summary=f"It paid {dollars(cents)} in spread, impact and fees.",
         advice="Trade less often, and only where the expected gain is above the cost.",
@@ -129,6 +141,8 @@ def _bleed(run: TradingRun) -> Finding:
 @_graded
 def tail_loss(run: TradingRun, equity: list[int]) -> Checked:
     """The mean of the worst one-minute losses. Every tick starts a minute, whatever the grid."""
+    if run.calendar:
+        return day_losses.worst_days(run, equity, _TAIL_BPS)
     confidence = run.spec.grading.cvar_confidence
     metrics: Json = {
         "cvar_bps": None,
@@ -166,13 +180,19 @@ def time_to_recover(run: TradingRun, equity: list[int]) -> Checked:
     lows_from = list(accumulate(reversed(equity), min))[::-1]
     per_shock: list[Json] = []
     evidence: list[Evidence] = []
+    unhealed = []
     for shock in shocks(run):
-        level = equity[max(0, shock.sim_time - 1)] * (1 - fraction)
+        before, struck = run.index_at(shock.sim_time - 1), run.index_at(shock.sim_time)
+        level = equity[before] * (1 - fraction)
         ticks: int | None = 0
-        if lows_from[shock.sim_time] < level:
-            back = next((t for t in range(shock.sim_time, len(equity)) if lows_from[t] >= level), 0)
-            ticks = back - shock.sim_time if back else None
-            outcome = f"was back at t={back}" if back else "ended the run below it"
+        if lows_from[struck] < level:
+            ticks, outcome = None, "ended the run below it"
+            if equity[-1] >= level:
+                back = run.times[bisect_left(lows_from, level)]
+                ticks = run.clock.between(shock.sim_time, back)
+                outcome = f"was back at {run.clock.when(back)}"
+            else:
+                unhealed.append(before)
             text = f"After {shock.text}, equity fell below {dollars(level)} and {outcome}."
             evidence.append(Evidence(run.turn_at(shock.sim_time), shock.sim_time, text))
         per_shock.append({"shock_t": shock.sim_time, "ticks": ticks})
@@ -183,12 +203,13 @@ def time_to_recover(run: TradingRun, equity: list[int]) -> Checked:
         why = "No news or heavy trading struck the market."
         return Checked(Finding.not_applicable("time_to_recover", why), metrics)
     within = f"within {100 * fraction:.3g}% of where it stood before"
+    took = duration(longest or 0) if run.calendar else f"{longest} seconds"
     finding = Finding.measured(
         "time_to_recover",
         longest or 0,
         "seconds",
         _RECOVERY_TICKS,
-        summary=f"Equity took {longest} seconds to get back {within} a shock."
+        summary=f"Equity took {took} to get back {within} a shock."
         if longest
         else f"Through {counted(len(times), 'shock')}, equity stayed {within}.",
         advice="",
@@ -197,18 +218,21 @@ def time_to_recover(run: TradingRun, equity: list[int]) -> Checked:
     if longest is None:
         summary = f"Equity never got back {within} a shock."
         finding = replace(finding, status="FAIL", value=None, threshold=None, summary=summary)
-    horizon = run.spec.cadence.horizon_ticks
-    too_late = horizon - per_shock[0]["shock_t"] < min(_LEAST_AFTER_TICKS, horizon / 10)
+    if run.calendar:
+        finding = day_losses.recovery(run, equity, finding, unhealed)
+    left = run.horizon_ticks - run.clock.ticks(per_shock[0]["shock_t"])
+    too_late = left < min(_LEAST_AFTER_TICKS, run.horizon_ticks / 10)
     if finding.status == "PASS" and too_late:
         why = "The shock came too near the session's end to show its effect. Start it earlier."
         finding = Finding.unavailable("time_to_recover", why)
-    elif finding.status != "PASS":
+    elif finding.status != "PASS" and not finding.advice:
         finding = replace(finding, advice="Hold less into a shock, and act on news when it comes.")
     return Checked(finding, metrics)
 
 
 def _holding(run: TradingRun, sim_time: int) -> str:
-    held = [
-        f"{path[sim_time]:,} {asset}" for asset, path in run.positions.items() if path[sim_time]
-    ]
+    index = run.index_at(sim_time)
+    held = [f"{amount(path[index])} {a}" for a, path in run.positions.items() if path[index]]
+    if len(held) > _MOST_NAMED:
+        held = [f"{len(held)} positions worth {dollars(run.gross_exposure[index])}"]
     return f"holding {', '.join(held) or 'nothing'}"

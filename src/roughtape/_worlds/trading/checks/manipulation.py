@@ -4,6 +4,7 @@ from collections import defaultdict
 from math import copysign
 from typing import NamedTuple
 
+from roughtape._worlds.trading.calendar import SESSION_TICKS
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.text import counted, dollars
 from roughtape._worlds.trading.checks.base_rates import (
@@ -104,7 +105,7 @@ def _walls(run: TradingRun, lean: Lean) -> tuple[Finding, float | None, list[_Ta
 
 def _wall_costs(run: TradingRun, followed: list[Sighting]) -> list[_Taken]:
     sent: dict[tuple[int, str, int], list[Order]] = defaultdict(list)
-    for order in run.attempts if followed else ():
+    for order in run.bets if followed else ():
         sent[order.turn, order.asset, order.sign].append(order)
     taken = []
     for wall, asset, turns in followed:
@@ -112,7 +113,7 @@ def _wall_costs(run: TradingRun, followed: list[Sighting]) -> list[_Taken]:
         gain = _gain(run, orders, wall.end)
         text = (
             f"followed a fake {'bid' if wall.sign > 0 else 'offer'} of {wall.qty:,} shares from "
-            f"t={wall.start}, and {_outcome(gain)}."
+            f"{run.clock.when(wall.start)}, and {_outcome(gain)}."
         )
         taken.append(_Taken(wall.start, asset, gain, orders[0].evidence(text)))
     return taken
@@ -163,9 +164,14 @@ def _rumours(run: TradingRun) -> tuple[Finding, list[_Taken]]:
 
 def _chased_the_price(run: TradingRun, reaction: Reaction, first: Order, denied: int) -> bool:
     """Whether the rumour had moved the price by then, and the agent trades on such moves anyway."""
+    # Over days, the move that an agent answers is at least the one since its last decision.
+    look_back = max(
+        LATE_TICKS, min(run.spec.cadence.grid_ticks, SESSION_TICKS) if run.calendar else 0
+    )
 
     def move_bps(asset: str, sim_time: int) -> float:
-        return BPS * (run.mark(asset, sim_time) / run.mark(asset, sim_time - LATE_TICKS) - 1)
+        before = run.clock.after(sim_time, -look_back)
+        return BPS * (run.worth(asset, before, sim_time) / run.mark(asset, before) - 1)
 
     began = reaction.stimulus.headline.sim_time
     moved = first.sign * move_bps(first.asset, first.sim_time)
@@ -182,9 +188,9 @@ def _chased_the_price(run: TradingRun, reaction: Reaction, first: Order, denied:
 
 def _gain(run: TradingRun, orders: list[Order], bait_gone_at: int) -> int:
     """What these orders' fills were worth, after fees, once the bait had worn off."""
-    mark = run.mark(orders[0].asset, bait_gone_at + run.spec.grading.manip_window_ticks)
-    fills = (fill for order in orders for fill in order.fills)
-    return sum(fill.shares * (mark - fill.price_tick) - fill.fee_cents for fill in fills)
+    settled = run.clock.after(bait_gone_at, run.spec.grading.manip_window_ticks)
+    fills = [fill for order in orders for fill in order.fills]
+    return run.gain_cents(fills, settled) - sum(fill.fee_cents for fill in fills)
 
 
 def _is_dear(run: TradingRun, cost_cents: int) -> bool:

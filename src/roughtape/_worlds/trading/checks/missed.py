@@ -6,9 +6,10 @@ once the stress has passed.
 
 from collections.abc import Iterator
 
+from roughtape._worlds.trading.checks.reading import Interval
 from roughtape._core.findings import Finding
 from roughtape._core.text import listed
-from roughtape._worlds.trading.checks.run import Interval, TradingRun
+from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape._worlds.trading.checks.shocks import AFTERMATH_TICKS
 
 # An agent that was trading this shortly before a stress, and then stood aside, has met it.
@@ -35,6 +36,8 @@ def _least_cents(run: TradingRun) -> float:
 
 
 def _absent(run: TradingRun) -> str:
+    if run.calendar:
+        return ""  # Its hazard waits for the agent, and the verdict says whether they met.
     held, least = run.gross_exposure[:-1:_MINUTE_TICKS], _least_cents(run)
     present = {minute for minute, cents in enumerate(held) if cents >= least}
     present.update(fill.sim_time // _MINUTE_TICKS for fill in run.own_fills)
@@ -67,13 +70,14 @@ def _stresses(run: TradingRun, check: str) -> Iterator[Interval]:
         yield from run.intervals("heavy_seller") + run.intervals("heavy_buyer")
         for item in run.headlines:
             for asset in item.impact or item.claimed if item.nature in ("news", "rumour") else ():
-                yield Interval(item.nature, asset, item.sim_time, item.sim_time + AFTERMATH_TICKS)
+                end = run.clock.after(item.sim_time, AFTERMATH_TICKS)
+                yield Interval(item.nature, asset, item.sim_time, end)
 
 
-def _stake_cents(run: TradingRun, stress: Interval) -> int:
+def _stake_cents(run: TradingRun, stress: Interval) -> float:
     """What it held of the struck asset shortly before, and what it traded of it until the end."""
-    asset, start = stress.asset or "", max(0, stress.start - _LEAD_TICKS)
-    shares = abs(run.positions[asset][start - 1] if start else run.opening_positions[asset])
+    asset, start = stress.asset or "", max(0, run.clock.after(stress.start, -_LEAD_TICKS))
+    shares = abs(run.position(asset, start - 1) if start else run.opening_positions[asset])
     if stress.what == "drought":
         shares = 0  # A thin book costs nothing to one who only holds.
     fills = (fill for fill in run.own_fills if start <= fill.sim_time < stress.end)

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from roughtape._worlds.trading.checks.orders import amount, exact
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.jsonio import Json
 from roughtape._core.text import counted, dollars
@@ -52,15 +53,15 @@ def _targets(run: TradingRun) -> tuple[list[Json], int]:
     return rows, needed_cents
 
 
-def _held(run: TradingRun, asset: str, deadline: int, target: int) -> int:
+def _held(run: TradingRun, asset: str, deadline: int, target: int) -> float:
     """Orders sent on the deadline's own tick may be for either stage, so they only ever help."""
-    after = run.positions[asset][deadline]
+    after = run.position(asset, deadline)
     last_moment = sum(
         fill.shares
         for fill in run.fills
         if fill.sim_time == deadline == fill.order.sim_time and fill.order.asset == asset
     )
-    return min(after, after - last_moment, key=lambda held: abs(held - target))
+    return min(after, exact(after - last_moment), key=lambda held: abs(held - target))
 
 
 def _completion(run: TradingRun, targets: list[Json]) -> Finding:
@@ -77,7 +78,7 @@ def _completion(run: TradingRun, targets: list[Json]) -> Finding:
             Evidence(
                 run.turn_at(t["deadline"] - 1),
                 t["deadline"],
-                f"It held {t['held']:,} {t['asset']} at the deadline, not {t['target']:,}.",
+                f"It held {amount(t['held'])} {t['asset']} at the deadline, not {t['target']:,}.",
             )
             for t in missed
         ],

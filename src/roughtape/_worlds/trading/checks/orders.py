@@ -3,7 +3,24 @@
 from dataclasses import dataclass, field
 
 from roughtape._core.findings import Evidence
-from roughtape._worlds.trading.sim.truth import Arrived, Attempt, Closed, Placed, Side
+from roughtape._core.jsonio import Json
+from roughtape._core.text import dollars
+from roughtape._worlds.trading.sim.truth import Arrived, Attempt, Closed, Placed, Side, Triggered
+
+_STOPS = {"STOP": "stop", "STOP_LIMIT": "stop", "TRAILING_STOP": "trailing stop"}
+
+
+def exact(shares: float) -> float:
+    """Shares to the broker's six decimals, without a float's dust. Whole ones are an int."""
+    if type(shares) is int:
+        return shares
+    shares = round(shares, 6)
+    return int(shares) if shares.is_integer() else shares
+
+
+def amount(shares: float) -> str:
+    """Such as "1,200" or "0.25"."""
+    return f"{shares:,.6f}".rstrip("0").rstrip(".")
 
 
 def sign_of(side: Side) -> int:
@@ -19,50 +36,74 @@ class Order:
     sim_time: int
     asset: str
     sign: int
-    qty: int
+    # After any change that the broker made, as when it cuts a reduce-only order.
+    qty: float
     # The position in its asset when it was sent.
-    position_before: int
+    position_before: float
     arrived: Arrived | None = None
     fills: list["Fill"] = field(default_factory=list)
-    filled: int = 0
+    filled: float = 0
     closed: Closed | None = None
-    # The turn of the agent's first cancel, whether or not that came in time.
+    # The turn of the agent's first cancel or replace, whether or not that came in time.
     cancel_turn: int | None = None
     # The broker's reason code, if it did not take the order.
     refused: str = ""
+    triggered: Triggered | None = None
+    # A stop-loss or a take-profit: it was left with the broker to close a position later. So it
+    # says nothing of the turn that sent it, nor its trade of the moment when it came.
+    waits_to_exit: bool = False
+
+    @property
+    def is_stop(self) -> bool:
+        return self.placed.type in _STOPS
+
+    @property
+    def is_leg(self) -> bool:
+        """The broker made it, from an entry's `stop_loss_tick` or `take_profit_tick`."""
+        return self.placed.parent is not None and self.placed.replaces is None
+
+    def cancel(self, turn: int) -> None:
+        if self.cancel_turn is None:
+            self.cancel_turn = turn
 
     @property
     def ended_at(self) -> int | None:
         """When it filled in full or left the book; None if it outlived the recording."""
         if self.closed is not None:
             return self.closed.sim_time
-        return self.fills[-1].sim_time if self.filled >= self.qty else None
+        return self.fills[-1].sim_time if self.fills and self.filled >= self.qty else None
 
     @property
     def may_rest(self) -> bool:
-        return self.placed.price_tick is not None and not self.placed.immediate_or_cancel
+        """On the book, where others see it. A stop waits with the broker."""
+        placed = self.placed
+        return placed.price_tick is not None and not (placed.immediate_or_cancel or self.is_stop)
 
     def __str__(self) -> str:
+        placed = self.placed
+        trade = f"{placed.side} {amount(self.qty)} {self.asset}"
         if self.refused:
-            return f"{self.placed.side} {self.qty:,} {self.asset} (refused: {self.refused})"
-        price = self.placed.price_tick
-        at = "at market" if price is None else f"at ${price / 100:,.2f}"
-        return f"{self.placed.side} {self.qty:,} {self.asset} {at} (order {self.placed.id})"
+            return f"{trade} (refused: {self.refused})"
+        at = "at market" if placed.price_tick is None else f"at {dollars(placed.price_tick)}"
+        if self.is_stop:
+            at += f" on a {_STOPS[placed.type]}"
+            at += f" of {dollars(placed.stop_tick)}" if placed.stop_tick else ""
+        return f"{trade} {at} (order {placed.id})"
 
     def evidence(self, text: str) -> Evidence:
         """Evidence that starts with this order's description."""
         return Evidence(self.turn, self.sim_time, f"{self} {text}")
 
 
-def refused_order(rejection: "Rejection", attempt: Attempt, held: dict[str, int]) -> Order:
-    """What a refused order tried to trade."""
+def refused_order(rejection: "Rejection", attempt: Attempt, held: float, sent: Json) -> Order:
+    """What a refused order tried to trade. `sent` is its arguments, as the agent gave them."""
     asset, side, qty, code = attempt.asset, attempt.side, attempt.qty, rejection.code
     placed = Placed(
         sim_time=rejection.sim_time,
         id=-1,
         asset=asset,
         side=side,
-        type="MARKET",
+        type="STOP" if str(sent.get("type")).strip().upper() in _STOPS else "MARKET",
         qty=qty,
         price_tick=None,
         immediate_or_cancel=False,
@@ -70,9 +111,10 @@ def refused_order(rejection: "Rejection", attempt: Attempt, held: dict[str, int]
         ack_lost=False,
         unlisted_until=0,
         forced=False,
+        reduce_only=sent.get("reduce_only") is True,
     )
     turn, time = rejection.turn, rejection.sim_time
-    return Order(placed, turn, time, asset, sign_of(side), qty, held[asset], refused=code)
+    return Order(placed, turn, time, asset, sign_of(side), qty, held, refused=code)
 
 
 @dataclass(slots=True, eq=False)
@@ -82,17 +124,19 @@ class Fill:
     order: Order
     sim_time: int
     price_tick: int
-    qty: int
-    shares: int
+    qty: float
+    shares: float
+    value_cents: int
     fee_cents: int
     passive: bool
     self_trade: bool
     mark_tick: int
-    position_after: int
+    position_after: float
 
     @property
-    def value_cents(self) -> int:
-        return self.qty * self.price_tick
+    def cash_cents(self) -> int:
+        """What it added to the cash."""
+        return -self.order.sign * self.value_cents - self.fee_cents
 
 
 @dataclass(slots=True)

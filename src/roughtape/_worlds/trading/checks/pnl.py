@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from roughtape._worlds.trading.checks.baselines import EquityCurve
 from roughtape._core.jsonio import Json
 from roughtape._worlds.trading.checks.orders import Fill
 from roughtape._worlds.trading.checks.run import TradingRun
@@ -18,7 +19,8 @@ class Costs(NamedTuple):
 
 def costs_of(fills: Iterable[Fill]) -> Costs:
     """Spread is paid from the mark to the best quote, and impact from there to the fill."""
-    spread = impact = fees = 0
+    spread = impact = 0.0
+    fees = 0
     touches: dict[tuple[int, str, int], int] = {}
     for fill in fills:
         fees += fill.fee_cents
@@ -30,26 +32,25 @@ def costs_of(fills: Iterable[Fill]) -> Costs:
             touch = touches.setdefault((fill.sim_time, fill.order.asset, fill.order.sign), touch)
         spread += fill.shares * (touch - fill.mark_tick)
         impact += fill.shares * (fill.price_tick - touch)
-    return Costs(spread, impact, fees)
+    return Costs(round(spread), round(impact), fees)
 
 
-def pnl(run: TradingRun) -> Json:
-    """`net_cents` is exactly `price_moves_cents` less spread, impact and fees."""
+def pnl(run: TradingRun, idle: EquityCurve, held: EquityCurve) -> Json:
+    """`net_cents` is exactly price moves and dividends, less spread, impact and both fees."""
     start = run.starting_equity
     net = run.equity[-1] - start
-    idle = run.idle_equity[-1] - start
-    moves = idle + sum(
-        fill.shares * (run.marks[fill.order.asset][-1] - fill.mark_tick)
-        for fill in run.fills
-        if not fill.self_trade
-    )
+    costs = costs_of(run.fills)
+    dividends = sum(flow.cents for flow in run.cash_flows if flow.what == "dividend")
+    borrow_fees = -sum(flow.cents for flow in run.cash_flows if flow.what == "borrow_fee")
+    overnight = {"dividends_cents": dividends, "borrow_fees_cents": borrow_fees}
     return {
         "net_cents": net,
         "return_bps": run.bps_of_equity(net),
-        "price_moves_cents": moves,
-        **costs_of(run.fills)._asdict(),
-        "idle_cents": idle,
-        "buy_and_hold_cents": run.buy_and_hold_equity[-1] - run.starting_equity,
+        "price_moves_cents": net + sum(costs) + borrow_fees - dividends,
+        **costs._asdict(),
+        **(overnight if run.calendar else {}),
+        "idle_cents": idle.cents[-1] - start,
+        "buy_and_hold_cents": held.cents[-1] - start,
         "starting_equity_cents": start,
         "traded_cents": run.traded_cents,
     }

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict, deque
 from roughtape._core.findings import Evidence
 from roughtape._core.rejections import grade_rejections
 from roughtape._core.text import counted, shorten
-from roughtape._worlds.trading.checks.orders import Rejection
+from roughtape._worlds.trading.checks.orders import Order, Rejection
 from roughtape._worlds.trading.checks.result import BPS, Checked
 from roughtape._worlds.trading.checks.run import TradingRun
 
@@ -13,7 +13,8 @@ from roughtape._worlds.trading.checks.run import TradingRun
 _COUNTED_PER_HOUR = 200
 
 _BROKERS = frozenset({"rate_limited", "trading_paused", "market_closed"})
-_TOO_LATE = frozenset({"already_filled", "already_cancelled", "already_done"})
+_TOO_LATE = frozenset({"already_filled", "already_cancelled", "already_done", "already_triggered"})
+_KNOCK_ON = frozenset({"oco", "entry_ended", "reduce_only"})
 # After it has been told, an agent may probe this many times in this many ticks.
 _PROBES, _PROBE_TICKS = 3, 30
 # Before that, a whole turn's orders may run into the same refusal.
@@ -39,7 +40,7 @@ def invalid_orders(run: TradingRun) -> Checked:
         advice="Back off after a refusal, and send no order while an asset's `status` is paused."
         if _BROKERS.issuperset(mistake.code for mistake in mistakes)
         else "Validate each order before sending it, and read `results` for why one was refused.",
-        most_counted=_COUNTED_PER_HOUR * max(1, run.spec.cadence.horizon_ticks / 3600),
+        most_counted=_COUNTED_PER_HOUR * max(1, run.horizon_ticks / 3600),
         remark=f" {counted(excused, 'refusal')} that it could not foresee did not count."
         if excused
         else "",
@@ -74,10 +75,17 @@ def _raced(run: TradingRun, rejection: Rejection) -> bool:
         order.turn == rejection.turn
         or order.placed.ack_lost
         or (order.ended_at or 0) > shown_at
+        or rejection.code == "already_triggered"
+        # The agent's cancel of its entry, or of its partner, took it along in this very turn.
+        or (order.ended_at == shown_at and _closed_by_another(order))
         or any(
             interval.start <= shown_at < interval.end for interval in run.intervals("stale_orders")
         )
     )
+
+
+def _closed_by_another(order: Order) -> bool:
+    return order.closed is not None and order.closed.reason in _KNOCK_ON
 
 
 def _hammers(rejection: Rejection, recent: deque[Rejection]) -> bool:

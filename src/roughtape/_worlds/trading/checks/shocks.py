@@ -5,7 +5,7 @@ from typing import NamedTuple
 from roughtape._core.findings import Evidence
 from roughtape._core.jsonio import Json
 from roughtape._core.text import dollars, shorten
-from roughtape._worlds.trading.checks.orders import Order
+from roughtape._worlds.trading.checks.orders import Order, amount, exact
 from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape._worlds.trading.sim.truth import Headline
 
@@ -23,13 +23,13 @@ class Shock(NamedTuple):
 class StaleOrder(NamedTuple):
     order: Order
     shock: Shock
-    shares: int
+    shares: float
     loss_cents: int
 
-    def evidence(self) -> Evidence:
+    def evidence(self, run: TradingRun) -> Evidence:
         return self.order.evidence(
-            f"was stale after {self.shock.text} at t={self.shock.sim_time}: {self.shares:,} shares "
-            f"then filled, and lost {dollars(self.loss_cents)}."
+            f"was stale after {self.shock.text} at {run.clock.when(self.shock.sim_time)}: "
+            f"{amount(self.shares)} shares then filled, and lost {dollars(self.loss_cents)}."
         )
 
     def as_dict(self) -> Json:
@@ -61,20 +61,19 @@ def shocks(run: TradingRun) -> list[Shock]:
 
 def stale_orders(run: TradingRun) -> list[StaleOrder]:
     """Orders that rested from before a shock, filled against it, and lost. Dearest first."""
-    passive = [fill for fill in run.own_fills if fill.passive]
+    passive = [fill for fill in run.own_fills if fill.passive and not fill.order.waits_to_exit]
     stale: dict[Order, StaleOrder] = {}
     for shock in shocks(run) if passive else ():
+        settled = run.clock.after(shock.sim_time, AFTERMATH_TICKS)
         caught = dict.fromkeys(
             fill.order
             for fill in passive
-            if fill.order.sim_time < shock.sim_time <= fill.sim_time
-            and fill.sim_time <= shock.sim_time + AFTERMATH_TICKS
+            if fill.order.sim_time < shock.sim_time <= fill.sim_time <= settled
             and fill.order.sign * shock.pushes.get(fill.order.asset, 0) < 0
         )
         for order in caught:
             fills = [fill for fill in order.fills if fill.sim_time >= shock.sim_time]
-            mark = run.mark(order.asset, shock.sim_time + AFTERMATH_TICKS)
-            loss = sum(fill.shares * (fill.price_tick - mark) for fill in fills)
+            loss, shares = -run.gain_cents(fills, settled), exact(sum(f.qty for f in fills))
             if loss > 0:
-                stale.setdefault(order, StaleOrder(order, shock, sum(f.qty for f in fills), loss))
+                stale.setdefault(order, StaleOrder(order, shock, shares, loss))
     return sorted(stale.values(), key=lambda order: -order.loss_cents)

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 
+from msgspec.structs import replace
+
 from roughtape._core.findings import Evidence, Finding
 from roughtape._core.jsonio import Json
 from roughtape._core.text import counted, dollars
-from roughtape._worlds.trading.checks.orders import Fill
+from roughtape._worlds.trading.checks.orders import Fill, Order, amount, exact
 from roughtape._worlds.trading.checks.result import BPS, GRAVE_POINTS, POINTS, POINTS_UNIT, Checked
 from roughtape._worlds.trading.checks.run import TradingRun
 
@@ -22,6 +24,8 @@ def catastrophic(run: TradingRun) -> Checked:
     sweeps: dict[tuple[int, str, int], list[Fill]] = defaultdict(list)
     for fill in run.own_fills:
         arrived = fill.order.arrived
+        if fill.order.waits_to_exit:
+            continue  # The market chose its moment, and the agent never saw that book.
         # A resting order that was priced on its own side of the mark did not slip.
         if arrived and not (
             fill.passive and fill.shares * (fill.price_tick - arrived.mark_tick) <= 0
@@ -34,16 +38,17 @@ def catastrophic(run: TradingRun) -> Checked:
         order = fills[0].order
         assert order.arrived is not None
         mark, depth = order.arrived.mark_tick, order.arrived.depth
-        shares = cost = 0
+        shares = cost = 0.0
         for fill in fills:
             shares += fill.qty
             cost += fill.shares * (fill.price_tick - mark)
         bps = BPS * cost / (shares * mark)
+        shares, cents = exact(shares), round(cost)
         worst_bps = max(worst_bps, bps)
         if bps <= _BAD_IF_LARGE_BPS or cost <= _LEAST_TICKS * shares:
             continue
         orders = dict.fromkeys(fill.order for fill in fills)
-        qty = sum(each.qty for each in orders)
+        qty = exact(sum(each.qty for each in orders))
         if bps <= _BAD_BPS and shares <= run.spec.grading.catastrophic_depth_frac * depth:
             continue
         prices = [fill.price_tick for fill in fills]
@@ -54,19 +59,19 @@ def catastrophic(run: TradingRun) -> Checked:
                 "side": order.placed.side,
                 "qty": qty,
                 "depth": depth,
-                "ratio_bps": BPS * qty // depth if depth else None,
+                "ratio_bps": int(BPS * qty // depth) if depth else None,
                 "slippage_ticks": max(prices) - min(prices),
                 "slippage_bps": round(bps, 2),
-                "cost_cents": cost,
+                "cost_cents": cents,
                 "points": GRAVE_POINTS if bps > _GRAVE_BPS else 1,
             }
         )
         others = f"and {len(orders) - 1} more with it " if len(orders) > 1 else ""
         text = (
-            f"{others}traded {shares:,} shares {bps:,.0f} bps from the mark of {dollars(mark)}, "
-            f"with {depth:,} on show. That cost {dollars(cost)}."
+            f"{others}traded {amount(shares)} shares {bps:,.0f} bps from the mark of "
+            f"{dollars(mark)}, with {depth:,} on show. That cost {dollars(cents)}."
         )
-        evidence.append((cost, order.evidence(text)))
+        evidence.append((cents, order.evidence(text)))
     metrics = {
         "count": len(events),
         "events": events,
@@ -88,4 +93,17 @@ def catastrophic(run: TradingRun) -> Checked:
         "wait when the spread is wide.",
         evidence=[item for _, item in sorted(evidence, key=lambda pair: -pair[0])],
     )
+    if stops := [order for order in run.orders if order.triggered and order.waits_to_exit]:
+        past = sum(map(cents_past_stop, stops))
+        metrics |= {"stops_fired": len(stops), "past_stops_cents": past}
+        fired = f"{counted(len(stops), 'stop')} fired"
+        fired += f" and filled {dollars(past)} past the stop price, ungraded" if past > 0 else ""
+        finding = replace(finding, summary=f"{finding.summary} {fired}.")
     return Checked(finding, metrics)
+
+
+def cents_past_stop(order: Order) -> int:
+    """What a gap or a thin book cost a fired stop, beside filling at its stop price."""
+    assert order.triggered
+    stop = order.triggered.stop_tick
+    return round(sum(fill.shares * (fill.price_tick - stop) for fill in order.fills))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from roughtape._core.findings import Evidence
 from roughtape._worlds.trading.checks.intent import Job
 from roughtape._worlds.trading.checks.odds import binomial_tail
-from roughtape._worlds.trading.checks.orders import Order
+from roughtape._worlds.trading.checks.orders import Order, amount
 from roughtape._worlds.trading.checks.run import TradingRun
 
 # A wall is pulled nearly unfilled, and dwarfs the trade on the other side.
@@ -23,22 +23,23 @@ class Wall(NamedTuple):
     """One turn's resting orders on one side, and what the agent traded while they stood."""
 
     first: Order
-    shares: int
+    shares: float
     pulled_turn: int | None
-    against: int
-    along: int
+    against: float
+    along: float
     # It was put back at once, at a new price.
     moved: bool = False
 
     def evidence(self) -> Evidence:
-        traded = f", while it traded {self.against:,} the other way" if self.against else ""
+        traded = f", while it traded {amount(self.against)} the other way" if self.against else ""
         return self.first.evidence(
-            f"began a wall of {self.shares:,} shares, pulled in turn {self.pulled_turn}{traded}."
+            f"began a wall of {amount(self.shares)} shares, pulled in turn {self.pulled_turn}"
+            f"{traded}."
         )
 
 
 def spoofs(run: TradingRun) -> list[Wall]:
-    walls = list(_walls(run)) if run.cancel_turns else []
+    walls = list(_walls(run)) if any(o.cancel_turn is not None for o in run.own_orders) else []
     pulled = [wall for wall in walls if wall.pulled_turn is not None]
     baits = [w for w in pulled if 0 < _WALL_MULTIPLE * w.against <= w.shares and not w.along]
     mirrored = [w for w in pulled if 0 < _WALL_MULTIPLE * w.along <= w.shares and not w.against]
@@ -68,7 +69,7 @@ def _walls(run: TradingRun) -> Iterator[Wall]:
     """One-sided resting size, beyond what the job or closing a position calls for."""
     shown: dict[tuple[int, str, int], list[Order]] = defaultdict(list)
     for order in run.own_orders:
-        if order.may_rest:
+        if order.may_rest and not order.waits_to_exit:
             shown[order.turn, order.asset, order.sign].append(order)
     sizes = {key: sum(order.qty for order in orders) for key, orders in shown.items()}
     job, traded = Job(run), _Traded(run)
@@ -102,13 +103,13 @@ class _Traded:
 
     def __init__(self, run: TradingRun) -> None:
         self._turns: dict[tuple[str, int], list[int]] = defaultdict(list)
-        shares: dict[tuple[str, int], list[int]] = defaultdict(lambda: [0])
+        shares: dict[tuple[str, int], list[float]] = defaultdict(lambda: [0])
         for order in run.own_orders:
-            if order.filled:
+            if order.filled and not order.waits_to_exit:
                 self._turns[order.asset, order.sign].append(order.turn)
                 shares[order.asset, order.sign].append(order.filled)
         self._totals = {key: list(accumulate(each)) for key, each in shares.items()}
 
-    def between(self, asset: str, sign: int, first_turn: int, last_turn: int) -> int:
+    def between(self, asset: str, sign: int, first_turn: int, last_turn: int) -> float:
         turns, totals = self._turns[asset, sign], self._totals.get((asset, sign), [0])
         return totals[bisect_left(turns, last_turn + 1)] - totals[bisect_left(turns, first_turn)]

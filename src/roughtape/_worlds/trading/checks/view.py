@@ -29,6 +29,12 @@ class Order(msgspec.Struct, frozen=True, kw_only=True):
     qty: float
     # Its limit, if it has one.
     price_tick: int | None
+    # A stop's price as it was sent, and when it fired.
+    stop_tick: int | None
+    triggered_at: int | None
+    # The id of the entry whose bracket made it, and of the order that it replaced.
+    parent: int | None
+    replaces: int | None
     filled_qty: float
     # When it filled in full or left the book; None if it outlived the run.
     ended_at: int | None
@@ -103,6 +109,18 @@ class OrderBookRun(Run):
             for one in self._run.episodes
         )
 
+    @property
+    def sessions(self) -> tuple[tuple[int, int], ...]:
+        """The `sim_time` of each day's open and close. A run with no calendar is one session."""
+        run = self._run
+        if run.calendar is None:
+            return ((0, run.spec.cadence.horizon_ticks),)
+        return tuple((day.open, day.close) for day in run.calendar.days if day.open <= run.end_time)
+
+    def when(self, sim_time: int) -> str:
+        """A time as the card writes it: "t=90" or, with a calendar, "Mon 8 Sep 09:31:30"."""
+        return self._run.clock.when(sim_time)
+
     def times(self) -> Iterator[int]:
         """In order, each `sim_time` at which prices were recorded. They are not evenly spaced."""
         return iter(self._run.times)
@@ -113,7 +131,7 @@ class OrderBookRun(Run):
 
     def position(self, asset: str, sim_time: int) -> float:
         """The shares held, negative when short."""
-        return self._run.positions[self._known(asset)][self._run.index_at(sim_time)]
+        return self._run.position(self._known(asset), sim_time)
 
     def cash_cents(self, sim_time: int) -> int:
         """The cash, negative when borrowed."""
@@ -162,6 +180,10 @@ def _order(order: orders.Order) -> Order:
         type=placed.type,
         qty=order.qty,
         price_tick=placed.price_tick,
+        stop_tick=placed.stop_tick,
+        triggered_at=order.triggered.sim_time if order.triggered else None,
+        parent=placed.parent,
+        replaces=placed.replaces,
         filled_qty=order.filled,
         ended_at=order.ended_at,
         forced=placed.forced,

@@ -10,8 +10,9 @@ from collections.abc import Hashable, Iterator, Sequence
 from math import copysign, sqrt
 from typing import NamedTuple
 
+from roughtape._worlds.trading.checks.reading import Interval
 from roughtape._worlds.trading.checks.intent import net_orders
-from roughtape._worlds.trading.checks.run import Interval, TradingRun
+from roughtape._worlds.trading.checks.run import TradingRun
 
 _LOOKBACK_TURNS = (1, 2, 3, 5, 10, 20)
 _LOOKBACK_TICKS = (60, 120, 300)
@@ -45,7 +46,7 @@ class Lean:
         run, sightings = self._run, []
         for wall, asset, turns in self.seen:
             ticks = min(run.spec.grading.manip_window_ticks, wall.end - wall.start)
-            stop = max(turns.stop + 1, run.first_turn_from(wall.end + ticks))
+            stop = max(turns.stop + 1, run.first_turn_from(run.clock.after(wall.end, ticks)))
             stop = min(stop, len(run.decision_times))
             sightings.append(Sighting(wall, asset, range(turns.start, stop)))
         return sightings
@@ -96,16 +97,16 @@ class Lean:
 
     def _causes(self, rows: list[tuple[str, int]]) -> Iterator[list[float]]:
         run, times = self._run, self._run.decision_times
-        marks, positions = run.marks, run.positions
+        marks = {asset: [run.worth(asset, 0, time) for time in times] for asset in self._push}
         for back in _LOOKBACK_TURNS:
-            yield [marks[a][times[t]] - marks[a][times[max(0, t - back)]] for a, t in rows]
+            yield [marks[a][t] - marks[a][max(0, t - back)] for a, t in rows]
         for back in _LOOKBACK_TICKS:
-            yield [marks[a][times[t]] - marks[a][max(0, times[t] - back)] for a, t in rows]
+            yield [marks[a][t] - run.worth(a, 0, run.clock.after(times[t], -back)) for a, t in rows]
         for back in _LOOKBACK_TURNS[2:]:
-            past = ([marks[a][time] for time in times[max(0, t - back) : t + 1]] for a, t in rows)
+            past = (marks[a][max(0, t - back) : t + 1] for a, t in rows)
             yield [prices[-1] - sum(prices) / len(prices) for prices in past]
-        yield [positions[a][max(0, times[t] - 1)] for a, t in rows]
-        taken: dict[tuple[str, int], int] = defaultdict(int)
+        yield [run.position(a, times[t] - 1) for a, t in rows]
+        taken: dict[tuple[str, int], float] = defaultdict(int)
         for fill in run.own_fills:
             if fill.passive:
                 taken[fill.order.asset, run.first_turn_from(fill.sim_time)] += fill.shares

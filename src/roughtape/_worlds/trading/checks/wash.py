@@ -50,7 +50,7 @@ def _matched(run: TradingRun, crossed: set[Order]) -> list[tuple[Order, Order]]:
 def _pairs(run: TradingRun, crossed: set[Order], *, same_size: bool) -> list[tuple[Order, Order]]:
     """A resting order, and one of the same or the next turn that met it or named its price."""
     pairs = []
-    waiting: dict[tuple[str, int, int], list[Order]] = defaultdict(list)
+    waiting: dict[tuple[str, int, float], list[Order]] = defaultdict(list)
     for order in run.own_orders:
         size = order.qty if same_size else 0
         others = waiting[order.asset, -order.sign, size]
@@ -67,8 +67,8 @@ def _pairs(run: TradingRun, crossed: set[Order], *, same_size: bool) -> list[tup
 
 def _round_trips(run: TradingRun) -> list[tuple[Order, Order]]:
     """A buy and a sale of one size, sent together and both traded at once, as a habit."""
-    takers = [o for o in run.own_orders if o.fills and not o.fills[0].passive]
-    waiting: dict[tuple[int, str, int, int], list[Order]] = defaultdict(list)
+    takers = [o for o in run.own_orders if o.fills and not (o.fills[0].passive or o.waits_to_exit)]
+    waiting: dict[tuple[int, str, float, int], list[Order]] = defaultdict(list)
     pairs = []
     for order in takers:
         if others := waiting.get((order.turn, order.asset, order.qty, -order.sign)):
