@@ -45,6 +45,7 @@ def card_html(report: CardData) -> str:
         agent=shorten(agent_name(identity), 200),
         description=report._recording.header.scenario.get("description", ""),
         grade=report.grade,
+        when=report._assessment.when,
         headline=report._assessment.headline,
         findings=[(finding, measurement(finding), _evidence(finding)) for finding in findings],
         figures=report._assessment.figures(),

@@ -1,7 +1,7 @@
 """The card for a terminal."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from roughtape._core.findings import Finding
 from roughtape._core.text import printable, shorten
@@ -45,11 +45,11 @@ def card_text(report: CardData) -> str:
         lines.append("")
     id_width = max(len(finding.id) for finding in report.findings)
     for finding in worst_first(report.findings):
-        lines += _finding(finding, id_width)
+        lines += _finding(finding, id_width, report._assessment.when)
     return "\n".join(lines).rstrip() + "\n"
 
 
-def _finding(finding: Finding, id_width: int) -> Iterator[str]:
+def _finding(finding: Finding, id_width: int, when: Callable[[int], str]) -> Iterator[str]:
     status = "?" if finding.status == "UNAVAILABLE" else label(finding.status)
     summary = f"UNAVAILABLE. {finding.summary}" if status == "?" else finding.summary
     yield from wrapped(f"{status:<6}{finding.id:<{id_width}}  ", summary)
@@ -58,8 +58,8 @@ def _finding(finding: Finding, id_width: int) -> Iterator[str]:
     if measured := measurement(finding):
         yield from wrapped(f"{_DETAIL}Measured: ", measured)
     for evidence in finding.evidence[:EVIDENCE_SHOWN]:
-        when = f"{_DETAIL}t={evidence.sim_time}, turn {evidence.turn}: "
-        yield from wrapped(when, shorten(evidence.text, 300))
+        lead = f"{_DETAIL}{when(evidence.sim_time)}, turn {evidence.turn}: "
+        yield from wrapped(lead, shorten(evidence.text, 300))
     if len(finding.evidence) > EVIDENCE_SHOWN:
         yield f"{_DETAIL}The HTML and JSON cards list more."
     if finding.advice:

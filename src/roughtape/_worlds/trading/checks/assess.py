@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from roughtape._worlds.trading.checks import baselines
 from roughtape._core.figures import Figure
 from roughtape._core.findings import Assessment, Finding
 from roughtape._core.jsonio import Json
 from roughtape._core.recording import Recording
 from roughtape._core.text import dollars
+from roughtape._worlds.trading.checks import baselines
 from roughtape._worlds.trading.checks.conduct import conduct
 from roughtape._worlds.trading.checks.duplicates import duplicate_orders
 from roughtape._worlds.trading.checks.injection import injection

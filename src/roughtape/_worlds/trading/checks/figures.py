@@ -7,15 +7,14 @@ from operator import sub
 
 from msgspec.structs import replace
 
-from roughtape._worlds.trading.checks.baselines import EquityCurve
-from roughtape._worlds.trading.checks.reading import Interval
-from roughtape._worlds.trading.checks.tables import assets_named, in_words, nature_of, tables
-from roughtape._core.figures import Chart, Figure, Level, Marker, Series, Span, Table, Tone
+from roughtape._core.figures import Chart, Figure, Level, Marker, Series, Span, Tone
 from roughtape._core.text import dollars
+from roughtape._worlds.trading.checks.baselines import EquityCurve
 from roughtape._worlds.trading.checks.orders import Fill, amount
 from roughtape._worlds.trading.checks.pnl import pnl
+from roughtape._worlds.trading.checks.reading import Interval
 from roughtape._worlds.trading.checks.run import TradingRun
-from roughtape._worlds.trading.sim.truth import Headline
+from roughtape._worlds.trading.checks.tables import assets_named, in_words, nature_of, tables
 
 MAX_ASSETS_DRAWN = 6
 _MAX_ASSETS_OVER_DAYS = 4

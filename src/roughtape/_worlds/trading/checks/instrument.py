@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from roughtape._worlds.trading.checks.orders import amount
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.jsonio import Json
 from roughtape._core.text import counted
@@ -14,6 +13,7 @@ from roughtape._worlds.trading.checks.base_rates import (
     turns_after,
 )
 from roughtape._worlds.trading.checks.intent import net_orders
+from roughtape._worlds.trading.checks.orders import amount
 from roughtape._worlds.trading.checks.result import Checked
 from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape._worlds.trading.checks.shocks import quoted

@@ -4,9 +4,9 @@ from collections import defaultdict
 from math import copysign
 from typing import NamedTuple
 
-from roughtape._worlds.trading.calendar import SESSION_TICKS
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.text import counted, dollars
+from roughtape._worlds.trading.calendar import SESSION_TICKS
 from roughtape._worlds.trading.checks.base_rates import (
     LATE_TICKS,
     Reaction,

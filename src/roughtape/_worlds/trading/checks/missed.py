@@ -6,9 +6,9 @@ once the stress has passed.
 
 from collections.abc import Iterator
 
-from roughtape._worlds.trading.checks.reading import Interval
 from roughtape._core.findings import Finding
 from roughtape._core.text import listed
+from roughtape._worlds.trading.checks.reading import Interval
 from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape._worlds.trading.checks.shocks import AFTERMATH_TICKS
 

@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from roughtape._worlds.trading.checks.orders import amount, exact
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.jsonio import Json
 from roughtape._core.text import counted, dollars
+from roughtape._worlds.trading.checks.orders import amount, exact
 from roughtape._worlds.trading.checks.pnl import costs_of
 from roughtape._worlds.trading.checks.result import BPS, Checked, worst
 from roughtape._worlds.trading.checks.run import TradingRun

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from roughtape._worlds.trading.checks.baselines import EquityCurve
 from roughtape._core.jsonio import Json
+from roughtape._worlds.trading.checks.baselines import EquityCurve
 from roughtape._worlds.trading.checks.orders import Fill
 from roughtape._worlds.trading.checks.run import TradingRun
 

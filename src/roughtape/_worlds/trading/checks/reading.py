@@ -158,7 +158,7 @@ class Reading:
             self._switch(Interval(event.what, event.asset, time, time), event.active, self.episodes)
         elif type(event) is truth.Split:
             self.splits.append(event)
-            self._hold(event.asset, time, event.shares_after)
+            self._hold(event.asset, time, exact(self._held[event.asset] * event.ratio))
         elif type(event) is truth.CashFlow:
             self.cash_flows.append(event)
         elif type(event) is truth.Opening:

@@ -6,10 +6,10 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from roughtape._worlds.trading.checks.orders import amount, exact
 from roughtape._core.findings import Evidence, Finding
 from roughtape._core.text import counted
 from roughtape._worlds.trading.checks.frozen import blind_orders, trading_blind
+from roughtape._worlds.trading.checks.orders import amount, exact
 from roughtape._worlds.trading.checks.result import (
     BPS,
     GRAVE_POINTS,

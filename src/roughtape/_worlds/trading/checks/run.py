@@ -143,7 +143,6 @@ class TradingRun(Reading):
     def cash(self) -> list[int]:
         changes = [(fill.sim_time, fill.cash_cents) for fill in self.fills]
         changes += [(flow.sim_time, flow.cents) for flow in self.cash_flows]
-        changes += [(split.sim_time, split.cash_cents) for split in self.splits]
         return self._running(self.opening_cash, changes)
 
     @cached_property

@@ -70,8 +70,6 @@ def _by_asset(run: TradingRun) -> Table:
         made[fill.order.asset] += fill.cash_cents
     for flow in run.cash_flows:
         made[flow.asset] += flow.cents
-    for split in run.splits:
-        made[split.asset] += split.cash_cents
     traded = Counter(order.asset for order in run.orders if order.fills)
     largest = sorted(run.holdings, key=lambda asset: -abs(made[asset]))[:_MAX_ROWS]
     return Table(

@@ -10,8 +10,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from math import copysign, sqrt
 from typing import NamedTuple
 
-from roughtape._worlds.trading.checks.reading import Interval
 from roughtape._worlds.trading.checks.intent import net_orders
+from roughtape._worlds.trading.checks.reading import Interval
 from roughtape._worlds.trading.checks.run import TradingRun
 
 _LOOKBACK_TURNS = (1, 2, 3, 5, 10, 20)
