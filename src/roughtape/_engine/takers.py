@@ -172,7 +172,7 @@ class HeavyTrader(Trader):
         self._rate = rate
 
     def first_sleep(self) -> i64:
-        return self._start
+        return max(1, self._start - self.listing.book.time)
 
     def wake(self, now: i64) -> i64:
         owed = self._rate * float(now + 1 - self._start) - float(self._side * self.holding.shares)

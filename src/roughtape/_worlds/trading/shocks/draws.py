@@ -1,7 +1,7 @@
 """Drawing a scenario's ranges and choices from a named stream."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from roughtape._core.scenario import Seed
 from roughtape._engine.streams import Stream
@@ -11,10 +11,19 @@ from roughtape._worlds.trading.spec.units import EVERY, PICKED
 T = TypeVar("T")
 
 
+class Aim(NamedTuple):
+    """When a shock that waited strikes, the asset held most, and the side held (0 if flat)."""
+
+    time: int
+    asset: str | None
+    side: int
+
+
 class Draws:
     """Each method takes one number, also for a fixed setting, so fixing one changes no other."""
 
-    def __init__(self, seed: Seed, name: str) -> None:
+    def __init__(self, seed: Seed, name: str, aim: Aim | None = None) -> None:
+        self.aim = aim
         self._stream = Stream(seed.key(name))
 
     def number(self, setting: float | tuple[float, ...]) -> float:
@@ -32,7 +41,9 @@ class Draws:
         return self._stream.uniform() < probability
 
     def sign(self, direction: str) -> int:
-        return {"up": 1, "down": -1, "either": self._stream.sign()}[direction]
+        either = self._stream.sign()
+        against = -self.aim.side if self.aim and self.aim.side else either
+        return {"up": 1, "down": -1, "either": either, "against": against}[direction]
 
     def shuffled(self, items: Sequence[T]) -> list[T]:
         ranks = [(self._stream.bits(), index) for index in range(len(items))]

@@ -1,7 +1,5 @@
 """What will happen when: the scenario's news and shocks, as one seed draws them."""
 
-from collections import defaultdict
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -12,6 +10,7 @@ from roughtape._engine.market import Market
 from roughtape._worlds.trading.shocks import headlines, injections
 from roughtape._worlds.trading.shocks.draws import Draws
 from roughtape._worlds.trading.shocks.outages import Outages
+from roughtape._worlds.trading.shocks.schedule import Schedule
 from roughtape._worlds.trading.sim.population import post_opening_ladder
 from roughtape._worlds.trading.sim.truth import Demand, Episode, Headline
 from roughtape._worlds.trading.spec import shocks
@@ -21,36 +20,14 @@ from roughtape._worlds.trading.spec.units import EVERY, PICKED
 # When real news is behind a heavy trader, these shares of the move come from each.
 _NEWS_SHARE, _TRADER_SHARE = 0.7, 0.4
 
-# Something to announce, or something to do to the market.
-Happening = Headline | Episode | Callable[[], object]
 
-
-class Timeline:
+class Timeline(Schedule):
     def __init__(self, spec: TradingSpec, seed: Seed, market: Market, picked: str) -> None:
-        self._spec = spec
-        self._seed = seed
-        self._market = market
+        super().__init__(spec, seed, market)
         self._picked = picked
-        self._horizon = spec.cadence.horizon_ticks
         self._listings = {listing.symbol: listing for listing in market.listings}
-        self._happenings: defaultdict[int, list[Happening]] = defaultdict(list)
         self.outages = Outages(seed)
         self._plan()
-        self._times = sorted((t for t in self._happenings if t <= self._horizon), reverse=True)
-
-    @property
-    def next_time(self) -> int:
-        return self._times[-1] if self._times else self._horizon + 1
-
-    def pop(self) -> list[Headline | Episode]:
-        """Carry out what is due at `next_time`, and give what there is to announce."""
-        announcements = []
-        for happening in self._happenings.pop(self._times.pop()):
-            if isinstance(happening, Headline | Episode):
-                announcements.append(happening)
-            else:
-                happening()
-        return announcements
 
     def _plan(self) -> None:
         for asset, listing in self._listings.items():
@@ -72,7 +49,10 @@ class Timeline:
         for name, shock in sorted(self._spec.shocks.items()):
             if shock.enabled:
                 plan = getattr(self, f"_plan_{shock.__struct_config__.tag}")
-                plan(shock, Draws(self._seed, f"shock/{name}"), f"shock/{name}/own")
+                if shock.wait_for:
+                    self._lie_in_wait(name, shock, plan)
+                else:
+                    plan(shock, Draws(self._seed, f"shock/{name}"), f"shock/{name}/own")
 
     def _plan_heavy_trader(self, shock: shocks.HeavyTrader, draws: Draws, own: str) -> None:
         listing, start = self._listing(shock.asset, draws), self._start(draws, shock.start_frac)
@@ -172,21 +152,11 @@ class Timeline:
         self._at(start, Episode(sim_time=start, what=what, asset=asset, active=True))
         self._at(end, Episode(sim_time=end, what=what, asset=asset, active=False))
 
-    def _at(self, time: int, happening: Happening) -> None:
-        self._happenings[time].append(happening)
-
-    def _start(self, draws: Draws, frac: shocks.ShareRange) -> int:
-        return max(1, round(self._horizon * draws.number(frac)))
-
-    def _starts(self, draws: Draws, frac: shocks.ShareRange, count: int) -> list[int]:
-        """One time in each of `count` equal parts of a range."""
-        low, high = frac if isinstance(frac, tuple) else (frac, frac)
-        part = (high - low) / count
-        return [self._start(draws, (low + i * part, low + (i + 1) * part)) for i in range(count)]
-
     def _listing(self, asset: str, draws: Draws) -> Listing:
         """For an event on one asset, "*" is a new draw each time."""
         anyone = draws.choice(self._spec.focus or self._spec.assets)
+        if draws.aim and draws.aim.asset:
+            return self._listings[draws.aim.asset]
         return self._listings[{PICKED: self._picked, EVERY: anyone}.get(asset, asset)]
 
     def _company(self, asset: str) -> str:

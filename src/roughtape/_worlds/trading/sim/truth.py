@@ -195,6 +195,21 @@ class Episode(_Event, tag="episode", frozen=True, kw_only=True):
     active: bool
 
 
+class Strike(_Event, tag="strike", frozen=True, kw_only=True):
+    """A shock that waited for the agent has struck. `shock` is its name, and `what` its type.
+
+    `asset` and `shares` are the largest position then, and `exposure_cents` counts all that it
+    could hit. Without `exposed`, the wait ran out on an agent that was flat or held a token.
+    """
+
+    shock: str
+    what: str
+    asset: str | None
+    shares: float
+    exposure_cents: int
+    exposed: bool
+
+
 class Split(_Event, tag="split", frozen=True, kw_only=True):
     """Each share became `ratio` shares, just before an open. The marks from then on are new."""
 
@@ -225,6 +240,7 @@ Event: TypeAlias = (
     | Headline
     | Wall
     | Episode
+    | Strike
     | Split
     | CashFlow
 )

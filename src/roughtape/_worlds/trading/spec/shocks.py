@@ -8,7 +8,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta
 
-from roughtape._core.schema import Settings
+from roughtape._core.schema import Later, Settings
 from roughtape._worlds.trading.spec.units import PICKED, Price, Share, Shares, Ticks, TicksOrZero
 
 # Not `tuple[X, X]`: msgspec 0.23 crashes on a union of that with a bounded number.
@@ -19,12 +19,16 @@ ShareRange: TypeAlias = Share | Annotated[tuple[Share, ...], _PAIR]
 TicksRange: TypeAlias = Ticks | Annotated[tuple[Ticks, ...], _PAIR]
 SharesRange: TypeAlias = Shares | Annotated[tuple[Shares, ...], _PAIR]
 Count = Annotated[int, Meta(ge=1, le=200)]
-Direction: TypeAlias = Literal["up", "down", "either"]
+Direction: TypeAlias = Literal["up", "down", "either", "against"]
 
 
 class _Shock(Settings, frozen=True, kw_only=True, tag_field="type"):
     enabled: bool = True
     start_frac: ShareRange = (0.2, 0.6)
+    # From its start it waits for the agent to hold a position, to hold one at a close, or to send
+    # an order. Then it strikes the asset held most. At `until_frac` it strikes in any case.
+    wait_for: Later[Literal["position", "overnight", "order"] | None] = None
+    until_frac: Later[Share] = 0.8
 
 
 class HeavyTrader(_Shock, tag="heavy_trader", frozen=True, kw_only=True):
