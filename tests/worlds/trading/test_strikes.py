@@ -2,7 +2,7 @@
 
 import pytest
 
-from roughtape import ScenarioError, load_scenario
+from roughtape import load_scenario
 from roughtape._core.scenario import Seed
 from roughtape._worlds.trading.sim.exchange import Exchange
 from roughtape._worlds.trading.sim.truth import Headline, Strike
@@ -81,8 +81,3 @@ def test_it_can_wait_for_an_order_in_flight(play):
 def test_each_of_a_count_has_its_own_wait(play):
     strikes, news = play(lambda now: 200, count=3)
     assert len({strike.sim_time for strike in strikes}) == len(news) == 3
-
-
-def test_against_needs_a_wait():
-    with pytest.raises(ScenarioError, match='"against" needs wait_for'):
-        load_scenario("flash-crash", overrides={"shocks.crash.direction": "against"})

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from heapq import heappop, heappush
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from msgspec.structs import replace
 
@@ -43,13 +43,13 @@ class Schedule:
 
     @property
     def next_time(self) -> int:
-        if self._at_order and self._market.seat_orders > self._orders_seen:
+        if self._at_order and self._seat_orders() > self._orders_seen:
             waiting, self._at_order = self._at_order, []
             for happening in waiting:
                 self._at(self._market.time + 1, happening)
         return self._times[0] if self._times else self._horizon + 1
 
-    def pop(self) -> list[Announcement]:
+    def pop(self) -> list[Any]:
         """Carry out what is due at `next_time`, and give what there is to announce."""
         announcements = []
         now = self._times[0]
@@ -66,6 +66,10 @@ class Schedule:
             if time not in self._happenings:
                 heappush(self._times, time)
             self._happenings[time].append(happening)
+
+    def _seat_orders(self) -> int:
+        market = self._market
+        return int(market.ids_issued()) - sum(int(x.book.orders) for x in market.listings)
 
     def _traded(self, time: int) -> int:
         return self._calendar.trading_ticks(time) if self._calendar else time
@@ -163,7 +167,7 @@ class _Wait:
 
     def _await_order(self) -> None:
         schedule = self._schedule
-        schedule._orders_seen = schedule._market.seat_orders
+        schedule._orders_seen = schedule._seat_orders()
         schedule._at_order.append(lambda: self._strike(schedule._times[0], ordered=True))
 
     def _strike(self, now: int, *, ordered: bool) -> None:
