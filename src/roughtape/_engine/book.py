@@ -181,6 +181,8 @@ class Book:
         self.cancels: i64 = 0
         self.trades: i64 = 0
         self.volume: i64 = 0
+        # What the shares traded were worth, since the owner last set this to 0.
+        self.turnover_cents = 0.0
         # The providers' net sales.
         self.provided: i64 = 0
         self.last_price: i64 = 0
@@ -257,6 +259,7 @@ class Book:
             self.provided -= taker.side * qty
         self.trades += 1
         self.volume += qty
+        self.turnover_cents += float(price * qty)
         self.last_price = price
         self.last_qty = qty
         self.last_time = self.time

@@ -44,7 +44,10 @@ class Listing:
         # (time, side, shares, standing) for each spoofer's wall, for the world to collect.
         self.walls: list[tuple[int, int, int, bool]] = []
         self.bars: list[dict[str, int]] = []
+        # With a calendar, minute bars go here instead, as in `minutes.py`, for the world to collect.
+        self.tape: list[int] = []
         self._volume_at_bar: i64 = 0
+        self._trades_at_bar: i64 = 0
         book.mark = opening_mark
 
     def begin_tick(self, now: i64, shared_shock: float, activity: float) -> None:
@@ -128,6 +131,21 @@ class Listing:
             "last_trade": last if book.trades else None,
             "bars": bars,
         }
+
+    def close_minute(self, now: i64) -> None:
+        book, mark = self.book, self.book.mark
+        volume, trades = book.volume - self._volume_at_bar, book.trades - self._trades_at_bar
+        if book.first_price > 0 and volume > 0:
+            vwap = nearest(book.turnover_cents / float(volume))
+            self.tape.extend(
+                [now, book.first_price, book.high, book.low, book.last_price, volume, trades, vwap]
+            )
+        else:
+            self.tape.extend([now, mark, mark, mark, mark, 0, 0, mark])
+        book.first_price = 0
+        book.turnover_cents = 0.0
+        self._volume_at_bar = book.volume
+        self._trades_at_bar = book.trades
 
     def close_bar(self, now: i64, keep: i64) -> None:
         book = self.book

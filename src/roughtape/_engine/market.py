@@ -7,6 +7,7 @@ from mypy_extensions import i64
 from roughtape._engine.ledger import Account, Holding, Ledger
 from roughtape._engine.listing import Listing
 from roughtape._engine.mark_log import MarkLog
+from roughtape._engine.minutes import MINUTE
 from roughtape._engine.streams import Stream
 from roughtape._engine.trader import NEVER, Trader
 from roughtape._engine.value import Activity
@@ -159,13 +160,16 @@ class Market:
             listing.begin_tick(now, shared_shock, level)
         self._wake_traders(now)
         stop = False
-        bar_ends = (now - self.open_time) % self._bar_ticks == 0 or now == self.close_time
+        in_days = self.close_time >= 0
+        bar_ends = (now - self.open_time) % (MINUTE if in_days else self._bar_ticks) == 0
         if bar_ends:
             self.bars_closed += 1
         for listing in self.listings:
             if listing.end_tick(now) or len(listing.book.fills) > 0 or listing.alerted():
                 stop = True
-            if bar_ends:
+            if bar_ends and in_days:
+                listing.close_minute(now)
+            elif bar_ends:
                 listing.close_bar(now, self._bars)
         for seat in self.seats:
             if seat.short_of_margin():

@@ -57,10 +57,12 @@ class InProcessDriver:
         failure = None
         try:
             with hard_exit.raised():
+                offered = session.world.tools.offered
                 if session.kind.style == "decide":
-                    reply = self._caller.decide(observation)
+                    wanted = Tools(offered, call) if self._caller.takes_tools else None
+                    reply = self._caller.decide(observation, wanted)
                 else:
-                    tools = Tools(session.world.tools.offered, call)
+                    tools = Tools(offered, call)
                     reply = self._caller.answer(observation["question"], tools)
         except (KeyboardInterrupt, RunInterrupted):
             raise

@@ -12,6 +12,7 @@ from roughtape._engine.listing import Listing
 from roughtape._engine.takers import VISIBLE_LEVELS
 from roughtape._worlds.trading import schema
 from roughtape._worlds.trading.calendar import next_decision
+from roughtape._worlds.trading.history.history import History, shown
 from roughtape._worlds.trading.shocks.draws import per_asset, picked_asset
 from roughtape._worlds.trading.shocks.timeline import Timeline
 from roughtape._worlds.trading.sim import truth
@@ -33,6 +34,7 @@ class Exchange:
         self.revision = revision
         self.calendar = spec.calendar.build() if spec.calendar else None
         self.market = build_market(spec, seed, picked)
+        self.history = self.calendar and History(spec, seed, self.calendar, self.market.listings)
         self.timeline = Timeline(spec, seed, self.market, picked)
         self.router = Router(spec.venue, self.market)
         self.job = Job(spec, picked)
@@ -84,11 +86,17 @@ class Exchange:
         # Bars are half of an observation, and change seldom, so they are encoded only then.
         if self._bars_closed != (closed := self.market.bars_closed):
             self._bars_closed = closed
-            self._bars = [Raw(encode(listing.bars)) for listing in self.market.listings]
+            self._bars = [Raw(encode(self._bars_of(listing))) for listing in self.market.listings]
         names, views = self.spec.names, {}
         for listing, bars in zip(self.market.listings, self._bars, strict=True):
             views[listing.symbol] = listing.view(names[listing.symbol], VISIBLE_LEVELS, bars)
         return cast("dict[str, schema.Asset]", views)
+
+    def _bars_of(self, listing: Listing) -> object:
+        if self.history is None:
+            return listing.bars
+        ticks, count = self.spec.cadence.bar_ticks, self.spec.cadence.bars
+        return shown(self.history.bars(listing.symbol, ticks, self.time, limit=count))
 
     def _run_stretch(self, until: int) -> None:
         """Run at least one tick, and stop where anything outside the engine needs doing."""
@@ -145,6 +153,8 @@ class Exchange:
                     desk.wire.append(event)
             elif event.what == "frozen_feed":
                 frozen = self.timeline.outages.feed_frozen(event.sim_time)
+                if self.history and frozen != (self._frozen is not None):
+                    self.history.frozen_at = self.time if frozen else None
                 self._frozen = self.assets() if frozen else None
 
     def _collect(self, listing: Listing) -> None:

@@ -10,6 +10,7 @@ from roughtape._core.order_types import CancelOrder
 from roughtape._core.scenario import Seed
 from roughtape._core.tools import Arguments, Tool, Toolbox
 from roughtape._engine.arith import nearest
+from roughtape._worlds.trading.history.tool import bars_tool
 from roughtape._worlds.trading.order_types import ORDER_TYPES
 from roughtape._worlds.trading.sim.exchange import Exchange
 from roughtape._worlds.trading.sim.truth import Truth
@@ -27,7 +28,7 @@ class TradingWorld:
         self.exchange = Exchange(spec, seed, revision=revision)
         self._desk = self.exchange.desks[0]
         self._marks_told = 0
-        broker = self._desk.broker
+        broker, history = self._desk.broker, self.exchange.history
         self.tools = Toolbox(
             [
                 Tool(
@@ -46,6 +47,7 @@ class TradingWorld:
                 ),
                 Tool("get_state", "The books and prices now.", Arguments, self._state, True),
                 Tool("get_portfolio", "Your account now.", Arguments, self._portfolio, True),
+                *([bars_tool(history, spec.assets, lambda: self.time)] if history else []),
                 Tool("elapse", "Pass the thinking time.", Elapse, self._elapse, operator_only=True),
             ]
         )

@@ -133,6 +133,8 @@ def _past_limits(spec: TradingSpec) -> Problems:
     if spec.calendar:
         if spec.cadence.grid_ticks > DAY_TICKS:
             yield ("cadence", "grid_ticks"), f"decisions are at most a day, {DAY_TICKS:,}, apart."
+        if spec.cadence.bar_ticks % 60:
+            yield ("cadence", "bar_ticks"), "with a calendar, use whole minutes: 60, 300, 3600..."
         horizon = spec.calendar.build().trading_ticks(horizon)
         decisions, most_ticks = horizon // spec.cadence.grid_ticks, MAX_ASSET_TICKS_IN_DAYS
         place, fix = ("calendar", "days"), "Use fewer days or assets, or decide less often."

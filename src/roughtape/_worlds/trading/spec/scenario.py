@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from roughtape._core.scenario import Spec
-from roughtape._core.schema import Settings
+from roughtape._core.schema import Later, Settings
 from roughtape._worlds.trading.spec.days import Days
+from roughtape._worlds.trading.spec.prices import Prices
 from roughtape._worlds.trading.spec.shocks import Shock
 from roughtape._worlds.trading.spec.traders import Npc
 from roughtape._worlds.trading.spec.units import (
@@ -171,6 +172,8 @@ class TradingSpec(Spec, frozen=True, kw_only=True):
     npcs: Annotated[tuple[Npc, ...], Meta(max_length=1000)] = ()
     news: Annotated[tuple[News, ...], Meta(max_length=10_000)] = ()
     shocks: Annotated[dict[str, Shock], Meta(max_length=100)] = {}
+    # Filled in from `data`. The hidden value follows them.
+    prices: Later[Prices] = {}
 
     # finkyagents has these as attributes of its Scenario.
     @property
