@@ -44,7 +44,7 @@ class Listing:
         # (time, side, shares, standing) for each spoofer's wall, for the world to collect.
         self.walls: list[tuple[int, int, int, bool]] = []
         self.bars: list[dict[str, int]] = []
-        # With a calendar, minute bars go here instead, as in `minutes.py`, for the world to collect.
+        # With a calendar, minute bars go here instead, for the world to collect.
         self.tape: list[int] = []
         self._volume_at_bar: i64 = 0
         self._trades_at_bar: i64 = 0
