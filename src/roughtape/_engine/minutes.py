@@ -57,7 +57,9 @@ class Bridge:
         path = self._path(first, sizes, ln(float(closing) / float(opening)))
         highest = lowest = -1
         if top > 0:
-            highest, lowest = _fit(path, ln(top / opening), ln(bottom / opening))
+            highest, lowest = _fit(
+                path, ln(float(top) / float(opening)), ln(float(bottom) / float(opening))
+            )
         volumes = self._volumes(first, sizes, path, bar[4])
         stream, before = self._stream, opening
         for index in range(len(sizes)):

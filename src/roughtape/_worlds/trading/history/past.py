@@ -163,7 +163,7 @@ class Past:
         variance = _WEEKEND_VARIANCE if session.open - before.close > DAY_TICKS else _GAP_VARIANCE
         gap = usual * level * sqrt(variance) * (self._beta * common.gap + own * stream.normal())
         volume = DAILY_VOLUME * share * level * exp(0.2 * stream.normal() - 0.02)
-        news = usual * stream.sign() * (_NEWS_LEAST + _NEWS_MORE * stream.exponential())
+        news = usual * float(stream.sign()) * (_NEWS_LEAST + _NEWS_MORE * stream.exponential())
         if stream.uniform() < _NEWS_CHANCE:
             gap, volume = gap + news, volume * _NEWS_VOLUME
         close = walk.price

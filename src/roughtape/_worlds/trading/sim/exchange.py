@@ -34,7 +34,9 @@ class Exchange:
         self.revision = revision
         self.calendar = spec.calendar.build() if spec.calendar else None
         self.market = build_market(spec, seed, picked)
-        self.history = self.calendar and History(spec, seed, self.calendar, self.market.listings)
+        self.history: History | None = None
+        if self.calendar:
+            self.history = History(spec, seed, self.calendar, self.market.listings)
         self.timeline = Timeline(spec, seed, self.market, picked)
         self.router = Router(spec.venue, self.market)
         self.job = Job(spec, picked)
