@@ -8,13 +8,14 @@ from pathlib import Path
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.scenario import Scenario, Seed
 from roughtape._core.text import file_stem
+from roughtape._core.version import PROTOCOL_REVISION
 from roughtape._drivers.spec import AgentSpec
 from roughtape._report.card.card import salt_sha256
 from roughtape._report.card.check_file import CheckFile
 from roughtape._report.summary.rows import Setup, Subject, named_checks
 from roughtape._runner.catalog.catalog import resolve_scenario
 from roughtape._runner.episode.episode import Plan
-from roughtape._runner.sweep.layout import MAX_RUNS, Manifest, Slot
+from roughtape._runner.sweep.layout import MAX_RUNS, Manifest, Slot, peek
 from roughtape._runner.sweep.tasks import identity_of
 from roughtape._worlds import world_kind
 
@@ -81,10 +82,19 @@ class Sweep:
             out=slot.folder(self.out),
             resume=self.resume,
             checks=self.checks,
+            revision=self._revision,
         )
 
     def plans(self) -> Iterator[Plan]:
         return map(self.plan, self.manifest.slots())
+
+    @cached_property
+    def _revision(self) -> int:
+        """A resumed sweep goes on in the revision that it began in, so that its runs are alike."""
+        for slot in self.manifest.slots() if self.resume else ():
+            if found := peek(slot.recording(self.out)):
+                return min(found[0].header.protocol_revision, PROTOCOL_REVISION)
+        return PROTOCOL_REVISION
 
     @cached_property
     def _scenarios(self) -> dict[tuple[str, bool], Scenario]:
