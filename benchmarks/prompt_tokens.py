@@ -8,8 +8,6 @@ import statistics
 
 import httpx
 
-from roughtape._core.jsonio import decode
-from roughtape._core.recording import Call
 from roughtape._core.scenario import Seed
 from roughtape._drivers.builtin import builtin_agents
 from roughtape._drivers.llm.prompt import estimate_tokens
@@ -23,9 +21,7 @@ def observations(kind, name):
     """What each built-in agent meets in a scenario, since orders and refusals add text."""
     for agent in builtin_agents(kind):
         plan = Plan(scenario=load_scenario(name), seed=Seed(1), agent=AgentSpec(f"builtin:{agent}"))
-        for entry in record(plan).entries:
-            if isinstance(entry, Call) and entry.opens_turn:
-                yield kind.summarise(decode(entry.result))
+        yield from map(kind.summarise, record(plan).observations)
 
 
 def main():

@@ -210,6 +210,8 @@ def test_a_stored_sweep_resumes(folder, cli):
     done = cli("run", folder / "bars.toml", "--agent", "builtin:equal-weight", *flags)
     assert (done.status, read(sweep / "summary.json")["run_count"]) == (0, 6), done.err
     assert {path: path.read_bytes() for path in before} == before
+    revisions = [Recording.load(path).header.protocol_revision for path in sweep.rglob("*.jsonl")]
+    assert len(revisions) == 12 and len(set(revisions)) == 1
 
 
 @each_version

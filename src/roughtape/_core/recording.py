@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 import msgspec
 from msgspec import Meta, Raw
 
+from roughtape._core.deltas import Observations
 from roughtape._core.errors import RecordingError, ReplayDivergence
 from roughtape._core.jsonio import Json, encode_sorted
 from roughtape._core.scenario import Seed
@@ -175,6 +176,11 @@ class Recording:
     def entries(self) -> list[Entry]:
         """The calls, faults and notes, in order. Results and truths stay undecoded JSON."""
         return list(self._entries())
+
+    @cached_property
+    def observations(self) -> Observations:
+        """What the agent was shown, by turn. Each is decoded when it is asked for."""
+        return Observations([e.result for e in self.entries if type(e) is Call and e.opens_turn])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Recording) and self._lines == other._lines

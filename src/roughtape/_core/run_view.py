@@ -60,20 +60,16 @@ class Run:
 
     def observation(self, turn: int) -> Json:
         """A copy of what the agent was shown in this turn. Turn -1 is the run's last."""
-        observation: Json = decode(self._openings[turn].result)
-        return observation
+        return self._recording.observations[turn]
 
     def evidence(self, sim_time: int, text: str) -> Evidence:
         """Evidence at this time, linked to the latest decision at or before it."""
         return Evidence(max(0, bisect_right(self._decision_times, sim_time) - 1), sim_time, text)
 
     @cached_property
-    def _openings(self) -> list[lines.Call]:
-        return [e for e in self._recording.entries if type(e) is lines.Call and e.opens_turn]
-
-    @cached_property
     def _decision_times(self) -> tuple[int, ...]:
-        times = tuple(call.sim_time for call in self._openings)
+        entries = self._recording.entries
+        times = tuple(e.sim_time for e in entries if type(e) is lines.Call and e.opens_turn)
         return times[:-1] if self.finished else times
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import Raw
@@ -13,6 +14,7 @@ from roughtape._core.bounded_json import (
     to_bounded_json,
     to_bounded_json_and_cut,
 )
+from roughtape._core.deltas import Packer
 from roughtape._core.errors import RunComplete
 from roughtape._core.jsonio import Json, decode, encode
 from roughtape._core.recorder import Recorder
@@ -28,8 +30,11 @@ MAX_CALLS_PER_TURN = 500
 MAX_READS_PER_TURN = 20_000
 _MAX_ERRORS_SHOWN = 20
 _MAX_BULKY_BYTES = 16_000
+_MAX_BULKY_BYTES_IN_DAYS = 200
 # As many as a model may look up in a turn, and a few more.
 _MAX_WHOLE_RESULTS = 64
+# The arguments of a `step` that opens a turn with no time passing.
+_NOW: Json = {"wait": False}
 
 
 def header_for(
@@ -69,12 +74,21 @@ class Session:
         self.ended = False
         self.observation_json = b""
         self.turn_faults: list[Fault] = []
+        # Called when a turn has opened, for a front end that lets `advance` open them.
+        self.on_turn: Callable[[], None] | None = None
         self._calls = self._reads = 0
+        # Whether `advance` has moved the clock since this turn opened.
+        self._stale = False
         # This turn's first results that were recorded as a hash, by what was recorded.
         self._whole: dict[bytes, bytes] = {}
         # An assistant that looks things up without end is still a flood, as all were at first.
         self._reads_are_free = self.revision >= 2 and kind.style == "decide"
-        self._open_turn("reset")
+        lasts_days = kind.lasts_days(scenario._spec)
+        self._most_bulky_bytes = _MAX_BULKY_BYTES_IN_DAYS if lasts_days else _MAX_BULKY_BYTES
+        self._packer: Packer | None = None
+        self._open_turn("reset", {})
+        if lasts_days:
+            self._packer = Packer(self.observation())
 
     @property
     def done(self) -> bool:
@@ -89,14 +103,31 @@ class Session:
         """End the turn and open the next. The last one also writes the end record."""
         self._require_running()
         self.world.advance()
-        self.turn += 1
-        self._open_turn("step")
+        self._next_turn({})
+
+    def advance(self, until: int, *, wake: bool = False) -> None:
+        """Move the clock to any time, for an agent that keeps its own hours.
+
+        With `wake`, stop sooner if there is something to tell, such as a fill or a headline.
+        Turns open as they are needed: on the cadence's grid, when there is something to tell, and
+        before the first order after the clock has moved. The last one ends the run.
+        """
+        self._require_running()
+        assert "advance" in self.world.tools
+        while self.world.time < until and not self.ended:
+            stop = self._move({"until": until, "wake": wake})
+            if stop or self.world.done:
+                self._next_turn(_NOW)
+            if wake and stop == "event":
+                break
 
     def call(self, name: str, arguments: object, *, operator: bool = False) -> Json:
         """Dispatch and record one tool call. A null argument is the same as none."""
         self._require_running()
         name = shorten(str(to_bounded_json(name)))
         tool = self.world.tools.offered.get(name)
+        if self._stale and tool and not tool.read_only:
+            self._next_turn(_NOW)
         most_bytes = math.inf
         if tool and tool.read_only and self._reads_are_free and not operator:
             if self._reads >= MAX_READS_PER_TURN:
@@ -106,7 +137,7 @@ class Session:
             if self._reads > MAX_CALLS_PER_TURN:
                 most_bytes = 0
             elif tool.bulky:
-                most_bytes = _MAX_BULKY_BYTES
+                most_bytes = self._most_bulky_bytes
         elif not operator:
             if self._calls >= MAX_CALLS_PER_TURN:
                 return self._refuse_flood()
@@ -177,12 +208,31 @@ class Session:
             self.note(entry.kind, entry.data)
         elif isinstance(entry, Fault):
             self.fault(entry.code, entry.message, entry.detail)
+        elif entry.operator and entry.call == "advance":
+            self._move(entry.args)
         elif not entry.opens_turn:
             self.call(entry.call, entry.args, operator=entry.operator)
+        elif entry.args == _NOW:
+            self._next_turn(_NOW)
         elif entry.call == "step":
             self.step()
 
-    def _open_turn(self, name: str) -> None:
+    def _move(self, args: Json) -> str | None:
+        """Run the world's `advance` tool, which says if it stopped for the grid or an event."""
+        self._require_running()
+        result = self.world.tools.dispatch("advance", args, operator=True)
+        self._stale, self._reads = True, 0
+        self._record("advance", args, encode(result), True)
+        return result.get("stop")
+
+    def _next_turn(self, args: Json) -> None:
+        self._require_running()
+        self.turn += 1
+        self._open_turn("step", args)
+        if self.on_turn:
+            self.on_turn()
+
+    def _open_turn(self, name: str, args: Json) -> None:
         observation = self.world.observe()
         observation["errors"] = [
             {"code": fault.code, "message": fault.message}
@@ -191,8 +241,10 @@ class Session:
         self.observation_json = encode(observation)
         self.turn_faults = []
         self._calls = self._reads = 0
+        self._stale = False
         self._whole.clear()
-        self._record(name, {}, self.observation_json, True)
+        recorded = self._packer.pack(observation) if self._packer else self.observation_json
+        self._record(name, args, recorded, True)
         if self.world.done:
             self._end(End(status="finished", world_sha256=self._digest()))
 

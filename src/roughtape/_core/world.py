@@ -104,6 +104,8 @@ class WorldKind(msgspec.Struct, frozen=True, kw_only=True):
     assess: Callable[[Recording], Assessment]
     # From the spec and an observation: what a model must know and the observation does not say.
     terms: Callable[[Any, Json], str] = lambda spec, observation: ""
+    # Whether a run of this spec lasts days, so that its recording must be kept small.
+    lasts_days: Callable[[Any], bool] = lambda spec: False
     # A scenario's data, not yet resolved, with all that follows from a `Fit`. The string names it.
     fit: Callable[[Json, Fit, str], Json] | None = None
     # A resolved scenario's data with its attacks and faults removed, and all else equal.

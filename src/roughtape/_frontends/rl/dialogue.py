@@ -4,8 +4,7 @@ import math
 import re
 
 from roughtape._core.faults import UNREADABLE_REPLY, agent_faults
-from roughtape._core.jsonio import Json, decode
-from roughtape._core.recording import Call, Recording
+from roughtape._core.recording import Recording
 from roughtape._core.scenario import Scenario, Seed
 from roughtape._core.text import shorten
 from roughtape._frontends.rl.decisions import SHAPE, read_decision
@@ -62,10 +61,7 @@ class Dialogue:
 
 def rewards(recording: Recording) -> dict[str, float]:
     """The log of the growth in equity, and minus the share of turns with an unusable reply."""
-    openings = [
-        entry for entry in recording.entries if isinstance(entry, Call) and entry.opens_turn
-    ]
-    seen: list[Json] = [decode(call.result) for call in openings]
+    seen = recording.observations
     equities = list(map(equity_of, seen))
     growth = equities[-1] / equities[0] if min(equities) > 0 else 0.0
     spoilt = len({fault.turn for fault in agent_faults(recording)})

@@ -153,7 +153,7 @@ def _turns(recording: Recording) -> list[tuple[Json, dict[str, float]]]:
     turns: list[tuple[Json, dict[str, float]]] = []
     for call in recording.entries:
         if isinstance(call, Call) and call.opens_turn:
-            turns.append((decode(call.result), {}))
+            turns.append((recording.observations[call.turn], {}))
         elif isinstance(call, Call) and call.call == "place_order":
             taken = decode(call.result).get("accepted", False) is not False
             if taken and str(call.args.get("type", "TARGET")).strip().upper() == "TARGET":

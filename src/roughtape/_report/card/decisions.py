@@ -65,7 +65,7 @@ def decisions(
             openings[entry.turn] = entry
         elif isinstance(entry, Note) and entry.kind == notes.SYSTEM_PROMPT:
             system_prompt = _inline(entry.data.get("text", ""))
-        else:
+        elif not (isinstance(entry, Call) and entry.operator and entry.call == "advance"):
             acts.setdefault(entry.turn, []).append(entry)
     cited: dict[int, list[Finding]] = {}
     for finding in findings:
@@ -81,7 +81,7 @@ def decisions(
     chosen.update(others)
     shown = []
     for turn in sorted(chosen & openings.keys()):
-        observation, entries = decode(openings[turn].result), acts.get(turn, [])
+        observation, entries = recording.observations[turn], acts.get(turn, [])
         kept = _bounded(entries, MAX_STEPS_CITED if turn in cited else MAX_STEPS_OTHER)
         shown.append(
             Decision(

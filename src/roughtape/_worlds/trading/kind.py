@@ -62,6 +62,7 @@ KIND = WorldKind(
     summarise=summarise,
     terms=terms,
     assess=_assess,
+    lasts_days=lambda spec: spec.calendar is not None,
     fit=fit,
     twin=twin,
     search_space=_search_space,
