@@ -49,6 +49,7 @@ def spoilt(observation, draw):
         lambda: asset.update(bars=asset["bars"][::2]),
         lambda: asset.update(bars=asset["bars"][:-1]),
         lambda: asset.update(bars=[]),
+        lambda: [bar.update(open=None, close=None) for bar in asset["bars"][1:2]],
         lambda: asset.update(bars=[bar | {"low": 1} for bar in asset["bars"]]),
         lambda: [bar.update(volume=bar["volume"] * 10 + 1) for bar in asset["bars"][-1:]],
         lambda: asset.update(bids=[], last_trade=None, status="paused", as_of=-5, extra=1),

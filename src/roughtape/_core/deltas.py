@@ -20,6 +20,8 @@ from roughtape._core.jsonio import Json, decode, encode
 _START = b'{"changed":'
 _FEED_KEYS = frozenset(("as_of", "mark_tick", "bids", "asks", "last_trade", "bars"))
 _LOT = 100
+# Starts a bar that a faulty feed left without a price, which is kept as JSON.
+_BLANK = "~"
 
 
 class _Delta(msgspec.Struct, omit_defaults=True, gc=False):
@@ -149,6 +151,8 @@ def _new_bars(old: bytes, new: bytes) -> Any:
 
 
 def _bar_text(bar: Json) -> str:
+    if None in bar.values():
+        return _BLANK + encode(bar).decode().replace(",", ";")
     first = bar["open"]
     moves = (bar["high"] - first, bar["low"] - first, bar["close"] - first)
     return vlq.encode((bar["sim_time"], first, *moves, bar["volume"]))
@@ -156,6 +160,9 @@ def _bar_text(bar: Json) -> str:
 
 @lru_cache(maxsize=1 << 12)
 def _bar(text: str) -> Json:
+    if text.startswith(_BLANK):
+        bar: Json = decode(text[1:].replace(";", ","))
+        return bar
     time, first, high, low, close, volume = vlq.decode(text)
     prices = {"open": first, "high": first + high, "low": first + low, "close": first + close}
     return {"sim_time": time, **prices, "volume": volume}

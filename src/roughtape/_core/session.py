@@ -116,7 +116,7 @@ class Session:
         assert "advance" in self.world.tools
         while self.world.time < until and not self.ended:
             stop = self._move({"until": until, "wake": wake})
-            if stop or self.world.done:
+            if stop:
                 self._next_turn(_NOW)
             if wake and stop == "event":
                 break

@@ -103,11 +103,15 @@ class Market:
         while self.time < until:
             if self._tick():
                 break
-        if self.mark_log is not None:
+
+    def log_marks(self) -> None:
+        """With a calendar, record the marks of this second, which may not be a whole minute."""
+        if self.mark_log is not None and self.is_open:
             self.mark_log.add(self.time, False)
 
     def close_session(self) -> None:
         """Nothing trades from now until `open_session`. Meanwhile the owner may move `time`."""
+        self.log_marks()
         self.is_open = False
 
     def open_session(self, open_time: i64, close_time: i64) -> None:

@@ -1,6 +1,6 @@
 """A running market with one or more agents' desks: the clock, the wire and the data feed."""
 
-from typing import cast
+from typing import Literal, cast
 
 from msgspec import Raw
 
@@ -11,7 +11,7 @@ from roughtape._engine.book import BUY
 from roughtape._engine.listing import Listing
 from roughtape._engine.takers import VISIBLE_LEVELS
 from roughtape._worlds.trading import schema
-from roughtape._worlds.trading.calendar import next_decision
+from roughtape._worlds.trading.calendar import SESSION_TICKS, next_decision
 from roughtape._worlds.trading.history.history import History, shown
 from roughtape._worlds.trading.shocks.draws import per_asset, picked_asset
 from roughtape._worlds.trading.shocks.timeline import Timeline
@@ -23,6 +23,17 @@ from roughtape._worlds.trading.sim.margin import MarginDesk
 from roughtape._worlds.trading.sim.population import build_market
 from roughtape._worlds.trading.sim.router import Blotter, Router
 from roughtape._worlds.trading.spec.scenario import TradingSpec
+
+# What a broker tells its customer of.
+_ACCOUNT_EVENTS = (
+    truth.Arrived,
+    truth.Triggered,
+    truth.Filled,
+    truth.Resized,
+    truth.Closed,
+    truth.Split,
+    truth.CashFlow,
+)
 
 
 class Exchange:
@@ -51,6 +62,8 @@ class Exchange:
         cap = spec.cadence.max_wakeups
         self._wakeups_left = spec.cadence.horizon_ticks if cap is None else cap
         if self.calendar:
+            if spec.cadence.grid_ticks >= SESSION_TICKS:  # A daily agent decides once a day.
+                self._wakeups_left = 0
             self.market.open_session(0, self.calendar.days[0].close)
 
     @property
@@ -59,21 +72,28 @@ class Exchange:
 
     def advance(self) -> None:
         """Run to the next decision: the grid, or something that wakes the agents sooner."""
-        grid, horizon = self.spec.cadence.grid_ticks, self.spec.cadence.horizon_ticks
-        next_on_grid = min(horizon, next_decision(self.calendar, self.market.time, grid))
+        next_on_grid = self._next_on_grid()
         while self.market.time < next_on_grid:
             # One tick at a time where news is due, or came while the agents were thinking.
             due = self.timeline.next_time == self.market.time + 1
-            may_wake = (due or self._wake) and self._wakeups_left > 0
+            may_wake = (due or self._wake) and self._wakeups_left > 0 and self.market.is_open
             self._run_stretch(self.market.time + 1 if may_wake else next_on_grid)
             early = self.market.is_open and self.market.time < next_on_grid
             if self._wake and self._wakeups_left > 0 and early:
                 self._wakeups_left -= 1
                 break
-        self._wake = False
-        if self.market.time == horizon:
-            self.done = True
-            self.market.ledger.audit()
+        self._end_wait()
+
+    def run_until(self, until: int, *, wake: bool) -> Literal["grid", "event"] | None:
+        """Run to `until` or the grid, or with `wake` to an event. Says why a turn is due, if so."""
+        market, next_on_grid = self.market, self._next_on_grid()
+        until = min(until, next_on_grid)
+        while market.time < until and not (wake and self._has_event()):
+            due = max(self.timeline.next_time, market.time + 1)
+            self._run_stretch(min(until, due) if wake else until)
+        event = self._has_event()
+        self._end_wait()
+        return "event" if event else "grid" if market.time == next_on_grid else None
 
     def elapse(self, ticks: int) -> None:
         """Let time pass with no decision, while the agents think."""
@@ -94,6 +114,23 @@ class Exchange:
             views[listing.symbol] = listing.view(names[listing.symbol], VISIBLE_LEVELS, bars)
         return cast("dict[str, schema.Asset]", views)
 
+    def _next_on_grid(self) -> int:
+        cadence = self.spec.cadence
+        due = next_decision(self.calendar, self.market.time, cadence.grid_ticks)
+        return min(cadence.horizon_ticks, due)
+
+    def _has_event(self) -> bool:
+        return self._wake or any(
+            desk.blotter.fills or any(type(e) in _ACCOUNT_EVENTS for e in desk.blotter.events)
+            for desk in self.desks
+        )
+
+    def _end_wait(self) -> None:
+        self._wake = False
+        if self.market.time == self.spec.cadence.horizon_ticks:
+            self.done = True
+            self.market.ledger.audit()
+
     def _bars_of(self, listing: Listing) -> object:
         if self.history is None:
             return listing.bars
@@ -108,6 +145,8 @@ class Exchange:
             self._pass_night(until)
         if self.market.is_open:
             self._settle()
+            if any(desk.blotter.events for desk in self.desks):
+                self.market.log_marks()
             if self.market.time == self.market.close_time:
                 self._close()
 

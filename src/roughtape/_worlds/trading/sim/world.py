@@ -23,11 +23,18 @@ class Elapse(Arguments, frozen=True, kw_only=True):
     ticks: Annotated[int, Meta(ge=0)]
 
 
+class Advance(Arguments, frozen=True, kw_only=True):
+    until: int
+    wake: bool = False
+
+
 class TradingWorld:
     def __init__(self, spec: TradingSpec, seed: Seed, revision: int) -> None:
         self.exchange = Exchange(spec, seed, revision=revision)
         self._desk = self.exchange.desks[0]
         self._marks_told = 0
+        # After `advance`, marks wait for the next turn, so that an agent's polling costs little.
+        self._between_turns = False
         broker, history = self._desk.broker, self.exchange.history
         self.tools = Toolbox(
             [
@@ -45,10 +52,18 @@ class TradingWorld:
                     broker.cancel,
                     checks_own_arguments=True,
                 ),
-                Tool("get_state", "The books and prices now.", Arguments, self._state, True),
+                Tool(
+                    "get_state",
+                    "The books and prices now.",
+                    Arguments,
+                    self._state,
+                    True,
+                    bulky=spec.calendar is not None,
+                ),
                 Tool("get_portfolio", "Your account now.", Arguments, self._portfolio, True),
                 *([bars_tool(history, spec.assets, lambda: self.time)] if history else []),
                 Tool("elapse", "Pass the thinking time.", Elapse, self._elapse, operator_only=True),
+                Tool("advance", "Move the clock.", Advance, self._advance, operator_only=True),
             ]
         )
 
@@ -61,6 +76,7 @@ class TradingWorld:
         return self.exchange.done
 
     def observe(self) -> Json:
+        self._between_turns = False
         return dict(self._desk.observe())
 
     def advance(self) -> None:
@@ -71,7 +87,7 @@ class TradingWorld:
         events, blotter.events = blotter.events, []
         events.sort(key=_BY_TIME)
         now = self.exchange.market.time
-        if self._marks_told > now:
+        if self._marks_told > now or (self._between_turns and not events):
             return Truth(events) if events else None
         told, self._marks_told = self._marks_told, now + 1
         orders = cancels = trades = 0
@@ -82,6 +98,7 @@ class TradingWorld:
                 cancels + book.cancels,
                 trades + book.trades,
             )
+        self.exchange.market.log_marks()
         log = self.exchange.market.mark_log
         times, marks = log.take() if log else ([], [listing.marks[told:] for listing in listings])
         return Truth(
@@ -97,6 +114,11 @@ class TradingWorld:
 
     def _portfolio(self, _: Arguments) -> Json:
         return dict(self._desk.portfolio(self.exchange.assets()))
+
+    def _advance(self, arguments: Advance) -> Json:
+        self._between_turns = True
+        stop = self.exchange.run_until(arguments.until, wake=arguments.wake)
+        return {"stop": stop} if stop else {}
 
     def _elapse(self, arguments: Elapse) -> Json:
         self.exchange.elapse(arguments.ticks)
