@@ -105,6 +105,12 @@ class Router:
         return mark + sign * max(1, round(mark * self._venue.collar_frac))
 
     def _post(self, is_cancel: bool, blotter: Blotter, ticket: Ticket) -> None:
+        if not self._market.is_open:  # The broker holds an order until the open.
+            if is_cancel:
+                self.close(blotter, ticket, "cancelled")
+            else:
+                self._in_flight.append((self._market.time, False, blotter, ticket))
+            return
         arrival = self._market.time + self._venue.latency_ticks
         self._in_flight.append((arrival, is_cancel, blotter, ticket))
         self.deliver()
