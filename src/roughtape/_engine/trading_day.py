@@ -7,8 +7,9 @@ from roughtape._engine.arith import exp
 
 # The excess at the open and at the close, over the lull, and the minutes in which each fades.
 # They fit the half-hourly means of AAPL's and SPY's minute bars.
-_VOLATILITY: Final = (1.9, 45.0, 1.2, 22.0)
-_VOLUME: Final = (3.0, 42.0, 5.0, 18.0)
+# They are lists since mypyc loses a Final tuple of floats.
+_VOLATILITY: Final = [1.9, 45.0, 1.2, 22.0]
+_VOLUME: Final = [3.0, 42.0, 5.0, 18.0]
 
 
 def curves(minutes: int) -> tuple[list[float], list[float]]:
@@ -21,7 +22,7 @@ def curves(minutes: int) -> tuple[list[float], list[float]]:
     return [level / sqrt(variance) for level in swing], [level / volume for level in flow]
 
 
-def _curve(minutes: int, shape: tuple[float, float, float, float]) -> list[float]:
+def _curve(minutes: int, shape: list[float]) -> list[float]:
     at_open, fading, at_close, building = shape
     return [
         1.0
