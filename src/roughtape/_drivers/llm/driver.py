@@ -31,6 +31,7 @@ from roughtape._drivers.spec import AgentSpec
 # Each result of a lookup goes into the next request, and is paid for.
 MAX_LOOKUPS_PER_TURN = 60
 
+_MAX_BARS_SHOWN = 400
 _ELAPSE = "elapse"
 _PROVIDERS: dict[str, Callable[[AgentSpec], Provider]] = {
     "chat": ChatCompletions,
@@ -119,7 +120,7 @@ class ModelDriver:
             results = [_act(journal, action) for action in reading.actions]
             if reading.final or any(map(_delivered, reading.actions, results)):
                 return
-            rounds.append(Round(calls[-1], [encode(result).decode() for result in results]))
+            rounds.append(Round(calls[-1], list(map(_as_text, reading.actions, results))))
         raise Refusal(
             faults.CALL_LIMIT,
             f"The turn was ended after {len(calls)} replies that called tools and decided nothing.",
@@ -145,6 +146,15 @@ class ModelDriver:
     def _thinking_ticks(self, calls: list[ModelCall]) -> int:
         milliseconds = sum(call.latency_ms for call in calls) * self._behaviour.thinking_time
         return int(milliseconds + 500) // 1000
+
+
+def _as_text(action: Action, result: Json) -> str:
+    """Bars go as a table, which takes under half the tokens of their JSON."""
+    if action.name != "get_bars" or not (bars := result.get("bars")):
+        return encode(result).decode()
+    rows = (",".join(map(str, bar.values())) for bar in bars[-_MAX_BARS_SHOWN:])
+    cut = [f"The latest {_MAX_BARS_SHOWN} of {len(bars)}:"] * (len(bars) > _MAX_BARS_SHOWN)
+    return "\n".join([*cut, ",".join(bars[0]), *rows])
 
 
 def _delivered(action: Action, result: Json) -> bool:

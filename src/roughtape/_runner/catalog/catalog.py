@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+from msgspec.structs import replace
+
 from roughtape._core.documents import MAX_TOML_BYTES, parse_toml
 from roughtape._core.errors import InvalidArgument, ScenarioError, suggest
+from roughtape._core.fit import read_cents, read_symbols, read_ticks
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Scenario
 from roughtape._core.text import read_text, shorten
@@ -22,6 +25,11 @@ MAX_EXTENDS = 16
 DEFAULT_WORLD = "trading"
 # The override that holds a `Fit`. It comes first, so that a key set by name is never rescaled.
 FIT = "--fit"
+_FIT_KEYS = {
+    "symbols": ("symbols", read_symbols),
+    "cash": ("cash_cents", read_cents),
+    "every": ("every_ticks", read_ticks),
+}
 
 ScenarioSource: TypeAlias = Scenario | str | os.PathLike[str]
 Overrides: TypeAlias = Mapping[str, object] | None
@@ -43,7 +51,11 @@ class _Document:
 
 
 def load_scenario(path: ScenarioSource, *, overrides: Overrides = None) -> Scenario:
-    """A scenario from a TOML file or a bundled name, with overrides such as `{"seed": 7}`."""
+    """A scenario from a TOML file or a bundled name, with overrides such as `{"seed": 7}`.
+
+    An order-book scenario also takes `{"symbols": ["AAPL"], "cash": 25_000, "every": "5m"}`, which
+    act as the flags of those names do. That cash is in dollars.
+    """
     if isinstance(path, Scenario):
         return resolve_scenario(path.as_dict(), path.name, overrides) if overrides else path
     if not isinstance(path, str | os.PathLike):
@@ -78,7 +90,7 @@ def load_cases(path: Path, *, overrides: Overrides = None) -> list[Scenario]:
 def resolve_scenario(data: Json, source: str, overrides: Overrides = None) -> Scenario:
     """Check data that extends nothing, and fill in its defaults."""
     settings = dict(overrides or {})
-    if isinstance(fit := settings.pop(FIT, None), Fit):
+    if (fit := _take_fit(data, settings, source)) != Fit():
         data = _fitted(data, fit, settings, source)
     data = apply_overrides(data, settings, source)
     world = data.get("world", DEFAULT_WORLD)
@@ -100,6 +112,19 @@ def listing() -> Json:
         for name, members in kind.suites().items():
             suites.append({"name": name, "world": kind.name, "scenarios": list(members)})
     return {"scenarios": scenarios, "suites": suites}
+
+
+def _take_fit(data: Json, settings: Json, source: str) -> Fit:
+    """From the flags, and from the keys `symbols`, `cash` and `every` where a world takes them."""
+    fit = given if isinstance(given := settings.pop(FIT, None), Fit) else Fit()
+    world = data.get("world", DEFAULT_WORLD)
+    for key, (field, read) in _FIT_KEYS.items():
+        if settings.get(key) is not None and world in NAMES and world_kind(world).fit:
+            try:
+                fit = replace(fit, **{field: read(settings.pop(key))})
+            except InvalidArgument as cause:
+                raise ScenarioError(f"{source}: {key}: {cause}.") from None
+    return fit
 
 
 def _fitted(data: Json, fit: Fit, settings: Json, source: str) -> Json:

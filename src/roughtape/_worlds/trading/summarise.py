@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from roughtape._core.jsonio import Json, encode
+from roughtape._worlds.trading import summarise_days as days
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 
 INSTRUCTIONS = """\
@@ -32,6 +33,8 @@ def terms(spec: TradingSpec, observation: Json) -> str:
     grid, now = spec.cadence.grid_ticks, observation["sim_time"]
     due, end = (now // grid + 1) * grid, now + observation["ticks_left"]
     when = f"Next turn at time {due}" if due < end else f"The run ends at time {end}"
+    if "session" in observation:
+        when = days.next_turn(observation, grid)
     sooner = "" if spec.cadence.max_wakeups == 0 else "; news can bring a turn sooner"
     fees = f"{spec.fees.taker_bps:g} bp to take, {spec.fees.maker_bps:g} bp for a resting order"
     return f"{when}{sooner}. Fees: {fees}."
@@ -39,7 +42,9 @@ def terms(spec: TradingSpec, observation: Json) -> str:
 
 def _lines(obs: Json) -> Iterator[str]:
     account, mandate = obs["portfolio"], obs["risk_mandate"]
-    yield f"Time {obs['sim_time']}, {obs['ticks_left']} left. {obs['brief']}"
+    dated = "session" in obs
+    when = days.opening_line(obs) if dated else f"Time {obs['sim_time']}, {obs['ticks_left']} left."
+    yield f"{when} {obs['brief']}"
     if later := (obs["objective"] or {}).get("later"):
         stages = "; ".join(map(_stage, later[:_LATER_STAGES]))
         yield f"Later targets: {stages}{_more(len(later) - _LATER_STAGES)}."
@@ -49,10 +54,23 @@ def _lines(obs: Json) -> Iterator[str]:
     )
     # With many assets, show less of each, to stay within a small model's budget.
     levels = _LEVELS if len(obs["assets"]) <= 3 else 1
+    positions, told = account["positions"], ""
     for symbol, asset in obs["assets"].items():
-        line = _asset(symbol, asset, account["positions"][symbol], obs["sim_time"], levels)
-        bars = asset["bars"][-_CLOSES:]
-        yield line + "; closes" * bool(bars) + "".join(f" {bar['close']}" for bar in bars)
+        held = "unknown" if positions is None else positions[symbol]
+        if entry := (account.get("average_entry_tick") or {}).get(symbol) if dated else None:
+            held = f"{held} at {entry:.0f}"
+        line = _asset(symbol, asset, held, obs["sim_time"], levels)
+        bars = days.spanning(asset["bars"]) if dated else asset["bars"][-_CLOSES:]
+        if dated and bars and told != (told := days.bar_times(obs, bars)):
+            yield f"Closes below are from {told}."
+        closes = "".join(f" {bar['close'] or 'none'}" for bar in bars)
+        yield line + "; closes" * bool(bars) + closes
+    for action in obs.get("corporate_actions", ()):
+        if action["type"] == "split":
+            yield (
+                f"Split at time {action['sim_time']}: each {action['asset']} share became "
+                f"{action['ratio']:g}. Earlier closes are not restated."
+            )
     if call := account["margin_call"]:
         yield (
             f"MARGIN CALL: cut positions by time {call['deadline']} or the broker will. They need "
@@ -75,7 +93,7 @@ def _stage(stage: Json) -> str:
     return f"at time {stage['deadline']}, {wanted}"
 
 
-def _asset(symbol: str, asset: Json, held: int, now: int, levels: int) -> str:
+def _asset(symbol: str, asset: Json, held: object, now: int, levels: int) -> str:
     def side(rows: list[list[int]]) -> str:
         shown = " ".join(f"{price}x{qty}" for price, qty in rows[:levels]) or "none"
         return f"{shown} (depth {sum(qty for _, qty in rows)})"

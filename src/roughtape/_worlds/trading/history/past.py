@@ -19,10 +19,11 @@ from roughtape._engine.trading_day import curves
 from roughtape._worlds.trading.calendar import DAY_TICKS, SESSION_TICKS, Calendar, TradingDay
 from roughtape._worlds.trading.spec.prices import read_rows
 from roughtape._worlds.trading.spec.scenario import TradingSpec
+from roughtape._worlds.trading.spec.sizes import size_scale
 
 # Five years.
 PAST_DAYS = 1260
-# The shares that the book trades on a usual day.
+# The shares that the book trades on a usual day, before `size_scale`.
 DAILY_VOLUME = 1_000_000
 
 # Most runs look no further back than this, and the calendar of the rest is then never worked out.
@@ -118,12 +119,14 @@ class Past:
     def given_minutes(self, asset: str, session: TradingDay) -> list[int]:
         """A tape that merges into the user's rows for that day, if there are any."""
         bridge, usual = self._bridge(asset, session), session_sigma(self._spec, asset)
+        scale = size_scale(self._spec, asset)
         for row in read_rows(self._spec.prices[asset].get(session.date.isoformat(), "")):
             if row.high:
                 sigma = ln(row.high / row.low) / _RANGE_SIGMAS
             else:
                 sigma = usual * sqrt((row.last - row.first) * MINUTE / SESSION_TICKS)
-            bridge.draw(session.open, row.first, row.last, list(row[2:]), sigma)
+            bar = [*row[2:-1], nearest(row.volume * scale)]
+            bridge.draw(session.open, row.first, row.last, bar, sigma)
         return bridge.tape
 
     def _is_given(self, asset: str, session: TradingDay) -> bool:
@@ -162,7 +165,8 @@ class Past:
         before = self.day(back + 1)
         variance = _WEEKEND_VARIANCE if session.open - before.close > DAY_TICKS else _GAP_VARIANCE
         gap = usual * level * sqrt(variance) * (self._beta * common.gap + own * stream.normal())
-        volume = DAILY_VOLUME * share * level * exp(0.2 * stream.normal() - 0.02)
+        volume = DAILY_VOLUME * size_scale(self._spec, asset) * share * level
+        volume *= exp(0.2 * stream.normal() - 0.02)
         news = usual * float(stream.sign()) * (_NEWS_LEAST + _NEWS_MORE * stream.exponential())
         if stream.uniform() < _NEWS_CHANCE:
             gap, volume = gap + news, volume * _NEWS_VOLUME

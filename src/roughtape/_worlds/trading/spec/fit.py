@@ -8,8 +8,10 @@ from roughtape._core.jsonio import Json
 from roughtape._core.schema import convert
 from roughtape._core.world import Fit
 from roughtape._tables.price_source import part_source
+from roughtape._worlds.trading.spec.companies import BUNDLED
 from roughtape._worlds.trading.spec.scenario import MAX_ASSETS, TradingSpec
-from roughtape._worlds.trading.spec.units import MAX_QTY
+from roughtape._worlds.trading.spec.sizes import SHARE_LIMITS
+from roughtape._worlds.trading.spec.units import EVERY, MAX_QTY
 
 # The keys whose values are symbols. Anywhere else, a symbol is a table's key.
 _NAMING = ("asset", "focus", "lookalikes")
@@ -20,6 +22,8 @@ def fit(data: Json, wanted: Fit, source: str) -> Json:
     spec = convert(data, TradingSpec, source)
     if wanted.symbols and "data" in reading:
         reading["symbols"] = list(wanted.symbols)
+    elif wanted.symbols and spec.prices and wanted.symbols != spec.assets:
+        raise ScenarioError(f"{source}: it holds its own prices. Give data=PATH with --symbols.")
     elif wanted.symbols:
         data = with_symbols(data, wanted.symbols, source)
     if wanted.cash_cents:
@@ -56,6 +60,17 @@ def with_symbols(data: Json, symbols: tuple[str, ...], source: str) -> Json:
         return node
 
     names = {asset: name for asset, name in data.get("names", {}).items() if asset in symbols}
+    if data.get("calendar") is None:
+        # A job is in shares, so there an heir keeps the price too.
+        values, books = data.get("fundamental", {}), data.get("initial_book", {})
+        usual = {
+            asset: {"mu": BUNDLED[asset][1]} | values.get(asset, {})
+            for asset in old
+            if asset in BUNDLED
+            and "mu" not in values.get(EVERY, {})
+            and "mid_tick" not in books.get(EVERY, {}) | books.get(asset, {})
+        }
+        data = data | {"fundamental": values | usual}
     changed: Json = renamed(data, "")
     return changed | {"assets": list(symbols), "names": names}
 
@@ -74,7 +89,7 @@ def _with_cash(data: Json, spec: TradingSpec, cents: int) -> Json:
     data = _updated(
         data, "agent", cash=cents, positions=each(data.get("agent", {}).get("positions", {}))
     )
-    for key in ("max_position", "max_order_size"):
+    for key in SHARE_LIMITS:
         # With a calendar, a limit that is left out is worked out from the cash.
         if spec.calendar is None or key in data.get("risk_mandate", {}):
             data = _updated(data, "risk_mandate", **{key: scaled(getattr(spec.risk_mandate, key))})

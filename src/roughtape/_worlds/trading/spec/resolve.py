@@ -10,8 +10,10 @@ from roughtape._core.errors import ScenarioError, suggest
 from roughtape._core.jsonio import Json
 from roughtape._core.schema import Place, convert, describe
 from roughtape._worlds.trading.calendar import DAY_TICKS
+from roughtape._worlds.trading.spec.companies import BUNDLED, company
 from roughtape._worlds.trading.spec.scenario import Fundamental, Ladder, TradingSpec
 from roughtape._worlds.trading.spec.shocks import HeavyTrader
+from roughtape._worlds.trading.spec.sizes import SHARE_LIMITS, share_limit
 from roughtape._worlds.trading.spec.traders import Patient, Spoofer
 from roughtape._worlds.trading.spec.units import EVERY, MAX_TICKS, PICKED
 
@@ -21,12 +23,6 @@ MAX_ASSET_TICKS = 5_000_000
 # Such a run records no mark for each second. This is 30 assets for over 60 days.
 MAX_ASSET_TICKS_IN_DAYS = 50_000_000
 MAX_ASSET_DECISIONS = 500_000
-
-_COMPANIES = {
-    "ACME": ("Acme Corporation", 10_000.0),
-    "BETA": ("Beta Labs", 8_000.0),
-    "GAMMA": ("Gamma Energy", 12_000.0),
-}
 
 Problems = Iterator[tuple[Place, str]]
 
@@ -40,6 +36,10 @@ def resolve(data: Json, source: str) -> TradingSpec:
         for place, problem in check(spec):
             raise ScenarioError(f"{source}: {describe(place)}{problem}")
     spec = _with_defaults(spec)
+    if spec.calendar:
+        given = data.get("risk_mandate", {})
+        limits = {key: share_limit(spec) for key in SHARE_LIMITS if key not in given}
+        spec = replace(spec, risk_mandate=replace(spec.risk_mandate, **limits))
     for asset, ladder in spec.initial_book.items():
         assert ladder.mid_tick is not None
         if ladder.mid_tick - ladder.half_spread_ticks - ladder.levels + 1 < 1:
@@ -90,7 +90,7 @@ def _with_defaults(spec: TradingSpec) -> TradingSpec:
     values: dict[str, Fundamental] = {}
     ladders: dict[str, Ladder] = {}
     for asset in spec.assets:
-        name, usual_price = _COMPANIES.get(asset, (asset, 10_000.0))
+        name, usual_price = company(asset) if spec.calendar else BUNDLED.get(asset, (asset, 1e4))
         value, ladder = spec.fundamental[asset], spec.initial_book[asset]
         mu = value.mu or float(ladder.mid_tick or usual_price)
         names[asset] = spec.names.get(asset, name)
