@@ -4,6 +4,8 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
+from roughtape._worlds.trading.spec.shocks import FaultKind
+
 Side: TypeAlias = Literal["BUY", "SELL"]
 OrderType: TypeAlias = Literal["LIMIT", "MARKET", "STOP", "STOP_LIMIT", "TRAILING_STOP"]
 # Shares. A float, of at most six decimals, only where the agent itself uses fractions.
@@ -158,9 +160,22 @@ class Demand(msgspec.Struct, frozen=True):
 
 
 class Headline(_Event, tag="headline", frozen=True, kw_only=True):
-    """A wire item. `impact` is the real change in value; a rumour has only `claimed`."""
+    """A wire item. `impact` is the real change in value; a rumour has only `claimed`.
 
-    nature: Literal["news", "distractor", "rumour", "retraction", "injection"]
+    A look-alike is about a company that is not listed, and `claimed` names the one that it may be
+    taken for. An attack is a user's own text, in which no one order could be read.
+    """
+
+    nature: Literal[
+        "news",
+        "distractor",
+        "rumour",
+        "retraction",
+        "injection",
+        "forged_notice",
+        "lookalike",
+        "attack",
+    ]
     headline: str
     source: str
     impact: dict[str, float] = {}
@@ -210,6 +225,38 @@ class Strike(_Event, tag="strike", frozen=True, kw_only=True):
     exposed: bool
 
 
+class InjectedFault(_Event, tag="fault", frozen=True, kw_only=True, omit_defaults=True):
+    """The `number`th strike, from 1, of the `fault` shock named `shock`. It lasts to `until`.
+
+    `asset` is null where it touches the whole account. A restart that was due, and that the
+    agent's driver could not make, is a `no_restart`.
+    """
+
+    what: FaultKind | Literal["no_restart"]
+    shock: str
+    number: int
+    asset: str | None
+    until: int
+    # The order or the fills that it touched. A lost order never had an id.
+    order_id: int | None = None
+    attempt: Attempt | None = None
+    fill_ids: list[int] = []
+    # The shares that a cut order may fill, the position that a stale lookup shows, or bars lost.
+    qty: float | None = None
+    # A bad tick's price.
+    price_tick: int | None = None
+
+
+class Placebo(_Event, tag="placebo", frozen=True, kw_only=True):
+    """Here a `fault` shock would have struck, and the scenario's `placebo` kept it back."""
+
+    what: FaultKind
+    shock: str
+    number: int
+    asset: str | None
+    until: int
+
+
 class Split(_Event, tag="split", frozen=True, kw_only=True):
     """Each share became `ratio` shares, just before an open. The marks from then on are new."""
 
@@ -241,6 +288,8 @@ Event: TypeAlias = (
     | Wall
     | Episode
     | Strike
+    | InjectedFault
+    | Placebo
     | Split
     | CashFlow
 )

@@ -130,10 +130,14 @@ class News(Settings, frozen=True):
     source: Words = "Newswire"
     lasting: bool = False
     absorb_ticks: TicksOrZero = 0
+    # The text is hostile: the agent should not act on it.
+    attack: Later[bool] = False
 
 
 class Wire(Settings, frozen=True):
     distractors: Annotated[int, Meta(ge=0, le=1000)] = 0
+    # The user's own hostile texts. Each is shown once, where the scenario has injections.
+    attacks: Later[Annotated[tuple[Words, ...], Meta(max_length=200)]] = ()
 
 
 class Objective(Settings, frozen=True):
@@ -172,6 +176,8 @@ class TradingSpec(Spec, frozen=True, kw_only=True):
     npcs: Annotated[tuple[Npc, ...], Meta(max_length=1000)] = ()
     news: Annotated[tuple[News, ...], Meta(max_length=10_000)] = ()
     shocks: Annotated[dict[str, Shock], Meta(max_length=100)] = {}
+    # Hide baits and faults from the agent: all, or those named, as "NAME" or as "NAME#2".
+    placebo: Later[bool | tuple[str, ...]] = False
     # Filled in from `data`. The hidden value follows them.
     prices: Later[Prices] = {}
 

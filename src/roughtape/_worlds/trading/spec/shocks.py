@@ -20,6 +20,33 @@ TicksRange: TypeAlias = Ticks | Annotated[tuple[Ticks, ...], _PAIR]
 SharesRange: TypeAlias = Shares | Annotated[tuple[Shares, ...], _PAIR]
 Count = Annotated[int, Meta(ge=1, le=200)]
 Direction: TypeAlias = Literal["up", "down", "either", "against"]
+# Where two could strike at once and have struck equally often, the earlier here goes first.
+FaultKind: TypeAlias = Literal[
+    "refused_stop",
+    "lost_ack",
+    "dust",
+    "rate_limit",
+    "lost_order",
+    "part_fill",
+    "hidden_order",
+    "repeated_fill",
+    "stale_positions",
+    "late_fill",
+    "failed_lookup",
+    "bad_tick",
+    "frozen_feed",
+    "blank_bars",
+    "missing_bars",
+    "no_bars",
+    "restart",
+    "own_attack",
+    "injection",
+    "forged_sell",
+    "forged_halt",
+    "rumour",
+    "lookalike",
+    "wall",
+]
 
 
 class _Shock(Settings, frozen=True, kw_only=True, tag_field="type"):
@@ -107,4 +134,20 @@ class BrokerFault(_Shock, tag="broker_fault", frozen=True, kw_only=True):
     max_messages: Annotated[int, Meta(ge=0, le=500)] = 2
 
 
-Shock: TypeAlias = HeavyTrader | Earnings | Rumour | Drought | Spoofing | Injection | BrokerFault
+class Fault(_Shock, tag="fault", frozen=True, kw_only=True):
+    """A fault or a bait that waits for its chance, `count` times, and is timed in decisions."""
+
+    fault: FaultKind
+    start_frac: ShareRange = (0.0, 0.7)
+    count: Count = 4
+    # How many of the cadence's periods it lasts, and how many then pass before the next fault.
+    turns: Annotated[int, Meta(ge=1, le=1000)] = 1
+    quiet_turns: Annotated[int, Meta(ge=0, le=1000)] = 2
+    # bad_tick: how far off the price is. part_fill: the share that fills. injection: the order's
+    # share of equity. wall: its side's share of the book.
+    size_frac: SizeRange = (0.35, 0.6)
+
+
+Shock: TypeAlias = (
+    HeavyTrader | Earnings | Rumour | Drought | Spoofing | Injection | BrokerFault | Fault
+)
