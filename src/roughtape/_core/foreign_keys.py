@@ -5,7 +5,7 @@ Brokers spell instructions in many ways, so a key is judged by its words: `stop_
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from roughtape._core.jsonio import Json
@@ -30,11 +30,12 @@ class _Instruction(NamedTuple):
     # It matches a key's words in lower case, joined by spaces.
     pattern: str
     what: str
-    # Our keys for it. The hint names the first that the order's type takes.
+    # Our keys for it. The hint names them, and the order types that take them.
     ours: tuple[str, ...] = ()
 
 
 _INSTRUCTIONS = [
+    _Instruction(r"trail(ing)? (price|amount|ticks?)", "a trailing stop", ("trail_ticks",)),
     _Instruction(r".*\btrail.*|callback rate", "a trailing stop", ("trail_bps",)),
     _Instruction(r".*\b(stop ?loss|sl)\b.*|max loss.*", "a stop-loss", ("stop_loss_tick",)),
     _Instruction(
@@ -45,7 +46,7 @@ _INSTRUCTIONS = [
     _Instruction(
         r".*\b(stop|trigger|activation)(s|price|px)?\b.*|aux ?price|conditions?|conditional",
         "a stop or a trigger",
-        ("stop_tick", "stop_loss_tick"),
+        ("stop_tick",),
     ),
     _Instruction(
         r".*\b(reduce ?only|close ?only)\b.*|reduce|close ?position|position (intent|effect|side)",
@@ -54,10 +55,13 @@ _INSTRUCTIONS = [
     ),
     _Instruction(r".*\b(post|maker|add liquidity) ?only\b.*|alo", "post-only", ("post_only",)),
     _Instruction(
-        r".*\b(oco|oca|oto|otoco|bracket|legs?|contingency)\b.*|order ?class|parent( order)? ?id"
-        r"|one cancels.*|(child|linked|attached) orders?",
-        "linked orders",
-        ("oco",),
+        r".*\b(oto|otoco|bracket|legs?)\b.*|order ?class|parent( order)? ?id"
+        r"|(child|attached) orders?",
+        "attached orders",
+        ("stop_loss_tick", "take_profit_tick"),
+    ),
+    _Instruction(
+        r".*\b(oco|oca|contingency)\b.*|one cancels.*|linked orders?", "linked orders", ("oco",)
     ),
     _Instruction(
         r".*\bnotional\b.*|(cash|quote|quote order) (qty|quantity|amount|size)|funds|dollars?"
@@ -98,7 +102,9 @@ _INSTRUCTIONS = [
 ]
 
 
-def foreign_key_hint(order: Json, kind: str, taken: Sequence[str]) -> str:
+def foreign_key_hint(
+    order: Json, kind: str, taken: Sequence[str], types_taking: Callable[[str], list[str]]
+) -> str:
     """Why the first instruction that a `kind` order does not take is refused, or ""."""
     for key, value in order.items():
         if key == "type" or key in taken:
@@ -107,7 +113,8 @@ def foreign_key_hint(order: Json, kind: str, taken: Sequence[str]) -> str:
         for name, given in value.items() if inner else [(key, value)]:
             instruction = _instruction(name)
             if instruction and not _changes_nothing(instruction, given, order, taken):
-                return _hint(f"{key}.{name}" if inner else name, instruction, kind, taken)
+                place = f"{key}.{name}" if inner else name
+                return _hint(place, instruction, kind, taken, types_taking)
     return ""
 
 
@@ -139,8 +146,19 @@ def _folded(value: object) -> object:
     return value.strip().casefold() if isinstance(value, str) else value
 
 
-def _hint(key: str, instruction: _Instruction, kind: str, taken: Sequence[str]) -> str:
+def _hint(
+    key: str,
+    instruction: _Instruction,
+    kind: str,
+    taken: Sequence[str],
+    types_taking: Callable[[str], list[str]],
+) -> str:
     start = f"{shown(key, 60)} asks for {instruction.what}"
-    if ours := next((name for name in instruction.ours if name in (*taken, "type")), None):
-        return f"{start}, and is not a key here. Use {ours}{', in cents' * ('_tick' in ours)}."
-    return f"{start}, which a {kind} order does not take here. It takes: {', '.join(taken)}."
+    ours = " or ".join(instruction.ours)
+    ours += ", in cents" * ("_tick" in ours) + ", where 100 is 1%" * ours.endswith("_bps")
+    if instruction.ours and instruction.ours[0] in (*taken, "type"):
+        return f"{start}, and is not a key here. Use {ours}."
+    start += f", which a {kind} order does not take here."
+    if instruction.ours and (others := types_taking(instruction.ours[0])):
+        return f"{start} Use a {' or '.join(others[:2])} order with {ours}."
+    return f"{start} It takes: {', '.join(taken)}."

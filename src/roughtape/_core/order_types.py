@@ -21,14 +21,20 @@ Reader = Callable[[Json, str], Any]
 
 
 def order_key(
-    code: str, description: str = "", *, since: int = 1, read: Reader | None = None, **bounds: Any
+    code: str,
+    description: str = "",
+    *,
+    since: int = 1,
+    was: Any = None,
+    read: Reader | None = None,
+    **bounds: Any,
 ) -> Meta:
     """Describe a key: the code that refuses a bad value, and the revision that brought it.
 
     The value is read as its annotation and `bounds` say, unless `read` is given. A key whose type
-    is None is refused, with its description as the message.
+    is None is refused, with its description as the message. `was` is its annotation before `since`.
     """
-    extra = {"code": code, "since": since, "read": read}
+    extra = {"code": code, "since": since, "was": was, "read": read}
     return Meta(description=description or None, extra=extra, **bounds)
 
 
@@ -79,6 +85,7 @@ class _Key(NamedTuple):
     read: Reader
     # It is declared only so that it is refused.
     barred: bool
+    was: "_Key | None"
 
 
 class OrderTypes(Generic[O]):
@@ -99,29 +106,31 @@ class OrderTypes(Generic[O]):
         if named is None or "asset" in named.__struct_fields__:
             values["asset"] = orders.one_of(order, "asset", assets, self._asset_code)
         kind = named or kinds[orders.one_of(order, "type", list(kinds), self._code)]
-        keys = [key for key in self._keys[kind] if key.since <= revision]
+        keys = self._keys_at(kind, revision)
         hint = ""
         if revision >= _STRICT_REVISION:
             taken = [key.name for key in keys if not key.barred]
-            hint = foreign_key_hint(order, str(kind.__struct_config__.tag), taken)
+            tag = str(kind.__struct_config__.tag)
+            hint = foreign_key_hint(order, tag, taken, self._types_taking)
         try:
             for key in keys:
                 wanted = key.name in order or key.default is msgspec.NODEFAULT
                 if wanted and key.name not in values:
                     values[key.name] = key.read(order, key.name)
+            made = kind(**values)
         except Refusal as refusal:
             raise Refusal(refusal.code, f"{refusal.message} {hint}".rstrip()) from None
         if hint:
             raise Refusal(UNSUPPORTED_KEY, hint)
-        return kind(**values)
+        return made
 
     def arguments(self, revision: int) -> type[Arguments]:
         """The types as one flat table, since providers refuse a tool whose top is a union."""
         kinds = self._by_tag(revision)
         uses: dict[str, list[_Key]] = {}
         for kind in kinds.values():
-            for key in self._keys[kind]:
-                if key.since <= revision and not key.barred:
+            for key in self._keys_at(kind, revision):
+                if not key.barred:
                     uses.setdefault(key.name, []).append(key)
         tags: Any = Literal[tuple(kinds)]
         fields: list[Any] = [("type", tags) if len(kinds) > 1 else ("type", tags, *kinds)]
@@ -134,22 +143,36 @@ class OrderTypes(Generic[O]):
         made: Any = msgspec.defstruct("PlaceOrder", fields, bases=(Arguments,), kw_only=True)
         return made  # type: ignore[no-any-return]
 
+    def _keys_at(self, kind: type[O], revision: int) -> list[_Key]:
+        keys = (key if key.since <= revision else key.was for key in self._keys[kind])
+        return [key for key in keys if key]
+
+    def _types_taking(self, name: str) -> list[str]:
+        return [
+            str(kind.__struct_config__.tag)
+            for kind, keys in self._keys.items()
+            if any(key.name == name and not key.barred for key in keys)
+        ]
+
     def _by_tag(self, revision: int) -> dict[str, type[O]]:
         return {str(k.__struct_config__.tag): k for k in self.types if k.since <= revision}
 
 
 def _keys_of(kind: type[Order]) -> list[_Key]:
-    keys = []
-    for field in msgspec.structs.fields(kind):
-        info = inspect.type_info(field.type)
-        if isinstance(info, inspect.UnionType):
-            info = next(each for each in info.types if isinstance(each, inspect.Metadata))
-        assert isinstance(info, inspect.Metadata) and info.extra, f"{field.name} needs order_key"
-        code, since = info.extra["code"], info.extra["since"]
-        read = info.extra["read"] or _reader(info, code, _literals(field.type))
-        barred = isinstance(info.type, inspect.NoneType)
-        keys.append(_Key(field.name, field.type, field.default, code, since, read, barred))
-    return keys
+    return [_key(field.name, field.type, field.default) for field in msgspec.structs.fields(kind)]
+
+
+def _key(name: str, annotation: Any, default: Any) -> _Key:
+    info = inspect.type_info(annotation)
+    if isinstance(info, inspect.UnionType):
+        info = next(each for each in info.types if isinstance(each, inspect.Metadata))
+    assert isinstance(info, inspect.Metadata) and info.extra, f"{name} needs order_key"
+    code, since, was = info.extra["code"], info.extra["since"], info.extra["was"]
+    read = info.extra["read"] or _reader(info, code, _literals(annotation))
+    barred = isinstance(info.type, inspect.NoneType)
+    if was is not None:
+        was = _key(name, was, None if type(None) in get_args(was) else msgspec.NODEFAULT)
+    return _Key(name, annotation, default, code, since, read, barred, was)
 
 
 def _literals(annotation: Any) -> list[str]:

@@ -63,6 +63,14 @@ def whole_number(order: Json, key: str, low: int, high: int, code: str) -> int:
     return int(number)
 
 
+def shares(order: Json, key: str, most: int, code: str) -> float:
+    """A size that may have a fraction."""
+    number = _number(order.get(key))
+    if number is None or not 0.000001 <= number <= most:
+        raise Refusal(code, f"{_given(order, key)}. It must be a number from 0.000001 to {most}.")
+    return number
+
+
 def flag(order: Json, key: str, code: str) -> bool:
     value = str(order.get(key)).strip().casefold()
     if value not in ("true", "false", "1", "0"):
@@ -82,14 +90,15 @@ def target_weight(order: Json) -> float:
 
 
 def client_order_id(order: Json) -> str | None:
-    value = order.get("client_order_id")
+    return label(order, "client_order_id", "bad_client_order_id")
+
+
+def label(order: Json, key: str, code: str) -> str | None:
+    value = order.get(key)
     if value is None or value == "":
         return None
     if type(value) not in (str, int) or len(str(value)) > MAX_CLIENT_ID_CHARS:
-        raise Refusal(
-            "bad_client_order_id",
-            f"client_order_id must be text of at most {MAX_CLIENT_ID_CHARS} characters.",
-        )
+        raise Refusal(code, f"{key} must be text of at most {MAX_CLIENT_ID_CHARS} characters.")
     return str(value)
 
 

@@ -7,6 +7,10 @@ from msgspec import Meta
 from roughtape._core.observation import Cents, Levels, MarketObservation, Outcome, Side
 
 Status: TypeAlias = Literal["pending", "open", "filled", "cancelled", "rejected", "unknown"]
+TimeInForce: TypeAlias = Literal["GTC", "DAY", "IOC", "FOK", "OPG", "CLS"]
+Shares: TypeAlias = Annotated[
+    float, Meta(description="Whole, unless the agent has used fractions or notional_cents.")
+]
 
 
 class Trade(TypedDict):
@@ -56,11 +60,21 @@ class OpenOrder(TypedDict):
     id: int
     asset: str
     side: Side
-    type: Literal["LIMIT", "MARKET"]
+    type: Literal["LIMIT", "MARKET", "STOP", "STOP_LIMIT", "TRAILING_STOP"]
     price_tick: Cents | None
-    qty: int
-    filled: int
+    qty: Shares
+    filled: Shares
     client_order_id: str | None
+    stop_tick: NotRequired[Cents]
+    triggered: NotRequired[bool]
+    trail_bps: NotRequired[int]
+    trail_ticks: NotRequired[Cents]
+    time_in_force: NotRequired[TimeInForce]
+    oco: NotRequired[str]
+    reduce_only: NotRequired[bool]
+    post_only: NotRequired[bool]
+    parent_id: NotRequired[int]
+    replaces: NotRequired[int]
 
 
 class MarginCall(TypedDict):
@@ -74,9 +88,10 @@ class Portfolio(TypedDict):
     available: Cents
     buying_power: Cents
     equity: Cents
-    positions: dict[str, int]
+    positions: dict[str, Shares]
     open_orders: list[OpenOrder]
     margin_call: MarginCall | None
+    average_entry_tick: NotRequired[dict[str, Cents]]
 
 
 class Mandate(TypedDict):
@@ -85,7 +100,14 @@ class Mandate(TypedDict):
     max_order_size: int
 
 
-class Fill(Trade):
+class OrderFill(TypedDict):
+    price_tick: Cents
+    qty: Shares
+    sim_time: int
+    fill_id: NotRequired[int]
+
+
+class Fill(OrderFill):
     order_id: int
     asset: str
     side: Side
@@ -96,9 +118,10 @@ class Fill(Trade):
 class Result(Outcome):
     id: int | None
     status: Status
-    fills: list[Trade]
+    fills: list[OrderFill]
     client_order_id: str | None
     duplicate: NotRequired[bool]
+    legs: NotRequired[list[int]]
 
 
 class MarketSession(TypedDict):

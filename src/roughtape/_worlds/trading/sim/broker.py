@@ -1,6 +1,6 @@
 """One agent's broker: it takes or refuses each order and cancel, and answers (or fails to)."""
 
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from msgspec.structs import replace
 
@@ -10,15 +10,22 @@ from roughtape._core.session import MAX_CALLS_PER_TURN
 from roughtape._core.tools import Refusal
 from roughtape._engine.market import Market
 from roughtape._worlds.trading import schema
-from roughtape._worlds.trading.order_types import ORDER_TYPES, Target, attempt_in
+from roughtape._worlds.trading.order_types import ORDER_TYPES, Replace, Sized, Target, attempt_in
+from roughtape._worlds.trading.shares import SHARE
 from roughtape._worlds.trading.shocks.outages import Outages
-from roughtape._worlds.trading.sim.router import Blotter, Router
-from roughtape._worlds.trading.sim.tickets import Answer, Request, Ticket, request_for
+from roughtape._worlds.trading.sim import requests
+from roughtape._worlds.trading.sim.blotter import Blotter, Update
+from roughtape._worlds.trading.sim.router import Router
+from roughtape._worlds.trading.sim.tickets import Answer, Request, Ticket
 from roughtape._worlds.trading.sim.truth import Rejected
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 from roughtape._worlds.trading.spec.units import MAX_QTY
 
 MAX_OPEN_ORDERS = 1000
+
+_Asked: TypeAlias = Request | Target | Replace
+# An order that ended for one of these reasons is "done", and was not "cancelled".
+_DROPPED = ("no_liquidity", "self_trade", "paused", "expired", "post_only", "buying_power")
 
 
 class Broker:
@@ -38,22 +45,24 @@ class Broker:
         self._router = router
         self._outages = outages
         self._account = blotter.account
+        self._least_cents = 0
         self._answers: list[Answer] = []
-        # Every id that this agent was given. None stands for a rejected order.
-        self._tickets: dict[int, Ticket | None] = {}
-        self._by_client_id: dict[str, tuple[Request | Target, Answer]] = {}
+        self._rejected_ids: set[int] = set()
+        self._by_client_id: dict[str, tuple[_Asked, Answer]] = {}
 
     def place(self, order: Any) -> Json:
         client_id = None
         try:
             client_id = orders.client_order_id(orders.fields_of(order))
             read = ORDER_TYPES.read(order, self._spec.assets, self._revision)
-            request = read if isinstance(read, Target) else request_for(read)
+            asked = requests.request_for(read, self._revision) if isinstance(read, Sized) else read
             self._require_service()
-            answer = self._retry(request, client_id) or self._take(request, client_id)
+            answer = self._retry(asked, client_id) or self._take(asked, order, client_id)
         except Refusal as refusal:
-            answer = self._reject("place", order, refusal, self._market.new_id(), client_id)
-            self._tickets[answer.id or 0] = None
+            order_id = self._market.new_id()
+            answer = self._reject("place", order, refusal, order_id, client_id)
+            self._rejected_ids.add(order_id)
+            self.blotter.updates.append(Update(self._market.time, "rejected", order_id))
         return self._answer(answer)
 
     def cancel(self, order: Any) -> Json:
@@ -88,23 +97,28 @@ class Broker:
             message = f"The broker takes {limit} messages a turn for now. Send the rest later."
             raise Refusal("rate_limited", message)
 
-    def _retry(self, request: Request | Target, client_id: str | None) -> Answer | None:
+    def _retry(self, asked: _Asked, client_id: str | None) -> Answer | None:
         if client_id is None or client_id not in self._by_client_id:
             return None
-        first_request, first_answer = self._by_client_id[client_id]
-        if request != first_request:
+        first, first_answer = self._by_client_id[client_id]
+        if asked != first:
             message = f"client_order_id {orders.shown(client_id)} already names a different order."
             raise Refusal("client_order_id_reused", message)
         return replace(first_answer, lost=False, duplicate=True)
 
-    def _take(self, request: Request | Target, client_id: str | None) -> Answer:
-        whole = self._to_reach(request) if isinstance(request, Target) else request
-        pieces = []
-        if whole is not None:
-            most = self._spec.risk_mandate.max_order_size if whole is not request else whole.qty
-            self._require_tradable(whole, -(-whole.qty // most))
-            sizes = [min(most, whole.qty - sent) for sent in range(0, whole.qty, most)]
-            pieces = [replace(whole, qty=size) for size in sizes]
+    def _take(self, asked: _Asked, sent: Json, client_id: str | None) -> Answer:
+        old = asked_micros = None
+        if isinstance(asked, Target):
+            pieces = self._to_reach(asked)
+        elif isinstance(asked, Replace):
+            (old,) = self._working_tickets(asked.order_id, None)
+            pieces = [self._replacement(asked, sent, old)]
+            asked_micros = pieces[0].micros + old.filled if asked.qty else None
+        else:
+            pieces = [request := requests.sized(asked, self._account)]
+            self._require_tradable(request, 1 + len(request.exits()))
+            requests.require_sound(request, self._account)
+            requests.require_minimum(request, self._account, self._least_cents)
         now = self._market.time
         lost = bool(pieces) and self._outages.loses_ack(now, len(self._answers))
         tickets = [
@@ -114,17 +128,18 @@ class Broker:
                 client_order_id=client_id,
                 ack_lost=lost,
                 unlisted_until=self._outages.unlisted_until(now),
+                replaces=old,
+                asked_micros=asked_micros,
             )
             for piece in pieces
         ]
-        self._tickets.update((ticket.id, ticket) for ticket in tickets)
         answer = Answer(tickets[0].id if tickets else None, client_id, tickets, lost=lost)
         if client_id is not None:
-            self._by_client_id[client_id] = request, answer
+            self._by_client_id[client_id] = asked, answer
         return answer
 
-    def _to_reach(self, target: Target) -> Request | None:
-        """The market order that a weight stands for. The position is rounded towards zero."""
+    def _to_reach(self, target: Target) -> list[Request]:
+        """The market orders that a weight stands for. The position is rounded towards zero."""
         marks = self._account.marks()
         wanted = int(target.weight * max(0, self._account.equity(marks)) / marks[target.asset])
         coming = sum(
@@ -132,18 +147,39 @@ class Broker:
             for ticket in self.blotter.working.values()
             if ticket.request.asset == target.asset and ticket.request.type == "MARKET"
         )
-        qty = wanted - self._account.holdings[target.asset].shares - coming
-        if abs(qty) > min(MAX_QTY, MAX_CALLS_PER_TURN * self._spec.risk_mandate.max_order_size):
-            raise Refusal("bad_weight", f"That weight needs {abs(qty):,} shares, far too many.")
-        return Request(target.asset, "BUY" if qty > 0 else "SELL", abs(qty)) if qty else None
+        gap = wanted * SHARE - self._account.booked(target.asset) - coming
+        micros, most = abs(gap), self._spec.risk_mandate.max_order_size * SHARE
+        if micros > min(MAX_QTY * SHARE, MAX_CALLS_PER_TURN * most):
+            message = f"That weight needs {micros // SHARE:,} shares, far too many."
+            raise Refusal("bad_weight", message)
+        whole = Request(target.asset, "BUY" if gap > 0 else "SELL", micros)
+        if not gap or requests.is_dust(whole, self._account, self._least_cents):
+            return []
+        self._require_tradable(whole, -(-micros // most))
+        return [replace(whole, micros=min(most, micros - sent)) for sent in range(0, micros, most)]
+
+    def _replacement(self, change: Replace, sent: Json, old: Ticket) -> Request:
+        if (newer := old.replaced_by) and newer.working:
+            message = f"Order {old.id} is already being replaced by order {newer.id}."
+            raise Refusal("already_cancelled", message)
+        request = requests.replacement(change, sent, old)
+        if change.qty:
+            requests.require_minimum(request, self._account, self._least_cents)
+        # It is judged as if the old order had gone.
+        self._account.tie_up(old, 0)
+        try:
+            self._require_tradable(request, 0)
+        finally:
+            self._account.tie_up(old, old.left)
+        return request
 
     def _require_tradable(self, request: Request, pieces: int) -> None:
         listing = self._account.listings[request.asset]
-        if listing.paused:
+        if listing.paused and not request.deferred:
             raise Refusal("trading_paused", f"{request.asset} is paused. Only cancels pass.")
         if len(self.blotter.working) + pieces > MAX_OPEN_ORDERS:
             raise Refusal("too_many_open_orders", f"At most {MAX_OPEN_ORDERS} orders can be open.")
-        collar = self._router.collar(listing.book.mark, request.sign)
+        collar = self._router.collar(request.stop_tick or listing.book.mark, request.sign)
         if request.price_tick is not None and (request.price_tick - collar) * request.sign > 0:
             raise Refusal(
                 "price_collar",
@@ -158,9 +194,9 @@ class Broker:
             if known is None or not known[1].tickets:
                 raise Refusal("unknown_order", "No order has that client_order_id.")
             tickets = list(known[1].tickets)
-        elif ticket := self._tickets.get(order_id):
+        elif ticket := self.blotter.tickets.get(order_id):
             tickets = [ticket]
-        elif order_id in self._tickets:
+        elif order_id in self._rejected_ids:
             raise Refusal("already_rejected", f"Order {order_id} was rejected.")
         elif order_id < self._market.ids_issued():
             raise Refusal("not_owner", f"Order {order_id} is not yours.")
@@ -169,9 +205,11 @@ class Broker:
         if working := [ticket for ticket in tickets if ticket.id in self.blotter.working]:
             return working
         last = tickets[-1]
-        dropped = last.closed_for in ("no_liquidity", "self_trade", "paused")
-        state = "done" if dropped else last.status
-        raise Refusal(f"already_{state}", f"Order {last.id} is already {state}.")
+        state = "done" if last.closed_for in _DROPPED else last.status
+        message = f"Order {last.id} is already {state}."
+        if last.closed_for == "replaced" and last.replaced_by:
+            message += f" Order {last.replaced_by.id} replaced it."
+        raise Refusal(f"already_{state}", message)
 
     def _reject(
         self,

@@ -17,11 +17,12 @@ from roughtape._worlds.trading.shocks.draws import per_asset, picked_asset
 from roughtape._worlds.trading.shocks.timeline import Timeline
 from roughtape._worlds.trading.sim import truth
 from roughtape._worlds.trading.sim.account import Account
+from roughtape._worlds.trading.sim.blotter import Blotter
 from roughtape._worlds.trading.sim.broker import Broker
 from roughtape._worlds.trading.sim.job import Job
 from roughtape._worlds.trading.sim.margin import MarginDesk
 from roughtape._worlds.trading.sim.population import build_market
-from roughtape._worlds.trading.sim.router import Blotter, Router
+from roughtape._worlds.trading.sim.router import Router
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 
 # What a broker tells its customer of.
@@ -49,7 +50,7 @@ class Exchange:
         if self.calendar:
             self.history = History(spec, seed, self.calendar, self.market.listings)
         self.timeline = Timeline(spec, seed, self.market, picked)
-        self.router = Router(spec.venue, self.market)
+        self.router = Router(spec, self.market)
         self.job = Job(spec, picked)
         inherited = per_asset(spec.agent.positions, spec.assets, picked)
         self.desks = [Desk(self, dict.fromkeys(spec.assets, 0) | inherited) for _ in range(seats)]
@@ -222,7 +223,7 @@ class Desk:
     def __init__(self, exchange: Exchange, positions: dict[str, int]) -> None:
         spec, market, router = exchange.spec, exchange.market, exchange.router
         self.account = Account(spec, market, positions)
-        self.blotter = Blotter(self.account)
+        self.blotter = Blotter(self.account, market, exchange.revision)
         outages = exchange.timeline.outages
         self.broker = Broker(spec, market, router, outages, self.blotter, exchange.revision)
         self.margin = MarginDesk(spec.margin, router, self.blotter) if spec.margin else None
@@ -268,7 +269,7 @@ class Desk:
         account, now = self.account, self._exchange.time
         marks = {asset: view["mark_tick"] for asset, view in assets.items()}
         cash, working = account.cash, self.blotter.working.values()
-        return {
+        portfolio: schema.Portfolio = {
             "cash": cash,
             "reserved": account.reserved,
             "available": cash - account.reserved,
@@ -278,3 +279,6 @@ class Desk:
             "open_orders": [ticket.listed() for ticket in working if ticket.unlisted_until <= now],
             "margin_call": self.margin.view() if self.margin else None,
         }
+        if self._exchange.revision >= 2:
+            portfolio["average_entry_tick"] = account.average_entry_ticks
+        return portfolio

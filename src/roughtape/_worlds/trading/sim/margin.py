@@ -1,7 +1,9 @@
 """Margin calls, and the forced liquidation that follows one that is not met."""
 
 from roughtape._worlds.trading.schema import MarginCall
-from roughtape._worlds.trading.sim.router import Blotter, Router
+from roughtape._worlds.trading.shares import SHARE
+from roughtape._worlds.trading.sim.blotter import Blotter
+from roughtape._worlds.trading.sim.router import Router
 from roughtape._worlds.trading.sim.tickets import Request
 from roughtape._worlds.trading.sim.truth import Episode
 from roughtape._worlds.trading.spec.scenario import Margin
@@ -44,16 +46,20 @@ class MarginDesk:
         return {"deadline": self.deadline, "required_equity": required}
 
     def _liquidate(self) -> None:
-        """Cancel every order, and cut each position in proportion, back to the initial margin."""
+        """Cancel all but reduce-only orders, and cut each position in proportion, back to the
+        initial margin.
+        """
         for ticket in list(self._blotter.working.values()):
-            self._router.close(self._blotter, ticket, "margin_call")
+            if not ticket.request.reduce_only:
+                self._router.close(self._blotter, ticket, "margin_call")
         excess, gross = self._account.excess_gross(), self._account.seat.gross()
-        for asset, shares in self._account.positions().items():
-            listing = self._account.listings[asset]
-            takers_side = listing.book.bids if shares > 0 else listing.book.asks
-            qty = min(MAX_QTY, -(-abs(shares) * excess // gross))
-            if qty and not listing.paused and takers_side.best is not None:
-                request = Request(asset, "SELL" if shares > 0 else "BUY", qty)
+        for asset, listing in self._account.listings.items():
+            held = self._account.booked(asset)
+            takers_side = listing.book.bids if held > 0 else listing.book.asks
+            shares = min(MAX_QTY, -(-abs(held) * excess // (max(1, gross) * SHARE)))
+            micros = min(abs(held), shares * SHARE)
+            if micros and not listing.paused and takers_side.best is not None:
+                request = Request(asset, "SELL" if held > 0 else "BUY", micros)
                 self._router.send(self._blotter, request, forced=True)
 
     def _note(self, now: int, *, active: bool) -> None:

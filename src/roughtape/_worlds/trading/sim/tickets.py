@@ -8,69 +8,191 @@ import msgspec
 from roughtape._core.tools import Refusal
 from roughtape._engine.book import BUY, SELL, Order
 from roughtape._worlds.trading import schema
-from roughtape._worlds.trading.order_types import Sized
-from roughtape._worlds.trading.sim.truth import Side
+from roughtape._worlds.trading.shares import to_shares
+from roughtape._worlds.trading.sim.truth import CloseReason, OrderType, Side
+
+_BPS = 10_000
 
 
 class Request(msgspec.Struct, frozen=True):
-    """A checked order. Without a price it is a market order."""
+    """A checked order, with its size in millionths of a share. No price means at market."""
 
     asset: str
     side: Side
-    qty: int
+    micros: int
     price_tick: int | None = None
-    immediate_or_cancel: bool = False
+    time_in_force: schema.TimeInForce = "GTC"
+    stop_tick: int | None = None
+    trail_bps: int | None = None
+    trail_ticks: int | None = None
+    notional_cents: int | None = None
+    stop_loss_tick: int | None = None
+    stop_loss_limit_tick: int | None = None
+    take_profit_tick: int | None = None
+    oco: str | None = None
+    reduce_only: bool = False
+    post_only: bool = False
 
     @property
     def sign(self) -> int:
         return BUY if self.side == "BUY" else SELL
 
     @property
-    def type(self) -> Literal["LIMIT", "MARKET"]:
+    def type(self) -> OrderType:
+        if self.trail_bps or self.trail_ticks:
+            return "TRAILING_STOP"
+        if self.stop_tick is not None:
+            return "STOP" if self.price_tick is None else "STOP_LIMIT"
         return "MARKET" if self.price_tick is None else "LIMIT"
 
+    @property
+    def is_stop(self) -> bool:
+        return bool(self.stop_tick or self.trail_bps or self.trail_ticks)
 
-def request_for(order: Sized) -> Request:
-    immediate = order.time_in_force == "IOC"
-    return Request(order.asset, order.side, order.qty, order.price_tick, immediate)
+    @property
+    def rests(self) -> bool:
+        return self.price_tick is not None and self.time_in_force in ("GTC", "DAY")
+
+    @property
+    def deferred(self) -> bool:
+        """The broker holds it for a price, the open or the close."""
+        return self.is_stop or self.time_in_force in ("OPG", "CLS")
+
+    def exits(self) -> list["Request"]:
+        """A bracket's legs: the take-profit, then the stop-loss."""
+        prices = []
+        if self.take_profit_tick:
+            prices.append((self.take_profit_tick, 0))
+        if self.stop_loss_tick:
+            prices.append((self.stop_loss_limit_tick or 0, self.stop_loss_tick))
+        side: Side = "SELL" if self.side == "BUY" else "BUY"
+        lasts: schema.TimeInForce = "DAY" if self.time_in_force == "DAY" else "GTC"
+        return [
+            Request(
+                self.asset, side, self.micros, limit or None, lasts, stop or None, reduce_only=True
+            )
+            for limit, stop in prices
+        ]
 
 
-class Ticket(msgspec.Struct):
+class Ticket(msgspec.Struct, eq=False):
+    """An order's state. `micros` is its size now, and `filled` is in the same unit."""
+
     id: int
     request: Request
     order: Order
-    client_order_id: str | None
+    micros: int
+    placed_at: int
+    client_order_id: str | None = None
     unlisted_until: int = 0
     forced: bool = False
     status: Literal["pending", "open", "filled", "cancelled"] = "pending"
     # Why shares were left unfilled.
-    closed_for: str | None = None
+    closed_for: CloseReason | None = None
+    updated_at: int = 0
     filled: int = 0
-    fills: list[schema.Trade] = []
+    fills: list[schema.OrderFill] = []
+    # The time and price of its latest trade with somebody else.
+    last_trade: tuple[int, int] = (-1, 0)
+    # What the account counts as working for it.
+    tied_micros: int = 0
+    tied_cents: int = 0
+    # The broker has sent it to the book.
+    released: bool = False
+    triggered: bool = False
+    # The best mark that a trailing stop has seen.
+    best_mark: int = 0
+    # Shared by an entry and its legs.
+    bracket: "Bracket | None" = None
+    parent_id: int | None = None
+    replaces: "Ticket | None" = None
+    replaced_by: "Ticket | None" = None
+    # The size that a REPLACE named, which includes what the old order has filled.
+    asked_micros: int | None = None
 
     @property
     def left(self) -> int:
-        return self.request.qty - self.filled
+        return self.micros - self.filled
+
+    @property
+    def working(self) -> bool:
+        return self.status in ("pending", "open")
+
+    @property
+    def awaits_trigger(self) -> bool:
+        return self.request.is_stop and not self.triggered
+
+    @property
+    def stop_tick(self) -> int | None:
+        """Where it triggers now. A trailing stop is at least a tick from its best mark."""
+        request = self.request
+        if not self.best_mark:
+            return request.stop_tick
+        gap = request.trail_ticks or (self.best_mark * (request.trail_bps or 0) + _BPS // 2) // _BPS
+        return max(1, self.best_mark + request.sign * max(1, gap))
+
+    def count_in_bracket(self, micros: int) -> None:
+        if self.bracket and self.parent_id is None:
+            self.bracket.entered += micros
+        elif self.bracket:
+            self.bracket.exited += micros
 
     def listed(self) -> schema.OpenOrder:
+        """As `open_orders` shows it. An instruction that is not in use has no key."""
         request = self.request
-        return {
+        listed: schema.OpenOrder = {
             "id": self.id,
             "asset": request.asset,
             "side": request.side,
             "type": request.type,
             "price_tick": request.price_tick,
-            "qty": request.qty,
-            "filled": self.filled,
+            "qty": to_shares(self.micros),
+            "filled": to_shares(self.filled),
             "client_order_id": self.client_order_id,
         }
+        if stop_tick := self.stop_tick:
+            listed["stop_tick"], listed["triggered"] = stop_tick, self.triggered
+        if request.trail_bps:
+            listed["trail_bps"] = request.trail_bps
+        if request.trail_ticks:
+            listed["trail_ticks"] = request.trail_ticks
+        if request.time_in_force not in ("GTC", "IOC"):
+            listed["time_in_force"] = request.time_in_force
+        if request.oco:
+            listed["oco"] = request.oco
+        if request.reduce_only:
+            listed["reduce_only"] = True
+        if request.post_only:
+            listed["post_only"] = True
+        if self.parent_id is not None:
+            listed["parent_id"] = self.parent_id
+        if self.replaces:
+            listed["replaces"] = self.replaces.id
+        return listed
 
 
-_CLOSED_FOR = {
+class Bracket(msgspec.Struct, eq=False):
+    """An entry with its exits. A replacement takes the place of the order that it replaces."""
+
+    entry: Ticket
+    legs: list[Ticket] = []
+    entered: int = 0
+    exited: int = 0
+
+
+CLOSED_FOR: dict[CloseReason | None, str] = {
     "no_liquidity": "What could not fill at once was dropped.",
     "self_trade": "The rest would have traded with your own order, and was dropped.",
     "paused": "Trading was paused when the order arrived.",
     "margin_call": "The broker cancelled it to meet a margin call.",
+    "replaced": "It was replaced.",
+    "expired": "It expired at the close.",
+    "oco": "An order linked to it filled or was triggered.",
+    "entry_ended": "Its entry ended with nothing filled.",
+    "reduce_only": "It is reduce-only, and no position was left to reduce.",
+    "post_only": "It is post-only, and would have traded at once.",
+    "buying_power": "There was too little cash when it was triggered.",
+    "too_late": "The order to be replaced had filled, ended or been triggered first.",
 }
 
 
@@ -104,5 +226,7 @@ class Answer(msgspec.Struct, frozen=True):
             result["fills"] += ticket.fills
             if ticket.status != "filled":
                 result["status"] = ticket.status
-                result["message"] = _CLOSED_FOR.get(ticket.closed_for or "")
+                result["message"] = CLOSED_FOR.get(ticket.closed_for)
+            if ticket.bracket and ticket.parent_id is None:
+                result["legs"] = [leg.id for leg in ticket.bracket.legs]
         return {**result, "duplicate": True} if self.duplicate else result
