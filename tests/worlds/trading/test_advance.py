@@ -48,7 +48,7 @@ def test_orders_sent_in_the_night_wait_for_the_open():
     news = [{"t": 50_000, "headline": "Acme hires"}]
     env, session, seen = opened(**QUIET, news=news, assets=["ACME"])
     session.advance(40_000)
-    assert env.place_order("ACME", "BUY", "MARKET", 10)["status"] == "pending"
+    assert env.place_order("ACME", "BUY", "MARKET", 10)["status"] == "open"
     assert seen[-1]["session"]["is_open"] is False
     session.advance(DAY + 60, wake=True)
     assert session.world.time == 50_000 and seen[-1]["wire"]

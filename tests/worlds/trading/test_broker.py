@@ -72,17 +72,17 @@ def test_without_margin_buys_need_cash_and_short_sales_do_not(start):
         ({"asset": "ACMEE"}, "unknown_asset"),
         ({"asset": ["ACME"]}, "unknown_asset"),
         ({"side": "HOLD"}, "bad_side"),
-        ({"type": "STOP"}, "bad_type"),
+        ({"type": "PEGGED"}, "bad_type"),
         *[
             ({"qty": q}, "bad_quantity")
-            for q in (None, float("nan"), 2.5, True, 10**30, 0, -1, "1,000")
+            for q in (None, float("nan"), 1e-9, True, 10**30, 0, -1, "1,000")
         ],
         *[
             ({"type": "LIMIT", "price_tick": p}, "bad_price")
             for p in (None, 99.5, "98,000 ~ 102,000")
         ],
         ({"price_tick": 10002}, "bad_price"),
-        ({"time_in_force": "FOK"}, "bad_time_in_force"),
+        ({"time_in_force": "GTD"}, "bad_time_in_force"),
         ({"client_order_id": "x" * 65}, "bad_client_order_id"),
         ({"type": "TARGET", "weight": "a lot"}, "bad_weight"),
         ({"type": "CANCEL", "order_id": 0}, "not_owner"),
