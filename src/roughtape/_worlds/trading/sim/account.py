@@ -45,7 +45,7 @@ class Account:
 
     def positions(self) -> dict[str, float]:
         return {
-            asset: to_shares(holding.total_micros()) if holding.micros else holding.shares
+            asset: to_shares(holding.total_micros()) if holding.micros else int(holding.shares)
             for asset, holding in self.holdings.items()
         }
 
