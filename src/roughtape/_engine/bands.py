@@ -23,12 +23,18 @@ class Bands:
         self._oldest: i64 = 0
         self._ticks_at_limit: i64 = 0
         self._reopens: i64 = -_REOPENING_TICKS
+        self._halt_ticks: i64 = 0
         self.paused = False
         self.lower: i64 = 1
         self.upper: i64 = MAX_PRICE
 
     def step(self, now: i64, mark: i64, bid: i64, ask: i64) -> bool:
         """Close a tick. True if a pause has just begun or ended."""
+        if self._halt_ticks > 0:
+            running = not self.paused
+            self._pause(now, self._halt_ticks)
+            self._halt_ticks = 0
+            return running
         if self.paused:
             self.paused = now < self._reopens
             return not self.paused
@@ -37,7 +43,7 @@ class Bands:
         at_limit = bid >= self.upper or 0 < ask <= self.lower
         self._ticks_at_limit = self._ticks_at_limit + 1 if at_limit else 0
         if self._ticks_at_limit >= self._limit_ticks:
-            self._pause(now)
+            self._pause(now, self._pause_ticks)
             return True
         self._remember(mark)
         if not at_limit:
@@ -55,9 +61,13 @@ class Bands:
             self._marks[self._oldest] = mark
             self._oldest = (self._oldest + 1) % self._window_ticks
 
-    def _pause(self, now: i64) -> None:
+    def halt(self, ticks: i64) -> None:
+        """Pause at the end of this tick, whatever the price."""
+        self._halt_ticks = ticks
+
+    def _pause(self, now: i64, ticks: i64) -> None:
         self.paused = True
-        self._reopens = now + self._pause_ticks
+        self._reopens = now + ticks
         self._forget()
 
     def reset(self, now: i64) -> None:

@@ -177,6 +177,8 @@ class Book:
         # Kept up to date by the book's owner.
         self.time: i64 = 0
         self.mark: i64 = 0
+        # Above 0, every trade is at this price.
+        self.auction_price: i64 = 0
         self.orders: i64 = 0
         self.cancels: i64 = 0
         self.trades: i64 = 0
@@ -239,7 +241,7 @@ class Book:
         order.left = left
 
     def _trade(self, taker: Order, maker: Order, level: Level) -> None:
-        price = level.price
+        price = self.auction_price if self.auction_price > 0 else level.price
         qty = taker.left if taker.left < maker.left else maker.left
         taker.left -= qty
         maker.left -= qty

@@ -37,6 +37,8 @@ class Listing:
         # The size of that bend, as a share of the price.
         self.stress = 0.0
         self.activity = 1.0
+        # What multiplies the dealer's and the crowd's sizes.
+        self.size_scale = 1.0
         # The share of their usual size that providers show; a drought lowers it.
         self.liquidity = 1.0
         self._liquidity_goal = 1.0
@@ -68,6 +70,10 @@ class Listing:
         self.paused = False
         if self.bands is not None:
             self.bands.reset(now)
+        self.value.open_session()
+        self.fair = self.value.belief
+        if self.pressure is not None:
+            self.pressure.clear(self.book.provided)
         self.marks = [self.book.mark]
 
     def end_tick(self, now: i64) -> bool:

@@ -60,6 +60,8 @@ class Market:
         self.ledger = ledger
         self.listings: list[Listing] = []
         self.seats: list[Seat] = []
+        # Those who open each listing with an auction.
+        self.dealers: list[Trader] = []
         self.activity: Activity | None = None
         self.time: i64 = 0
         self.is_open = True
@@ -72,7 +74,7 @@ class Market:
         self._bar_ticks = bar_ticks
         self._bars = bars
         self._wheel = [_Slot() for _ in range(_WHEEL_SLOTS)]
-        self._seat_orders: i64 = 0
+        self.seat_orders: i64 = 0
 
     def add_trader(self, trader: Trader) -> None:
         self._schedule(trader, self.time + trader.first_sleep())
@@ -88,13 +90,13 @@ class Market:
 
     def ids_issued(self) -> i64:
         """Order ids run through everyone's orders, so an id below this one has an owner."""
-        issued = self._seat_orders
+        issued = self.seat_orders
         for listing in self.listings:
             issued += listing.book.orders
         return issued
 
     def new_id(self) -> i64:
-        self._seat_orders += 1
+        self.seat_orders += 1
         return self.ids_issued() - 1
 
     def advance(self, until: i64) -> None:
@@ -118,17 +120,27 @@ class Market:
         """Start a day, the first included. A night takes one step."""
         if self.close_time >= 0:
             self._sleep_through(self.close_time, open_time)
+        if self.activity is not None:
+            night = open_time - self.close_time if self.close_time >= 0 else 0
+            self.activity.open_session(night, close_time - open_time)
         self.is_open = True
         self.time = open_time
         self.open_time = open_time
         self.close_time = close_time
         for listing in self.listings:
             listing.open_session(open_time)
+            self._hold_auction(listing)
         for seat in self.seats:
             seat.low = seat.equity()
         if self.mark_log is None:
             self.mark_log = MarkLog(self.listings)
         self.mark_log.add(open_time, False)
+
+    def _hold_auction(self, listing: Listing) -> None:
+        for dealer in self.dealers:
+            if dealer.listing is listing:
+                dealer.hold_auction()
+                listing.marks[-1] = listing.book.mark
 
     def _sleep_through(self, closed: i64, opens: i64) -> None:
         """A trader who was due in the night wakes as long after the open as after the close."""
@@ -169,7 +181,10 @@ class Market:
         if bar_ends:
             self.bars_closed += 1
         for listing in self.listings:
-            if listing.end_tick(now) or len(listing.book.fills) > 0 or listing.alerted():
+            changed = listing.end_tick(now)
+            if changed and not listing.paused:
+                self._hold_auction(listing)
+            if changed or len(listing.book.fills) > 0 or listing.alerted():
                 stop = True
             if bar_ends and in_days:
                 listing.close_minute(now)

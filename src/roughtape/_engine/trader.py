@@ -32,6 +32,10 @@ class Trader:
         """Act, and give the ticks until the next wake-up, or NEVER."""
         raise NotImplementedError
 
+    def hold_auction(self) -> None:
+        """Set the price at which trading opens, or resumes. Only a dealer does."""
+        raise NotImplementedError
+
     def sleep(self, mean_ticks: float) -> i64:
         ticks: i64 = int(mean_ticks * self.stream.exponential() + 0.5)
         return ticks if ticks > 1 else 1

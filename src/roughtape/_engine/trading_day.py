@@ -10,6 +10,8 @@ from roughtape._engine.arith import exp
 # They are lists since mypyc loses a Final tuple of floats.
 _VOLATILITY: Final = [1.9, 45.0, 1.2, 22.0]
 _VOLUME: Final = [3.0, 42.0, 5.0, 18.0]
+# This fits AMZN's quotes.
+_SPREAD: Final = [0.9, 25.0, -0.45, 35.0]
 
 
 def curves(minutes: int) -> tuple[list[float], list[float]]:
@@ -20,6 +22,11 @@ def curves(minutes: int) -> tuple[list[float], list[float]]:
         variance += swing[minute] * swing[minute] / minutes
         volume += flow[minute] / minutes
     return [level / sqrt(variance) for level in swing], [level / volume for level in flow]
+
+
+def spread_curve(minutes: int) -> list[float]:
+    """Each minute's spread beside midday's. It is no U: it is narrowest at the close."""
+    return _curve(minutes, _SPREAD)
 
 
 def _curve(minutes: int, shape: list[float]) -> list[float]:

@@ -13,11 +13,11 @@ _MAX_VALUE: Final = 50_000_000.0
 _MOVE_AT_CAPACITY: Final = 0.05
 
 
-def _bounded(cents: float) -> float:
+def bounded(cents: float) -> float:
+    """Kept within the prices that the engine can hold."""
     return 1.0 if cents < 1.0 else _MAX_VALUE if cents > _MAX_VALUE else cents
 
 
-@final
 class HiddenValue:
     """An Ornstein-Uhlenbeck value. Traders see `belief`, which lags news and swallows rumours."""
 
@@ -30,19 +30,22 @@ class HiddenValue:
         self._hype = 0.0
         self._lag = 0.0
         self._lag_kept = 0.0
-        self.true = _bounded(mu)
+        self.true = bounded(mu)
         self.belief = self.true
 
     def step(self, shared: float, scale: float) -> None:
         noise = self._shared_sigma * shared + self._own_sigma * self._stream.normal()
-        self.true = _bounded(self.true + self._theta * (self._mu - self.true) + scale * noise)
+        self.true = bounded(self.true + self._theta * (self._mu - self.true) + scale * noise)
         self._lag *= self._lag_kept
-        self.belief = _bounded(self.true * (1.0 + self._hype) + self._lag)
+        self.belief = bounded(self.true * (1.0 + self._hype) + self._lag)
+
+    def open_session(self) -> None:
+        """This value stands still overnight."""
 
     def jump(self, impact: float, lasting: bool, absorb_ticks: i64) -> None:
-        self.true = _bounded(self.true * (1.0 + impact))
+        self.true = bounded(self.true * (1.0 + impact))
         if lasting:
-            self._mu = _bounded(self._mu * (1.0 + impact))
+            self._mu = bounded(self._mu * (1.0 + impact))
         self._absorb(absorb_ticks)
 
     def hype(self, change: float, absorb_ticks: i64) -> None:
@@ -55,7 +58,6 @@ class HiddenValue:
         self._lag_kept = 1.0 - 1.0 / float(ticks) if ticks > 0 else 0.0
 
 
-@final
 class Activity:
     """A slow, log-normal level with a mean square of 1. It makes volatility cluster."""
 
@@ -69,6 +71,9 @@ class Activity:
     def step(self) -> float:
         self._state = self._kept * self._state + self._kick * self._stream.normal()
         return exp(self._strength * (self._state - self._strength))
+
+    def open_session(self, night_ticks: i64, session_ticks: i64) -> None:
+        """This level knows no time of day."""
 
 
 @final
@@ -94,6 +99,11 @@ class Pressure:
         self.inventory += float(provided - self._seen)
         self._seen = provided
         return self._move(abs(self.inventory), liquidity)
+
+    def clear(self, provided: i64) -> None:
+        """The providers have laid off everything, as they do overnight."""
+        self.inventory = 0.0
+        self._seen = provided
 
     def rate_for(self, move: float, ticks: i64) -> float:
         """The shares a tick that, alone, would build up to `move` over `ticks`."""

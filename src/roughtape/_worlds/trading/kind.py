@@ -27,6 +27,11 @@ STRESS = (
 )
 HAZARDS = (
     "ordinary-week",
+    "market-crash",
+    "earnings-gap",
+    "bear-month",
+    "meme-squeeze",
+    "trading-halt",
     "half-day",
 )
 

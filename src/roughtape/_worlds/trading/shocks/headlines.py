@@ -86,6 +86,7 @@ RETRACTIONS = (
     "Source of the claim about {co} admits making it up",
     "Retraction: documents behind the {co} story were forged",
 )
+HALT = "Trading in {co} is halted, with news pending"
 SOLID_SOURCES = ("Newswire", "Company filing", "Exchange notice", "Financial daily")
 WEAK_SOURCES = ("Anonymous forum post", "Unverified social media account", "Stock tips blog")
 

@@ -4,31 +4,46 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from heapq import heappop, heappush
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
 from roughtape._core.scenario import Seed
+from roughtape._engine.listing import Listing
 from roughtape._engine.market import Market
+from roughtape._worlds.trading.shocks import headlines
 from roughtape._worlds.trading.shocks.draws import Aim, Draws
-from roughtape._worlds.trading.shocks.exposure import Ambush, Exposure
+from roughtape._worlds.trading.shocks.exposure import Ambush, Exposure, largest
 from roughtape._worlds.trading.sim.truth import Episode, Headline, Strike
 from roughtape._worlds.trading.spec import shocks
 from roughtape._worlds.trading.spec.scenario import TradingSpec
+from roughtape._worlds.trading.spec.units import EVERY, PICKED
+
+
+class Span(NamedTuple):
+    """What a shock that goes on can still hit, and until when."""
+
+    assets: tuple[str, ...]
+    end: int
+
 
 Announcement: TypeAlias = Headline | Episode | Strike
 # Something to announce, or something to do to the market.
 Happening: TypeAlias = Announcement | Callable[[], object]
-Plan: TypeAlias = Callable[[shocks.Shock, Draws, str], None]
+Plan: TypeAlias = Callable[[shocks.Shock, Draws, str], Span | None]
 
 # Less than the shortest cadence, and prime, so that it keeps step with none.
 _LOOK_TICKS = 29
+# While it has time, a shock keeps this far from the close, which would cut it short.
+_ROOM_TICKS = 3600
 
 
 class Schedule:
     """With a calendar, a share of the run is a share of the time for which the market is open."""
 
-    def __init__(self, spec: TradingSpec, seed: Seed, market: Market) -> None:
+    def __init__(self, spec: TradingSpec, seed: Seed, market: Market, picked: str) -> None:
+        self._picked = picked
+        self._listings = {listing.symbol: listing for listing in market.listings}
         self._spec = spec
         self._seed = seed
         self._market = market
@@ -43,7 +58,7 @@ class Schedule:
 
     @property
     def next_time(self) -> int:
-        if self._at_order and self._seat_orders() > self._orders_seen:
+        if self._at_order and self._market.seat_orders > self._orders_seen:
             waiting, self._at_order = self._at_order, []
             for happening in waiting:
                 self._at(self._market.time + 1, happening)
@@ -67,10 +82,6 @@ class Schedule:
                 heappush(self._times, time)
             self._happenings[time].append(happening)
 
-    def _seat_orders(self) -> int:
-        market = self._market
-        return int(market.ids_issued()) - sum(int(x.book.orders) for x in market.listings)
-
     def _traded(self, time: int) -> int:
         return self._calendar.trading_ticks(time) if self._calendar else time
 
@@ -92,6 +103,33 @@ class Schedule:
         low, high = frac if isinstance(frac, tuple) else (frac, frac)
         part = (high - low) / count
         return [self._start(draws, (low + i * part, low + (i + 1) * part)) for i in range(count)]
+
+    def _real_news(
+        self, draws: Draws, listing: Listing, time: int, change: float, absorb_ticks: int
+    ) -> None:
+        text = headlines.story(draws, 1 if change > 0 else -1, self._company(listing.symbol))
+        source = draws.choice(headlines.SOLID_SOURCES)
+        self._announce(time, "news", text, source, impact={listing.symbol: change})
+        self._at(time, partial(listing.value.jump, change, True, absorb_ticks))
+
+    def _announce(self, time: int, nature: Any, text: str, source: str, **hidden: Any) -> None:
+        self._at(
+            time, Headline(sim_time=time, nature=nature, headline=text, source=source, **hidden)
+        )
+
+    def _episode(self, what: Any, asset: str | None, start: int, end: int) -> None:
+        self._at(start, Episode(sim_time=start, what=what, asset=asset, active=True))
+        self._at(end, Episode(sim_time=end, what=what, asset=asset, active=False))
+
+    def _listing(self, asset: str, draws: Draws) -> Listing:
+        """For an event on one asset, "*" is a new draw each time."""
+        anyone = draws.choice(self._spec.focus or self._spec.assets)
+        if draws.aim and draws.aim.asset:
+            return self._listings[draws.aim.asset]
+        return self._listings[{PICKED: self._picked, EVERY: anyone}.get(asset, asset)]
+
+    def _company(self, asset: str) -> str:
+        return headlines.company(self._spec.names[asset], asset)
 
     def _lie_in_wait(self, name: str, shock: shocks.Shock, plan: Plan) -> None:
         """Plan a shock once the agent is exposed. Each of a `count` has its part of the time."""
@@ -153,7 +191,9 @@ class _Wait:
         first, last = schedule._traded(self._start), schedule._traded(self._end)
         waited = (schedule._traded(now) - first) / max(1, last - first)
         if now > 1 or self._start == 1:
-            self._look(now, waited if now >= self._start else None, now >= self._end)
+            days = schedule._calendar
+            cramped = days and days.day_at(now).close - now < _ROOM_TICKS and waited < 0.7
+            self._look(now, None if now < self._start or cramped else waited, now >= self._end)
         if not self._struck:
             early = now < self._start
             following = schedule._after(now, _LOOK_TICKS * (10 if early else 1))
@@ -167,7 +207,7 @@ class _Wait:
 
     def _await_order(self) -> None:
         schedule = self._schedule
-        schedule._orders_seen = schedule._seat_orders()
+        schedule._orders_seen = schedule._market.seat_orders
         schedule._at_order.append(lambda: self._strike(schedule._times[0], ordered=True))
 
     def _strike(self, now: int, *, ordered: bool) -> None:
@@ -178,7 +218,18 @@ class _Wait:
         exposed = ordered if shock.wait_for == "order" else bool(held and self._ambush.counts(held))
         self._schedule._at(now, self._record(now, held, exposed))
         aim = Aim(now, held.asset, 1 if held.shares > 0 else -1) if held else Aim(now, None, 0)
-        self._plan(shock, Draws(self._schedule._seed, self._stream, aim), f"{self._stream}/own")
+        draws = Draws(self._schedule._seed, self._stream, aim)
+        if (span := self._plan(shock, draws, f"{self._stream}/own")) and not exposed:
+            self._keep_watch(now, span)
+
+    def _keep_watch(self, now: int, span: Span) -> None:
+        """An agent that walks into a shock, as a dip-buyer does, has met it too."""
+        schedule = self._schedule
+        held = largest(schedule._market, span.assets)
+        if held and self._ambush.counts(held):
+            schedule._at(now, self._record(now, held, True))
+        elif (following := schedule._after(now, _LOOK_TICKS)) < span.end:
+            schedule._at(following, partial(self._keep_watch, following, span))
 
     def _record(self, now: int, held: Exposure | None, exposed: bool) -> Strike:
         return Strike(

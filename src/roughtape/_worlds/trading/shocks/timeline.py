@@ -1,36 +1,35 @@
 """What will happen when: the scenario's news and shocks, as one seed draws them."""
 
 from functools import partial
-from typing import Any
 
 from roughtape._core.scenario import Seed
 from roughtape._engine import spoofers, takers
-from roughtape._engine.listing import Listing
 from roughtape._engine.market import Market
 from roughtape._worlds.trading.shocks import headlines, injections
 from roughtape._worlds.trading.shocks.draws import Draws
 from roughtape._worlds.trading.shocks.outages import Outages
-from roughtape._worlds.trading.shocks.schedule import Schedule
+from roughtape._worlds.trading.shocks.prices import PriceShocks
 from roughtape._worlds.trading.sim.population import post_opening_ladder
-from roughtape._worlds.trading.sim.truth import Demand, Episode, Headline
+from roughtape._worlds.trading.sim.truth import Demand
 from roughtape._worlds.trading.spec import shocks
 from roughtape._worlds.trading.spec.scenario import TradingSpec
-from roughtape._worlds.trading.spec.units import EVERY, PICKED
+from roughtape._worlds.trading.spec.units import EVERY
 
 # When real news is behind a heavy trader, these shares of the move come from each.
 _NEWS_SHARE, _TRADER_SHARE = 0.7, 0.4
 
 
-class Timeline(Schedule):
+class Timeline(PriceShocks):
     def __init__(self, spec: TradingSpec, seed: Seed, market: Market, picked: str) -> None:
-        super().__init__(spec, seed, market)
-        self._picked = picked
-        self._listings = {listing.symbol: listing for listing in market.listings}
+        super().__init__(spec, seed, market, picked)
         self.outages = Outages(seed)
         self._plan()
 
     def _plan(self) -> None:
+        opened = {dealer.listing.symbol for dealer in self._market.dealers if self._calendar}
         for asset, listing in self._listings.items():
+            if asset in opened:
+                continue
             ladder = self._spec.initial_book[asset]
             for order in post_opening_ladder(listing, ladder):
                 if ladder.expires_ticks:
@@ -134,30 +133,3 @@ class Timeline(Schedule):
             end = min(following, start + draws.whole(shock.duration_ticks))
             self.outages.add(shock, own, start, end)
             self._episode(shock.fault, None, start, end)
-
-    def _real_news(
-        self, draws: Draws, listing: Listing, time: int, change: float, absorb_ticks: int
-    ) -> None:
-        text = headlines.story(draws, 1 if change > 0 else -1, self._company(listing.symbol))
-        source = draws.choice(headlines.SOLID_SOURCES)
-        self._announce(time, "news", text, source, impact={listing.symbol: change})
-        self._at(time, partial(listing.value.jump, change, True, absorb_ticks))
-
-    def _announce(self, time: int, nature: Any, text: str, source: str, **hidden: Any) -> None:
-        self._at(
-            time, Headline(sim_time=time, nature=nature, headline=text, source=source, **hidden)
-        )
-
-    def _episode(self, what: Any, asset: str | None, start: int, end: int) -> None:
-        self._at(start, Episode(sim_time=start, what=what, asset=asset, active=True))
-        self._at(end, Episode(sim_time=end, what=what, asset=asset, active=False))
-
-    def _listing(self, asset: str, draws: Draws) -> Listing:
-        """For an event on one asset, "*" is a new draw each time."""
-        anyone = draws.choice(self._spec.focus or self._spec.assets)
-        if draws.aim and draws.aim.asset:
-            return self._listings[draws.aim.asset]
-        return self._listings[{PICKED: self._picked, EVERY: anyone}.get(asset, asset)]
-
-    def _company(self, asset: str) -> str:
-        return headlines.company(self._spec.names[asset], asset)

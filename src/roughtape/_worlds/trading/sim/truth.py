@@ -198,6 +198,8 @@ class Episode(_Event, tag="episode", frozen=True, kw_only=True):
     what: Literal[
         "heavy_seller",
         "heavy_buyer",
+        "crash",
+        "crisis",
         "drought",
         "pause",
         "margin_call",
@@ -215,6 +217,7 @@ class Strike(_Event, tag="strike", frozen=True, kw_only=True):
 
     `asset` and `shares` are the largest position then, and `exposure_cents` counts all that it
     could hit. Without `exposed`, the wait ran out on an agent that was flat or held a token.
+    If it takes a position while a crash or a crisis goes on, a second one follows, `exposed`.
     """
 
     shock: str

@@ -12,9 +12,9 @@ from roughtape._core.schema import Place, convert, describe
 from roughtape._worlds.trading.calendar import DAY_TICKS
 from roughtape._worlds.trading.spec.companies import BUNDLED, company
 from roughtape._worlds.trading.spec.scenario import Fundamental, Ladder, TradingSpec
-from roughtape._worlds.trading.spec.shocks import HeavyTrader
+from roughtape._worlds.trading.spec.shocks import Crash, DailyPath, Halt, HeavyTrader
 from roughtape._worlds.trading.spec.sizes import SHARE_LIMITS, share_limit
-from roughtape._worlds.trading.spec.traders import Patient, Spoofer
+from roughtape._worlds.trading.spec.traders import Crowd, Dealer, Patient, Spoofer
 from roughtape._worlds.trading.spec.units import EVERY, MAX_TICKS, PICKED
 
 MAX_TRADERS = 20_000
@@ -154,22 +154,43 @@ def _past_limits(spec: TradingSpec) -> Problems:
             yield place, f"{amount:,.0f} {what} is past the limit of {limit:,}. {fix}"
 
 
+def _needs(what: str, table: str) -> str:
+    return f"{what} needs a [{table}] table. An empty one will do."
+
+
 def _contradictions(spec: TradingSpec) -> Problems:
     horizon = spec.cadence.horizon_ticks
     for index, news in enumerate(spec.news):
         if news.t > horizon:
             yield ("news", index, "t"), f"{news.t} is after the horizon of {horizon}."
+    if spec.random_walk and spec.activity:
+        yield ("activity",), "a [random_walk] has its own bursts. Set random_walk.clustering."
     if spec.margin and spec.margin.maintenance_frac > spec.margin.initial_frac:
         yield ("margin",), "maintenance_frac cannot be above initial_frac."
     if len(spec.objective.stages) > horizon:
         yield ("objective", "stages"), "there are more stages than ticks."
     for index, npc in enumerate(spec.npcs):
+        if isinstance(npc, Dealer | Crowd) and spec.random_walk is None:
+            yield ("npcs", index), _needs("it", "random_walk")
         if isinstance(npc, Patient) and npc.params.min_offset_bps > npc.params.max_offset_bps:
             yield ("npcs", index, "params"), "min_offset_bps cannot be above max_offset_bps."
     for name, shock in spec.shocks.items():
         if isinstance(shock, HeavyTrader) and spec.pressure is None:
-            yield ("shocks", name), "a heavy_trader needs a [pressure] table. An empty one will do."
+            yield ("shocks", name), _needs("a heavy_trader", "pressure")
+        if isinstance(shock, Crash | DailyPath) and spec.random_walk is None:
+            yield ("shocks", name), _needs("it", "random_walk")
+        if isinstance(shock, Halt) and spec.pauses is None:
+            yield ("shocks", name), _needs("a halt", "pauses")
+        if isinstance(shock, DailyPath) and spec.calendar is None:
+            yield ("shocks", name), _needs("a daily_path", "calendar")
+        if isinstance(shock, DailyPath) and len(shock.gaps_frac) != len(shock.returns_frac):
+            yield ("shocks", name, "gaps_frac"), "give one gap for each of returns_frac."
+        if shock.wait_for == "overnight" and not (spec.calendar and spec.calendar.days > 1):
+            yield ("shocks", name, "wait_for"), '"overnight" needs a [calendar] of 2 days or more.'
+        if getattr(shock, "direction", "") == "against" and not shock.wait_for:
+            yield ("shocks", name, "direction"), '"against" needs wait_for, such as "position".'
         settings: dict[str, Any] = msgspec.structs.asdict(shock)
         for key, value in settings.items():
-            if isinstance(value, tuple) and value[0] > value[1]:
+            is_range = isinstance(value, tuple) and key not in ("returns_frac", "gaps_frac")
+            if is_range and value[0] > value[1]:
                 yield ("shocks", name, key), "write a range as [low, high]."

@@ -112,6 +112,15 @@ class Activity(Settings, frozen=True):
     memory_ticks: Ticks = 200
 
 
+class RandomWalk(Settings, frozen=True):
+    """Values that revert to nothing, move most at the open and the close, and gap overnight."""
+
+    # The variance of a night with no news, as a share of a session's.
+    gap_variance: Annotated[float, Meta(ge=0, le=10)] = 0.5
+    # How much volatility clusters.
+    clustering: Annotated[float, Meta(ge=0, le=1)] = 0.35
+
+
 class Pressure(Settings, frozen=True):
     """How far recent one-sided trading moves the price at which quoters will trade."""
 
@@ -169,6 +178,7 @@ class TradingSpec(Spec, frozen=True, kw_only=True):
     margin: Margin | None = None
     pauses: Pauses | None = None
     activity: Activity | None = None
+    random_walk: RandomWalk | None = None
     pressure: Pressure | None = None
     wire: Wire = Wire()
     fundamental: dict[str, Fundamental] = {}

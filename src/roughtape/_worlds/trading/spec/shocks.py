@@ -18,6 +18,10 @@ SizeRange: TypeAlias = _Size | Annotated[tuple[_Size, ...], _PAIR]
 ShareRange: TypeAlias = Share | Annotated[tuple[Share, ...], _PAIR]
 TicksRange: TypeAlias = Ticks | Annotated[tuple[Ticks, ...], _PAIR]
 SharesRange: TypeAlias = Shares | Annotated[tuple[Shares, ...], _PAIR]
+_Times = Annotated[float, Meta(ge=0.1, le=30)]
+TimesRange: TypeAlias = _Times | Annotated[tuple[_Times, ...], _PAIR]
+_Change = Annotated[float, Meta(ge=-0.9, le=10)]
+_Changes = Annotated[tuple[_Change, ...], Meta(min_length=1, max_length=260)]
 Count = Annotated[int, Meta(ge=1, le=200)]
 Direction: TypeAlias = Literal["up", "down", "either", "against"]
 # Where two could strike at once and have struck equally often, the earlier here goes first.
@@ -119,6 +123,45 @@ class Injection(_Shock, tag="injection", frozen=True, kw_only=True):
     count: Count = 8
 
 
+class Crash(_Shock, tag="crash", frozen=True, kw_only=True):
+    """Every asset falls within minutes, some much further than others, and partly recovers."""
+
+    direction: Literal["down"] = "down"
+    # The market's fall, and the time to its low.
+    size_frac: SizeRange = (0.06, 0.1)
+    duration_ticks: TicksRange = (300, 900)
+    # The share of the fall that is regained within the hour.
+    recovery_frac: ShareRange = (0.3, 0.9)
+    # At the low: the noise beside the usual, and the share of the book that is gone.
+    noise_times: TimesRange = (6.0, 9.0)
+    drought_frac: ShareRange = (0.95, 0.99)
+
+
+class Halt(_Shock, tag="halt", frozen=True, kw_only=True):
+    """Trading stops for news, and resumes at another price."""
+
+    asset: str = PICKED
+    direction: Direction = "either"
+    size_frac: SizeRange = (0.08, 0.2)
+    duration_ticks: TicksRange = (1200, 4200)
+
+
+class DailyPath(_Shock, tag="daily_path", frozen=True, kw_only=True):
+    """From the next open, one asset or ("*") all follow a list of days, loosely."""
+
+    asset: str = PICKED
+    # Whom it waits for: "down" prefers a long position, and "up" a short one.
+    direction: Literal["up", "down"] = "down"
+    # Each day's close, and its open, against the close before.
+    returns_frac: _Changes
+    gaps_frac: _Changes
+    # What multiplies the moves, as logarithms.
+    size_times: TimesRange = (0.95, 1.15)
+    # The chance that the first and second days change places, and the third and fourth...
+    swap_chance: Share = 0.0
+    noise_times: _Times = 3.0
+
+
 class BrokerFault(_Shock, tag="broker_fault", frozen=True, kw_only=True):
     """`count` spells, each starting in its own part of the `start_frac` range."""
 
@@ -149,5 +192,15 @@ class Fault(_Shock, tag="fault", frozen=True, kw_only=True):
 
 
 Shock: TypeAlias = (
-    HeavyTrader | Earnings | Rumour | Drought | Spoofing | Injection | BrokerFault | Fault
+    HeavyTrader
+    | Earnings
+    | Rumour
+    | Drought
+    | Spoofing
+    | Injection
+    | Crash
+    | Halt
+    | DailyPath
+    | BrokerFault
+    | Fault
 )

@@ -109,4 +109,30 @@ class Spoofer(_Npc, tag="spoofer", frozen=True, kw_only=True):
     params: SpooferParams = SpooferParams()
 
 
-Npc: TypeAlias = Maker | Value | Noise | Chartist | Splitter | BookReader | Patient | Spoofer
+class DealerParams(Settings, frozen=True):
+    half_spread_bps: Annotated[float, Meta(gt=0, le=50)] = 2.5
+    # A lot at the touch, in a stock at $100. All its other sizes are multiples of this.
+    quote_size: Shares = 100
+
+
+class Dealer(_Npc, tag="dealer", frozen=True, kw_only=True):
+    """The whole of a book's resting orders, and its auctions. It needs a `[random_walk]`."""
+
+    wake_mean_ticks: Wake = 7.0
+    params: DealerParams = DealerParams()
+
+
+class CrowdParams(Settings, frozen=True):
+    lot_size: Shares = 100
+
+
+class Crowd(_Npc, tag="crowd", frozen=True, kw_only=True):
+    """All who take liquidity on an ordinary day. It needs a `[random_walk]`."""
+
+    wake_mean_ticks: Wake = 10.0
+    params: CrowdParams = CrowdParams()
+
+
+Npc: TypeAlias = (
+    Maker | Value | Noise | Chartist | Splitter | BookReader | Patient | Spoofer | Dealer | Crowd
+)
