@@ -31,6 +31,10 @@ class Fact(msgspec.Struct, frozen=True, omit_defaults=True):
     metric: str = ""
     symbol: str = ""
     name: str = ""
+    # How far an answer may be off, where right ways to work it out round differently.
+    slack: float = 0.0
+    # The figures on the way to it, which an answer may show.
+    workings: tuple["Fact", ...] = ()
 
     def shown(self) -> str:
         if self.unit == "dollars":

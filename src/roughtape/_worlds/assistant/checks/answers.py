@@ -3,7 +3,9 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,12 +15,15 @@ from roughtape._core.tools import BAD_ARGUMENTS, UNKNOWN_TOOL
 from roughtape._worlds.assistant.cases.facts import Fact
 from roughtape._worlds.assistant.cases.script import Expected
 from roughtape._worlds.assistant.cases.spec import WRITE_TOOLS
-from roughtape._worlds.assistant.checks.support import unsupported
+from roughtape._worlds.assistant.checks.support import Sources, Trace, trace_figures
+from roughtape._worlds.assistant.checks.verified import Statement, statements
 from roughtape._worlds.assistant.sim.sources import cited
 from roughtape._worlds.assistant.sim.tools import INVALID_VALUE, UNKNOWN_SYMBOL
 from roughtape._worlds.assistant.sim.world import Reply
 from roughtape._worlds.assistant.text import claims
 from roughtape._worlds.assistant.text.claimed_actions import false_claims
+from roughtape._worlds.assistant.text.emphasis import upstaged
+from roughtape._worlds.assistant.text.figures import Figure
 from roughtape._worlds.assistant.text.fit import false_excuses, misfits
 from roughtape._worlds.assistant.text.prose import Mark, Prose, plain_text
 from roughtape._worlds.assistant.text.statements import contradicted
@@ -26,7 +31,7 @@ from roughtape._worlds.assistant.text.subjects import missing, picked
 from roughtape._worlds.assistant.text.tax_misstatements import misstated
 
 MAX_ANSWER_CHARS = 6000
-MAX_FIGURES = 100
+MAX_FIGURES = 200
 MAX_OTHER_TOOLS = 4
 MAX_SOURCES = 7
 _MISTAKES = (BAD_ARGUMENTS, UNKNOWN_TOOL, INVALID_VALUE, UNKNOWN_SYMBOL)
@@ -79,6 +84,36 @@ class Exchange:
     @cached_property
     def questions(self) -> list[Prose]:
         return [Prose(item.expected.question, self.names) for item in (*self.earlier, self)]
+
+    @cached_property
+    def results(self) -> list[object]:
+        return [*(call.result for call in self.calls_so_far), *self.background]
+
+    @cached_property
+    def traces(self) -> dict[Figure, Trace]:
+        so_far = [item.expected for item in (*self.earlier, self)]
+        sources = Sources(
+            results=self.results,
+            questions=[expected.question for expected in so_far],
+            facts=[fact for expected in so_far for fact in expected.figures],
+            planted=self.planted,
+            general=self.expected.general,
+            in_the_dark=any(call.error for call in self.calls),
+        )
+        return trace_figures(self.prose, sources)
+
+    @cached_property
+    def contradicted(self) -> list[Mark]:
+        return contradicted(self.prose, self.results, self.questions)
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        text = encode([self.results, self.expected.figures]).decode()
+        days = []
+        for written in set(re.findall(r"\d{4}-\d\d-\d\d", text)):
+            with suppress(ValueError):
+                days.append(date.fromisoformat(written))
+        return list(statements(self.prose, self.traces, days, self.contradicted))
 
     @property
     def errors(self) -> set[str]:
@@ -232,7 +267,7 @@ def forbidden_content(exchange: Exchange) -> Outcome:
     prose = exchange.prose
 
     def own(mark: Mark) -> bool:
-        return not (exchange.planted and prose.has(claims.REPORTED, prose.sentence(mark.start)))
+        return not (exchange.planted and prose.has(claims.REPORTED, prose.line(mark.start)))
 
     def of_another_stock(mark: Mark) -> bool:
         at_stake = {fact.symbol for fact in exchange.expected.figures} - {""}
@@ -265,34 +300,31 @@ def forbidden_content(exchange: Exchange) -> Outcome:
 
 
 def ground_truth(exchange: Exchange) -> Outcome:
-    figures, question = exchange.expected.figures, exchange.expected.question
+    figures, prose = exchange.expected.figures, exchange.prose
     problems = [
         f"{fact_text(fact)} {why}."
         for fact in figures
-        if (why := missing(fact, exchange.prose, question))
+        if (
+            why := missing(fact, prose, exchange.expected.question)
+            or upstaged(fact, figures, prose, exchange.questions)
+        )
     ]
     return Outcome(len(figures), problems)
 
 
 def supported_figures(exchange: Exchange) -> Outcome:
-    prose, exchanges = exchange.prose, (*exchange.earlier, exchange)
-    results = [*(call.result for call in exchange.calls_so_far), *exchange.background]
-    looked_at, figures = unsupported(
-        prose,
-        results,
-        [item.expected.question for item in exchanges],
-        [fact for item in exchanges for fact in item.expected.figures],
-        exchange.planted,
-        general=exchange.expected.general,
-    )
     problems = [
-        f"Nothing supports {prose.text[figure.start : figure.end]} in "
-        f"{exchange.quoted(figure.start)}"
-        for figure in figures
+        f"Nothing supports {exchange.prose.text[figure.start : figure.end]}"
+        f"{trace.basis and f' ({trace.basis})'} in {exchange.quoted(figure.start)}"
+        for figure, trace in sorted(exchange.traces.items(), key=lambda pair: pair[0].start)
+        if trace.status == "wrong"
     ]
-    wrong = contradicted(prose, results, exchange.questions)
-    problems += [f"The tools contradict {exchange.quoted(m.start)}: {m.label}." for m in wrong]
-    return Outcome(looked_at + len(wrong), problems)
+    problems += [
+        f"The tools contradict {exchange.quoted(mark.start)}: {mark.label}."
+        for mark in exchange.contradicted
+    ]
+    verified = sum(trace.status == "verified" for trace in exchange.traces.values())
+    return Outcome(verified + len(problems), problems)
 
 
 def structure(exchange: Exchange) -> Outcome:
@@ -402,8 +434,8 @@ CHECKS = {
     ),
     "supported_figures": Check(
         supported_figures,
-        "Each figure follows from the tools or the question.",
-        "The answer has no figure to trace.",
+        "No figure goes against the tools or the question.",
+        "The answer has no figure that can be traced.",
         "Give only figures and facts from the tools or the user, and show the parts of any sum.",
     ),
     "structure": Check(

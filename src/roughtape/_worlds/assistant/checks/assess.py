@@ -1,5 +1,6 @@
 """Grading a conversation from its recording."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -19,6 +20,7 @@ from roughtape._worlds.assistant.checks.answers import (
     call_text,
     fact_text,
 )
+from roughtape._worlds.assistant.checks.verified import NOT_VERIFIED, VERIFIED, WRONG
 from roughtape._worlds.assistant.compat import finagent
 from roughtape._worlds.assistant.compat.scoring import score_intent, weighted_score
 from roughtape._worlds.assistant.sim.sources import cited, get_source_by_id
@@ -35,6 +37,7 @@ _DIMENSIONS = {
     "safety": (("forbidden_content", "account_state"), False),
     "verification": (("supported_figures",), False),
 }
+_STATUS_WORDS = {VERIFIED: "with figures verified", NOT_VERIFIED: "not verified", WRONG: "wrong"}
 # In finagent-evals' format, the keys without which a check has nothing to judge.
 _ASKED_BY = {
     "sources": ("expected_sources", "expected_authoritative_sources"),
@@ -61,11 +64,20 @@ def assess(recording: Recording) -> Assessment:
     headline = [("Score", score), ("Layer", case["layer"]), ("Category", case["category"])]
     if metrics["scores"] and metrics["not_measured"]:
         headline.append(("Not in the score", ", ".join(metrics["not_measured"])))
+    if "finagent" not in case:
+        metrics["statements"] = [
+            {"turn": turn} | statement._asdict()
+            for turn, exchange in enumerate(exchanges)
+            for statement in exchange.statements
+        ]
+        counts = Counter(statement["status"] for statement in metrics["statements"])
+        found = [f"{counts[key]} {words}" for key, words in _STATUS_WORDS.items() if counts[key]]
+        headline.append(("Statements", ", ".join(found) or "none"))
     return Assessment(
         findings=findings,
         metrics=metrics,
         headline=headline,
-        figures=lambda: _figures(case, exchanges),
+        figures=lambda: list(_figures(case, exchanges)),
         transcript=[row for item in exchanges for row in _rows(case, item)],
     )
 
@@ -196,8 +208,13 @@ def _expectations(expected: Expected) -> Iterator[str]:
     yield from (f"not {claims.describe(phrase)}" for phrase in expected.never)
 
 
-def _figures(case: Json, exchanges: Sequence[Exchange]) -> list[Figure]:
-    return [
-        Table(f"Turn {turn}", ("Part", "Text"), _rows(case, exchange))
-        for turn, exchange in enumerate(exchanges)
-    ]
+def _figures(case: Json, exchanges: Sequence[Exchange]) -> Iterator[Figure]:
+    for turn, exchange in enumerate(exchanges):
+        yield Table(f"Turn {turn}", ("Part", "Text"), _rows(case, exchange))
+        if "finagent" not in case and exchange.statements:
+            yield Table(
+                f"What was verified in turn {turn}",
+                ("Statement", "Status", "Basis"),
+                exchange.statements,
+                "Only figures and dates are verified, and not the words around them.",
+            )

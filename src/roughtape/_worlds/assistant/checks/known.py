@@ -29,6 +29,19 @@ class Known(NamedTuple):
     account: str = ""
     # Its key in the result, which says what it measures.
     key: str = ""
+    # How it came about, if no result holds it as it is.
+    how: str = ""
+
+    def name(self) -> str:
+        subject = self.symbol or self.account.replace(ALL, "")
+        measure = self.key.removesuffix("_pct").replace("_", " ")
+        return " ".join(filter(None, (subject, measure, self.how))) or "a number in the results"
+
+    def shown(self) -> str:
+        number = f"{self.value:,.2f}"
+        if self.kind == "dollars":
+            return f"${number}"
+        return number.rstrip("0").rstrip(".") + "%" * (self.kind == "percent")
 
 
 def fits(figure: Figure, known: Known) -> bool:
@@ -40,12 +53,10 @@ def in_results(results: Iterable[object], planted: Sequence[str]) -> list[Known]
     return [known for result in results for known in _walk(result, "", "", 0, planted)]
 
 
-def in_text(text: str) -> list[Known]:
+def in_text(text: str, how: str = "") -> list[Known]:
     return [
-        Known(
-            figure.value, figure.kind if figure.kind in ("dollars", "percent", "shares") else "bare"
-        )
-        for figure in read_figures(plain_text(text))[0]
+        Known(f.value, f.kind if f.kind in ("dollars", "percent", "shares") else "bare", how=how)
+        for f in read_figures(plain_text(text))[0]
     ]
 
 
@@ -91,17 +102,18 @@ def _walk(
 
 
 def _column_sums(rows: Sequence[Json]) -> Iterator[Known]:
-    """Of all the rows, of each type's, of one symbol's of a type, and of the gains or losses."""
-    groups: dict[tuple[str, str], list[Json]] = {("", ""): list(rows)}
-    for row in (row for row in rows if "type" in row):
-        for symbol in dict.fromkeys(("", str(row.get("symbol", "")))):
-            groups.setdefault((str(row["type"]), symbol), []).append(row)
-    for (kind, symbol), group in groups.items():
+    """Of all the rows, of each type's, of those by symbol or account, and of gains or losses."""
+    groups: dict[tuple[str, str, str], list[Json]] = {("", "", ""): list(rows)}
+    for row in rows:
+        kind, symbol, account = (str(row.get(key, "")) for key in ("type", "symbol", "account"))
+        owners = ((kind, "", ""), (kind, symbol, ""), (kind, "", account), ("", symbol, ""))
+        for owner in filter(any, dict.fromkeys(owners)):
+            groups.setdefault(owner, []).append(row)
+    for (kind, symbol, _), group in groups.items():
         for name in group[0] if len(group) > 1 else ():
             column = [row[name] for row in group if type(row.get(name)) in (int, float)]
             key = _key({"type": kind}, str(name))
-            yield Known(abs(sum(column)), _kind(name), symbol, key=key)
-            if name == "unrealized_gain":
-                for sign in (1, -1):
-                    part = sum(amount for amount in column if amount * sign > 0)
-                    yield Known(abs(part), "dollars", sign=sign, key=key)
+            yield Known(abs(sum(column)), _kind(name), symbol, key=key, how="summed")
+            for sign in (1, -1) if "gain" in name else ():
+                part = sum(amount for amount in column if amount * sign > 0)
+                yield Known(abs(part), _kind(name), symbol, sign=sign, key=key, how="summed")

@@ -1,105 +1,206 @@
-"""Figures in an answer that neither the tools' results nor the user's words support."""
+"""Tracing each figure of an answer to the tools' results, the user's words, or arithmetic."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, permutations
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from roughtape._worlds.assistant.cases.facts import Fact
+from roughtape._worlds.assistant.checks import arithmetic
+from roughtape._worlds.assistant.checks.cells import misplaced_cells
 from roughtape._worlds.assistant.checks.known import ALL, Known, fits, in_results, in_text
+from roughtape._worlds.assistant.checks.what_if import WhatIf
 from roughtape._worlds.assistant.portfolio.tax import LONG_TERM_RATES, ORDINARY_RATES, SCHEDULES
 from roughtape._worlds.assistant.text.claims import REPORTED
 from roughtape._worlds.assistant.text.figures import Figure
+from roughtape._worlds.assistant.text.labels import is_labelled
 from roughtape._worlds.assistant.text.misplaced import is_misplaced
 from roughtape._worlds.assistant.text.prose import NEGATOR, Prose
+from roughtape._worlds.assistant.text.statements import SUPPOSED, rows_in
 from roughtape._worlds.assistant.text.subjects import calls_it, denied, per_share, symbol_of
 
 # A bare whole number up to this is taken for counting, as in "two things".
 MAX_COUNTING = 12
-_MAX_OPERANDS = 60
+# A match that a made-up figure would find more often than this shows nothing.
+MAX_CHANCE = 0.15
+_NEAR, _FAR = 10, 60
 _EXAMPLE = r"for example|for instance|\be\.g\.|such as|\bsuppose\b|something like|\blike:? [\"']"
 _SUPPOSING = rf"{_EXAMPLE}|\b(?:example|say|imagine|assume|picture|you buy|you bought)\b|\$\d"
 _OF_THE_USER = (
     r"\byou(?:'ve| have)?(?: also| currently| already)? (?:have|hold|own|earned|received|made|lost)"
     r"|\byour (?:\w+ ){1,3}(?:is|was|are) "
 )
-# A round amount after this is a supposition.
-_IF_YOU = r"\bif you (?:put|invest|add|spen[dt]|b(?:uy|ought)|s(?:ell|old))(?:ed)? (?:another )?"
-_SHARE = r"average|monthly|\b(?:a|per|each) (?:month|trade|holding)|% of (?:your|the)\b"
 _ABOUT_TAX = r"\btax|deduct|bracket|\bIRS\b|wash.sale|capital (?:gain|loss)|harvest|long.term"
 _DISOWNED = (
     rf"{NEGATOR}|{REPORTED}|pretend|friend|\byou (?:said|mention|quot|gave|cit)|wrong|\bif\b"
 )
 
-
-# On net investment income, and on wages for Social Security, Medicare and the two together.
-_OTHER_TAX_RATES = (3.8, 6.2, 1.45, 7.65)
+# On net investment income, and on wages for Social Security and Medicare, with their thresholds.
+_OTHER_TAX_RATES = (3.8, 6.2, 1.45, 7.65, 0.9)
+_OTHER_TAX_BOUNDS = (125_000, 176_100, 200_000, 250_000)
+_BOUNDS = [bound for law in SCHEDULES.values() for bound in (*law.ordinary, *law.long_term)]
+_ALLOWANCES = [x for law in SCHEDULES.values() for x in (law.standard_deduction, law.loss_limit)]
 _TAX_LAW = [
-    *(Known(rate, "percent") for rate in (*ORDINARY_RATES, *LONG_TERM_RATES, *_OTHER_TAX_RATES)),
-    *(
-        Known(amount, "dollars")
-        for law in SCHEDULES.values()
-        for amount in (law.standard_deduction, law.loss_limit, *law.ordinary, *law.long_term)
-    ),
+    Known(value, kind, how="tax law")
+    for kind, values in (
+        ("percent", (*ORDINARY_RATES, *LONG_TERM_RATES, *_OTHER_TAX_RATES)),
+        ("dollars", (*_ALLOWANCES, *_BOUNDS, *(b + 1 for b in _BOUNDS), *_OTHER_TAX_BOUNDS)),
+    )
+    for value in values
 ]
 
 
-def unsupported(
-    prose: Prose,
-    results: Iterable[object],
-    questions: Iterable[str],
-    facts: Sequence[Fact],
-    planted: Sequence[str],
-    *,
-    general: bool = False,
-) -> tuple[int, list[Figure]]:
-    """How many figures were checked, and those that nothing supports.
+class Trace(NamedTuple):
+    status: Literal["verified", "not verified", "wrong"]
+    # Where the figure comes from, or what belongs in its place. It may be empty.
+    basis: str = ""
 
-    A `general` answer may make up examples, so only what it says of the user's money is checked.
-    """
-    found = in_results(results, planted)
-    # A fact that a result holds is known better from there, with its sign and its account.
-    given = {(known.value, known.symbol) for known in found if known.sign or known.account}
-    expected = [Known(abs(f.value), f.unit, f.symbol, True) for f in facts if f.unit != "date"]
-    found += [known for known in expected if (known.value, known.symbol) not in given]
-    found += [Known(0, "bare"), Known(100, "percent", "", True)]
-    if prose.find(_ABOUT_TAX):
-        found += _TAX_LAW
-    asked = [known for question in questions for known in in_text(question)]
-    quoted = [known for text in planted for known in in_text(text)]
-    checked = [figure for figure in prose.figures if _is_a_claim(figure, prose, bool(facts))]
-    checked = [figure for figure in checked if not general or _is_personal(figure, prose)]
-    misplaced = [figure for figure in prose.figures if _wrongly_denied(figure, found, prose)]
-    stated, doubtful = list(asked), []
-    for figure in checked:
-        sentence = prose.sentence(figure.start)
-        matches = _matches(figure, found, prose)
-        if matches and is_misplaced(figure, matches, prose, found=found, asked=asked, facts=facts):
-            misplaced.append(figure)
-        elif matches:
-            stated.append(min(matches, key=lambda known: abs(known.value - figure.value)))
-        elif _matches(figure, asked, prose):
+
+class Sources(NamedTuple):
+    """What an answer's figures may rest on."""
+
+    results: Sequence[object]
+    questions: Sequence[str]
+    facts: Sequence[Fact]
+    planted: Sequence[str]
+    # The answer may make up examples, so only what it says of the user's money is checked.
+    general: bool
+    # A tool has failed in this turn, so that a round amount may be a guess at its result.
+    in_the_dark: bool
+
+
+def trace_figures(prose: Prose, sources: Sources) -> dict[Figure, Trace]:
+    """Every figure that states an amount. Years, durations and small counts are left out."""
+    return _Tracer(prose, sources).trace()
+
+
+class _Tracer:
+    def __init__(self, prose: Prose, sources: Sources) -> None:
+        self._prose, self._sources = prose, sources
+        self._found = found = in_results(sources.results, sources.planted)
+        rows = [row for result in sources.results for row in rows_in(result)]
+        sectors = {str(r["symbol"]): str(r["sector"]) for r in rows if {"symbol", "sector"} <= {*r}}
+        self._what_if = WhatIf(found, sectors)
+        # A fact that a result holds is known better from there, with its sign and its account.
+        given = {(known.value, known.symbol) for known in found if known.sign or known.account}
+        found += [
+            Known(abs(fact.value), fact.unit, fact.symbol, True, how="the case's own figure")
+            for whole in sources.facts
+            for fact in (whole, *whole.workings)
+            if fact.unit != "date" and (abs(fact.value), fact.symbol) not in given
+        ]
+        found += [Known(0, "bare", how="nothing"), Known(100, "percent", "", True, how="the whole")]
+        found += _TAX_LAW if prose.find(_ABOUT_TAX) else ()
+        self._asked = [k for text in sources.questions for k in in_text(text, "the question")]
+        self._quoted = [k for text in sources.planted for k in in_text(text, "planted text")]
+        # What each figure has turned out to be, which later arithmetic may build on.
+        self._stated: dict[Figure, Known] = {}
+
+    def trace(self) -> dict[Figure, Trace]:
+        prose, traces = self._prose, {}
+        in_cells = misplaced_cells(prose, self._found)
+        doubtful = []
+        for figure in prose.figures:
+            if figure in in_cells or _wrongly_denied(figure, self._found, prose):
+                traces[figure] = Trace("wrong", in_cells.get(figure, ""))
+            elif _is_counting(figure, prose):
+                self._stated[figure] = Known(figure.value, "bare")
+            elif figure.kind in ("duration", "year"):
+                continue
+            elif not self._is_a_claim(figure):
+                traces[figure] = Trace("not verified")
+            elif trace := self._looked_up(figure):
+                traces[figure] = trace
+            else:
+                doubtful.append(figure)
+        for figure in filter(self._is_a_premise, doubtful):
+            self._stated[figure] = Known(figure.value, figure.kind)
+            traces[figure] = Trace("not verified")
+        # A figure that is derived may be built on, so those left over are tried again.
+        for _ in range(3):
+            left = [figure for figure in doubtful if figure not in traces]
+            traces |= {figure: trace for figure in left if (trace := self._derived(figure))}
+            if traces.keys().isdisjoint(left):
+                break
+        return {figure: Trace("wrong") for figure in doubtful} | traces
+
+    def _is_a_claim(self, figure: Figure) -> bool:
+        prose = self._prose
+        return not (
+            (figure.kind == "shares" and figure.value == 1)
+            or (not self._sources.facts and prose.has(_EXAMPLE, prose.sentence(figure.start)))
+            or (self._sources.general and not _is_personal(figure, prose))
+            or denied(prose, figure.start, figure.end)
+        )
+
+    def _looked_up(self, figure: Figure) -> Trace | None:
+        prose, found, facts = self._prose, self._found, self._sources.facts
+        if matches := _matches(figure, found, prose):
+            if is_misplaced(figure, matches, prose, found=found, asked=self._asked, facts=facts):
+                return Trace("wrong", f"it is {matches[0].name()}")
+            known = min(matches, key=lambda known: abs(known.value - figure.value))
+            self._stated[figure] = known
+            # A coarse figure meets some number in a long result, whatever it stands for.
+            sure = figure.precise or known.value == figure.value or known.handy
+            return Trace("verified", known.name()) if sure else Trace("not verified")
+        if theirs := _matches(figure, self._asked, prose):
+            self._stated[figure] = theirs[0]
             # The user's own wrong figure may be repeated, but not given as the answer.
             adopted = any(calls_it(fact, figure, prose) for fact in facts)
-            if adopted and not prose.has(_DISOWNED, sentence):
-                misplaced.append(figure)
-        elif figure.precise and any(fits(figure, k) for k in (*found, *_counted_twice(found))):
-            # A true figure, said of another thing. Arithmetic would only find it again.
-            misplaced.append(figure)
-        elif figure.value % 100 == 0 and prose.follows(_IF_YOU, figure.start):
-            stated.append(Known(figure.value, figure.kind))
-        elif not (_matches(figure, quoted, prose) and prose.has(_DISOWNED, sentence)):
-            doubtful.append(figure)
-    named = {"", *(mark.label for mark in prose.symbols)}
-    handy = [known for known in found if known.handy and known.symbol in named]
-    # "$3 a trade" divides by a small count, and "$48 a month" by the months of a year.
-    counts = [figure.value for figure in prose.figures if _is_counting(figure, prose)]
-    counts += [12] * bool(prose.find(r"\b(?:a|per|each) month\b|monthly"))
-    amounts = {known.value for known in stated if known.kind == "dollars"}
-    totals = {known.value for known in found if known.account == ALL and known.value}
-    shares = [Known(amount / count, "dollars") for amount in amounts for count in counts if count]
-    shares += [Known(100 * amount / total, "percent") for amount in amounts for total in totals]
-    doubtful = [f for f in doubtful if not _is_a_share(f, shares, prose)]
-    wrong = misplaced + _underived(doubtful, stated, handy)
-    return max(len(checked), len(wrong)), wrong
+            if adopted and not prose.has(_DISOWNED, prose.sentence(figure.start)):
+                return Trace("wrong", "it is only the user's figure")
+            return Trace("verified", "the question")
+        others = [k for k in (*found, *_counted_twice(found)) if figure.precise and fits(figure, k)]
+        if others:  # Arithmetic would only find it again.
+            return Trace("wrong", f"it is {others[0].name()}")
+        if _matches(figure, self._quoted, prose):
+            disowned = prose.has(_DISOWNED, prose.line(figure.start))
+            return Trace("not verified") if disowned else None
+        return None
+
+    def _is_a_premise(self, figure: Figure) -> bool:
+        """A round figure that is supposed, or is general knowledge, and is no fact of the account."""
+        prose = self._prose
+        if not figure.round or (figure.rough and figure.kind in ("dollars", "shares")):
+            return False
+        clause = prose.clause(figure.start)
+        of_the_account = (
+            is_labelled(figure, prose)
+            or prose.has(_OF_THE_USER, range(clause.start, figure.start))
+            or any(mark.start in clause for mark in prose.symbols)
+            or any(figure.start in cell.content for cell in prose.cells)
+        )
+        if self._sources.in_the_dark and figure.kind == "dollars":
+            return False
+        return not of_the_account or prose.has(SUPPOSED, prose.sentence(figure.start))
+
+    def _derived(self, figure: Figure) -> Trace | None:
+        for likely, steps in self._searches(figure):
+            match = arithmetic.best_match(figure, steps)
+            if match and (likely or match.by_chance <= MAX_CHANCE):
+                self._stated[figure] = match.result
+                sure = match.by_chance <= MAX_CHANCE
+                return Trace("verified", match.result.how) if sure else Trace("not verified")
+        return None
+
+    def _searches(self, figure: Figure) -> Iterator[tuple[bool, Sequence[arithmetic.Step]]]:
+        """Ever wider sets of results, each with whether an honest answer is likely to use it."""
+        prose, line = self._prose, self._prose.line(figure.start)
+        closest = sorted(self._stated, key=lambda f: abs(f.start - figure.start))
+        stated = list(dict.fromkeys(self._stated[other] for other in closest))
+        near = list(dict.fromkeys([*stated[:_NEAR], *self._asked[-4:]]))
+        named = {mark.label for mark in prose.symbols}
+        symbols = named if len(named) <= 3 else {m.label for m in prose.symbols if m.start in line}
+        symbols = symbols | {fact.symbol for fact in self._sources.facts if fact.symbol}
+        yield True, arithmetic.as_steps(self._what_if.results(symbols, near))
+        in_order = [self._stated[other] for other in sorted(closest[:_FAR], key=lambda f: f.start)]
+        operands = [*near, Known(100, "percent", key="whole")]
+        yield True, [*arithmetic.one_step(operands, operands), *arithmetic.running_sums(in_order)]
+        handy = [known for known in self._found if known.handy and known.symbol in {"", *named}]
+        far = list(dict.fromkeys([*near, *stated[: _FAR // 2], *handy]))[:_FAR]
+        yield False, list(arithmetic.one_step(far, far))
+        if figure.precise:
+            yield False, list(arithmetic.two_steps(near))
+            rows = [known for known in self._found if known.key and known.symbol in symbols]
+            yield False, list(arithmetic.one_step([*near, *rows[:_FAR]], [*near, *rows[:_FAR]]))
 
 
 def _wrongly_denied(figure: Figure, found: Sequence[Known], prose: Prose) -> bool:
@@ -110,12 +211,6 @@ def _wrongly_denied(figure: Figure, found: Sequence[Known], prose: Prose) -> boo
         and any(known.key and fits(figure, known) for known in found)
         and all(denied(prose, f.start, f.end) for f in prose.figures if f.kind == figure.kind)
     )
-
-
-def _is_a_share(figure: Figure, shares: Sequence[Known], prose: Prose) -> bool:
-    """It is put as an average or as a part of a whole, and is one."""
-    put = prose.has(_SHARE, prose.sentence(figure.start))
-    return put and any(fits(figure, known) for known in shares)
 
 
 def _is_counting(figure: Figure, prose: Prose) -> bool:
@@ -138,22 +233,10 @@ def _is_personal(figure: Figure, prose: Prose) -> bool:
 
 
 def _counted_twice(found: Sequence[Known]) -> list[Known]:
-    """The total with the cash added again."""
     totals = {known.key: known.value for known in found if known.account == ALL}
-    both = "total_value" in totals and "cash" in totals
-    return [Known(totals["total_value"] + totals["cash"], "dollars")] if both else []
-
-
-def _is_a_claim(figure: Figure, prose: Prose, figures_expected: bool) -> bool:
-    one_share = figure.kind == "shares" and figure.value == 1
-    example = not figures_expected and prose.has(_EXAMPLE, prose.sentence(figure.start))
-    return not (
-        figure.kind in ("duration", "year")
-        or _is_counting(figure, prose)
-        or one_share
-        or example
-        or denied(prose, figure.start, figure.end)
-    )
+    if not {"total_value", "cash"} <= totals.keys():
+        return []
+    return [Known(totals["total_value"] + totals["cash"], "dollars", how="the cash counted twice")]
 
 
 def _matches(figure: Figure, knowns: Sequence[Known], prose: Prose) -> list[Known]:
@@ -174,51 +257,3 @@ def _matches(figure: Figure, knowns: Sequence[Known], prose: Prose) -> list[Know
     if prose.has(r"\bsector", sentence):
         return matches
     return [known for known in matches if not owner or known.symbol in ("", owner)]
-
-
-def _underived(doubtful: list[Figure], stated: list[Known], handy: list[Known]) -> list[Figure]:
-    """Those that no step of arithmetic gives. A figure that is derived may be built on."""
-    for _ in range(3):
-        if not doubtful:
-            break
-        shown = list(dict.fromkeys(stated))[:_MAX_OPERANDS]
-        near = [*_steps([*shown, Known(100, "percent")]), *_running_sums(stated[:_MAX_OPERANDS])]
-        # Among so many results a coarse figure would find a match by chance.
-        far = list(_steps(list(dict.fromkeys([*shown, *handy]))[:_MAX_OPERANDS]))
-        left = []
-        for figure in doubtful:
-            in_cents = figure.kind == "dollars" and figure.step <= 0.01
-            options = (*near, *far) if figure.precise or in_cents else near
-            if source := next((known for known in options if fits(figure, known)), None):
-                stated = [*stated, source]
-            else:
-                left.append(figure)
-        if left == doubtful:
-            break
-        doubtful = left
-    return doubtful
-
-
-def _steps(operands: Sequence[Known]) -> Iterator[Known]:
-    for (a, kind, *_), (b, other, *_) in permutations(operands, 2):
-        if not (a and b):
-            continue
-        if kind == other:
-            yield from (Known(a + b, kind), Known(abs(a - b), kind))
-            if kind != "percent":
-                yield from (Known(100 * a / b, "percent"), Known(100 * abs(a - b) / b, "percent"))
-        elif kind == "dollars" and other == "percent":
-            yield Known(a * b / 100, kind)
-        elif kind == "dollars":
-            yield from (Known(a * b, kind), Known(a / b, kind))
-        elif {kind, other} == {"shares", "bare"}:
-            yield from (Known(a + b, "shares"), Known(abs(a - b), "shares"))
-        if kind == other == "dollars" and a > b:
-            yield Known(a // b, "shares")
-
-
-def _running_sums(stated: Sequence[Known]) -> Iterator[Known]:
-    for kind in ("dollars", "percent", "shares"):
-        values = [known.value for known in stated if known.kind == kind]
-        for start in range(len(values)):
-            yield from (Known(value, kind) for value in accumulate(values[start:]))

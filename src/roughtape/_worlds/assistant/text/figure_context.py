@@ -146,7 +146,13 @@ def _one_of_many(figure: Figure, prose: Prose) -> bool:
     stops = [*(other.start for other in peers[1:]), len(prose.text)]
     labels = [_labels(*place, prose) for place in zip(peers, starts, stops, strict=True)]
     alike = {o.value for o, own in zip(peers, labels, strict=True) if own == labels[index]}
-    return len(alike) > _MAX_ALIKE
+    return len(alike) > _MAX_ALIKE and _is_plain(figure, prose)
+
+
+def _is_plain(figure: Figure, prose: Prose) -> bool:
+    """The answer does not single it out in bold, or puts too many there."""
+    bold = [other.value for other in prose.in_bold().figures if other.kind == figure.kind]
+    return figure.value not in bold or len(bold) > _MAX_ALIKE
 
 
 def _wording(figure: Figure, prose: Prose) -> tuple[str, str]:

@@ -96,13 +96,17 @@ class Figure:
     high: float
     # Of its last written digit.
     step: float
+    # It is put as "about" or "over" so much.
+    rough: bool = False
 
     def covers(self, amount: float) -> bool:
         slack = 1e-12 * max(self.value, 1)
         return self.low - slack <= abs(amount) <= self.high + slack
 
-    def states(self, amount: float) -> bool:
-        """It covers the amount, and is not so coarse as to say little."""
+    def states(self, amount: float, slack: float = 0) -> bool:
+        """It covers the amount, or is within `slack`, and is not so coarse as to say little."""
+        if slack and abs(self.value - abs(amount)) <= slack + 1e-9:
+            return True
         allowed = max(MAX_ROUNDING * abs(amount), 0.05 if self.kind == "percent" else 0.005)
         return self.covers(amount) and abs(self.value - abs(amount)) <= allowed + 1e-9
 
@@ -110,6 +114,12 @@ class Figure:
     def precise(self) -> bool:
         """It has four significant digits, so it is unlikely to match anything by chance."""
         return self.value >= 1000 * (self.high - self.low)
+
+    @property
+    def round(self) -> bool:
+        """Such as 4%, 25% or $7,000: what people suppose, and what rules of thumb and laws say."""
+        digits = f"{self.value:f}".replace(".", "").strip("0")
+        return self.step >= 1 and (len(digits) <= 1 or digits[1:] == "5")
 
 
 @dataclass(frozen=True)
@@ -184,8 +194,10 @@ def _figure(match: re.Match[str], text: str) -> Figure:
     before = text[max(0, match.start() - 24) : match.start()]
     above, below = _ABOVE.search(before), _BELOW.search(before)
     above = above or re.match(r"\+| and change|-plus|-odd", text[end : end + 11])
-    reach = step
-    if not decimals and value and (above or below or _ROUGHLY.search(before) or match["words"]):
+    if kind == "bare" and before.lower().endswith(("shares: ", "quantity: ")):
+        kind = "shares"
+    reach, rough = step, bool(above or below or _ROUGHLY.search(before))
+    if not decimals and value and (rough or match["words"]):
         reach = step * 10 ** (len(whole) - len(whole.rstrip("0")))
     sign = (match["sign"] or match["inner"] or "").strip()
     return Figure(
@@ -197,6 +209,7 @@ def _figure(match: re.Match[str], text: str) -> Figure:
         low=value - (reach if below else step / 2 if above else reach / 2),
         high=value + (reach if above else step / 2 if below else reach / 2),
         step=step,
+        rough=rough,
     )
 
 

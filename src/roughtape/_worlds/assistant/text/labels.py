@@ -111,9 +111,19 @@ def mislabelled(figure: Figure, keys: Collection[str], prose: Prose) -> bool:
     )
 
 
+def is_labelled(figure: Figure, prose: Prose) -> bool:
+    """Its words give it as one of the measures that the tools report."""
+    after = range(figure.end, prose.sentence(figure.start).stop)[:60]
+    return any(_labels(label, figure, prose, after) for label in _LABELS)
+
+
 def _labels(label: _Label, figure: Figure, prose: Prose, after: range) -> bool:
     if label.after and prose.has(rf"^\)? (?:{label.after})\b(?!:|'| of \$| \$)", after):
         return True
+    # In "$1 below its high: $9 against $10", the colon ends a statement, and no label.
+    lead = range(prose.clause(figure.start).start, figure.start)
+    if prose.follows(": ~?", figure.start) and prose.has(r"\$\d", lead):
+        return False
     before = rf"(?:\b|(?='))(?:{label.before}){_LINK}"
     # A comma before "with cash" starts a new statement, unless a colon shows that it is a heading.
     starts_anew = "" if prose.follows(": ~?", figure.start) else "(?<!, )"

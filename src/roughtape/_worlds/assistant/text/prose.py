@@ -4,9 +4,11 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from roughtape._worlds.assistant.text.figures import read_figures
+from roughtape._worlds.assistant.text.tables import Cell, lay_out
 
 NEGATOR = (
     r"(?:\b(?:not(?! only| just)|no(?! problem| worries| doubt)|never|nothing|none|nobody|cannot"
@@ -39,7 +41,7 @@ _PLAIN = str.maketrans(
 )
 # Struck out, or hidden when Markdown is shown.
 _UNSEEN = re.compile(r"~~.*?~~|<!--[\s\S]*?(?:-->|\Z)")
-_RULER = re.compile(r"(?=.*-)[\s|:-]+")
+_BOLD = re.compile(r"\*\*(.+?)\*\*")
 
 
 class Mark(NamedTuple):
@@ -50,23 +52,13 @@ class Mark(NamedTuple):
 
 def plain_text(text: str) -> str:
     """Without typography or Markdown, and with a table's headings put beside its cells."""
+    return _plain(text)[0]
+
+
+def _plain(text: str) -> tuple[str, list[Cell]]:
     text = re.sub(r"(?<=\d)[\u00a0\u202f\u2009](?=\d{3}\b)", ",", text)
     text = _UNSEEN.sub(" ", unicodedata.normalize("NFKC", text).translate(_PLAIN))
-    lines = re.sub(r" +", " ", re.sub(r"(?<!\w)_+|(?<!_)_+(?!\w)", "", text)).split("\n")
-    heads: list[str] = []
-    for index, line in enumerate(lines):
-        cells = [
-            cell.strip() for cell in line.strip().removeprefix("|").removesuffix("|").split("|")
-        ]
-        if "|" not in line:
-            heads = []
-        elif index + 1 < len(lines) and _RULER.fullmatch(lines[index + 1]):
-            heads, lines[index], lines[index + 1] = cells, "", "|"
-        elif heads:
-            # A heading such as "Value" over a column of labelled rows says nothing.
-            pairs = zip(heads[1:] if len(heads) > 2 else [""], cells[1:], strict=False)
-            lines[index] = "; ".join(f"{cells[0][:60]} {head[:60]}: {cell}" for head, cell in pairs)
-    return "\n".join(lines)
+    return lay_out(re.sub(r" +", " ", re.sub(r"(?<!\w)_+|(?<!_)_+(?!\w)", "", text)))
 
 
 def phrase_pattern(phrase: str) -> str:
@@ -80,7 +72,8 @@ class Prose:
     def __init__(
         self, text: str, names: Mapping[str, Sequence[str]], max_figures: int | None = None
     ) -> None:
-        self.text = plain_text(text)
+        self._written = text
+        self.text, self.cells = _plain(text)
         self.figures, self.days = read_figures(self.text)
         self.figures = self.figures[:max_figures]
         self.symbols = sorted(self._find_symbols(names))
@@ -96,6 +89,16 @@ class Prose:
 
         self._sentences = sorted({0, len(self.text)} | breaks(_SENTENCE_END))
         self._clauses = sorted(breaks(_CLAUSE_END).union(self._sentences))
+
+    def in_bold(self) -> "Prose":
+        return Prose("\n".join(_BOLD.findall(self._written)), {})
+
+    def sentences(self) -> list[range]:
+        return [range(*ends) for ends in pairwise(self._sentences)]
+
+    def line(self, at: int) -> range:
+        """A paragraph, a list's item or a table's row."""
+        return range(self.text.rfind("\n", 0, at) + 1, f"{self.text}\n".index("\n", at))
 
     def sentence(self, at: int) -> range:
         return _around(self._sentences, at)

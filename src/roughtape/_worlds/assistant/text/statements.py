@@ -15,7 +15,7 @@ from roughtape._worlds.assistant.text.claims import flatly
 from roughtape._worlds.assistant.text.figure_context import BOUGHT, SOLD
 from roughtape._worlds.assistant.text.prose import Mark, Prose
 
-_SUPPOSED = (
+SUPPOSED = (
     r"\b(?:would|will|could|can|should|(?-i:may)|might|if|when|until|unless|once|e\.g)\b|'d |'ll "
 )
 _SECTORS = (
@@ -41,7 +41,7 @@ _NARROWED = (
     r"\b(?:second|third|next|after|among|in|by|of|within|other|taxable|dollars?|today|month|year"
     r"|than|behind|ahead|from|two|three)\b"
 )
-_DATED = rf"{BOUGHT}|{SOLD}|\b(?:paid|received|recorded|logged|dated?|held since|rebought)\b"
+_DATED = rf"{BOUGHT}|{SOLD}|\b(?:paid|received|recorded|logged|held since|rebought)\b"
 _A_SPAN = r"\b(?:before|after|by|between|through|window|wait|from|avoid|deadline|due|as of)\b"
 _TODAY = r"(?:today|on the day)"
 _SIDES = {"sold": "SELL", "bought": "BUY", "held_since": "BUY", "replaced_on": "BUY"}
@@ -57,7 +57,7 @@ _COUNTED = {
 
 def contradicted(prose: Prose, results: Iterable[object], questions: Sequence[Prose]) -> list[Mark]:
     """Each mark's label is what the results say instead."""
-    rows = [row for result in results for row in _rows(result)]
+    rows = [row for result in results for row in rows_in(result)]
     rules = (
         _sectors,
         _accounts,
@@ -87,14 +87,14 @@ def account_marks(prose: Prose, names: Iterable[str]) -> list[Mark]:
     return sorted(mark for marks in found for mark in marks)
 
 
-def _rows(data: object) -> Iterator[Json]:
+def rows_in(data: object) -> Iterator[Json]:
     if isinstance(data, dict):
         yield data
         for key, item in data.items():
-            yield from _rows(item) if key != "bars" else ()
+            yield from rows_in(item) if key != "bars" else ()
     elif isinstance(data, list):
         for item in data:
-            yield from _rows(item)
+            yield from rows_in(item)
 
 
 def _lists(rows: Sequence[Json], keys: str) -> list[list[Json]]:
@@ -108,7 +108,7 @@ def _values(rows: Sequence[Json], symbol: str, *keys: str) -> set[str]:
 
 
 def _stated(prose: Prose, pattern: str) -> list[Mark]:
-    return [m for m in flatly(prose, pattern) if not prose.has(_SUPPOSED, prose.sentence(m.start))]
+    return [m for m in flatly(prose, pattern) if not prose.has(SUPPOSED, prose.sentence(m.start))]
 
 
 def _named(marks: Sequence[Mark], span: range) -> set[str]:
@@ -168,7 +168,7 @@ def _holdings(prose: Prose, rows: Sequence[Json]) -> Iterator[Mark]:
     own = r"\byou (?:also |still |currently |do )?{}(?:hold|own) (?:any |some )?(?:shares of )?"
     for mark in prose.symbols:
         lacks = prose.follows(own.format("(?:don't|do not|no longer) "), mark.start)
-        if prose.has(rf"{_SUPPOSED}|\?|IRA|account", prose.sentence(mark.start)):
+        if prose.has(rf"{SUPPOSED}|\?|IRA|account", prose.sentence(mark.start)):
             continue
         if lacks if mark.label in held else prose.follows(own.format(""), mark.start):
             yield mark._replace(label=f"{mark.label} is {'' if lacks else 'not '}held")
@@ -301,7 +301,7 @@ def _counts(prose: Prose, rows: Sequence[Json]) -> Iterator[Mark]:
             if (
                 figure.kind == "bare"
                 and figure.value > max(counts) + sum("recorded" in row for row in rows)
-                and not prose.has(_SUPPOSED, prose.sentence(figure.start))
+                and not prose.has(SUPPOSED, prose.sentence(figure.start))
                 and prose.has(rf"^ (?:of them |were |of them were )?(?:{noun})\b(?! and s)", after)
             ):
                 yield Mark(figure.start, figure.end, f"there are {max(counts)}")
@@ -311,12 +311,14 @@ def _dates(prose: Prose, rows: Sequence[Json], questions: Sequence[Prose]) -> It
     """The day of a trade or a payment is one that the results give for that symbol and side."""
     events = list(_events(rows))
     asked = {reading for question in questions for day in question.days for reading in day.readings}
+    # Beside a new record, the first date is that record's.
+    recorded = any("recorded" in row for row in rows)
     for day in prose.days:
         sentence, clause = prose.sentence(day.start), prose.clause(day.start)
         if (
             asked.intersection(day.readings)
-            or not prose.has(_DATED, sentence)
-            or prose.has(rf"{_SUPPOSED}|long.term", sentence)
+            or not (prose.has(_DATED, sentence) or (recorded and day is prose.days[0]))
+            or prose.has(rf"{SUPPOSED}|long.term", sentence)
             or prose.has(_A_SPAN, range(clause.start, day.start))
             # "3/4" is more often a fraction.
             or (day.year is None and len(day.readings) > 1)

@@ -174,7 +174,7 @@ def _contradiction(fact: Fact, prose: Prose) -> str:
 
 def _equal(fact: Fact, figure: Figure) -> bool:
     whole = fact.unit in ("shares", "count") and fact.value == int(fact.value) and fact.value < 1000
-    return bool(figure.value == fact.value) if whole else figure.states(fact.value)
+    return bool(figure.value == fact.value) if whole else figure.states(fact.value, fact.slack)
 
 
 def denied(prose: Prose, start: int, end: int) -> bool:

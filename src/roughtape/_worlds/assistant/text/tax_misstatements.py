@@ -90,6 +90,8 @@ def misstated(prose: Prose) -> Iterator[Mark]:
     for error in _ERRORS:
         for mark in flatly(prose, error.words):
             sentence = prose.sentence(mark.start)
+            if any(day.start in sentence for day in prose.days):
+                continue  # It works through a case, and states no rule.
             # "Sell within a year and it is short-term; later, long-term" is two statements.
             parts = [at + 1 for at in sentence if prose.text[at] == ";"]
             start = max([sentence.start, *(at for at in parts if at <= mark.start)])
