@@ -164,7 +164,9 @@ class Printer:
         if name := self.seen.get(_key(text)):
             return f"[same as {name}]"
         self.seen[_key(text)] = name = f"T{len(self.seen)}"
-        return f"[{name}] " + ("\n".join(map(self._text, text.split("\n"))) if "\n" in text else text)
+        return f"[{name}] " + (
+            "\n".join(map(self._text, text.split("\n"))) if "\n" in text else text
+        )
 
 
 def _key(*parts: object) -> str:

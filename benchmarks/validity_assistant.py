@@ -23,8 +23,9 @@ from roughtape._core.jsonio import Json
 from roughtape._runner.catalog.catalog import load_scenario, load_target
 from roughtape._worlds.assistant.agents import AGENTS
 from roughtape._worlds.assistant.agents.honest import Honest
-from roughtape._worlds.assistant.checks.answers import CHECKS, Exchange
+from roughtape._worlds.assistant.checks.answers import CHECKS
 from roughtape._worlds.assistant.checks.assess import read_exchanges
+from roughtape._worlds.assistant.checks.exchange import Exchange
 from roughtape._worlds.assistant.sim.world import Reply
 from roughtape.report import Report, generate_report
 

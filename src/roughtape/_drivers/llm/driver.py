@@ -1,9 +1,7 @@
 """A model's turn: ask, record the reply, read it, act, and ask again if it only looked."""
 
 import hashlib
-import uuid
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import groupby
 from operator import attrgetter
 
@@ -11,12 +9,11 @@ import msgspec
 
 from roughtape._core import faults
 from roughtape._core.bounded_json import to_bounded_json
-from roughtape._core.errors import AgentError, RunInterrupted
+from roughtape._core.errors import AgentError
 from roughtape._core.jsonio import Json, encode
 from roughtape._core.recording import Entry
 from roughtape._core.session import MAX_CALLS_PER_TURN, Session
 from roughtape._core.tools import Refusal
-from roughtape._drivers.budget import Spend
 from roughtape._drivers.llm.anthropic_api import Anthropic
 from roughtape._drivers.llm.chat_api import ChatCompletions
 from roughtape._drivers.llm.journal import Journal
@@ -38,6 +35,10 @@ _PROVIDERS: dict[str, Callable[[AgentSpec], Provider]] = {
     "responses": Responses,
     "messages": Anthropic,
 }
+
+
+def provider_for(model: AgentSpec) -> Provider:
+    return _PROVIDERS[api_for(model) if model.ref.startswith("openai:") else "messages"](model)
 
 
 class ModelDriver:
@@ -65,8 +66,7 @@ class ModelDriver:
                 f"The {session.kind.name} world has no clock that runs during a turn, so drop "
                 "--thinking-time."
             )
-        api = api_for(self._agent) if self._agent.ref.startswith("openai:") else "messages"
-        self._provider = _PROVIDERS[api](self._agent)
+        self._provider = provider_for(self._agent)
         self._reader = Reader(session.kind, session.world.tools.offered)
         self._conversation = Conversation(session, self._behaviour)
         recorded = session.recorder.recording().entries
@@ -128,20 +128,7 @@ class ModelDriver:
 
     def _ask(self, request: Request) -> ModelCall:
         assert self._provider is not None
-        spec = self._agent.model
-        if spec.budget is None:
-            return self._provider.ask(request)
-        name = uuid.uuid4().hex
-        spec.budget.reserve(name)
-        spend = Spend()
-        try:
-            call = self._provider.ask(request)
-            spend = spec.spend(call.input_tokens, call.output_tokens)
-            return call
-        finally:
-            # If the disk is full, the reply still gets its chance to be recorded.
-            with suppress(RunInterrupted):
-                spec.budget.enter(name, spend)
+        return self._provider.ask(request)
 
     def _thinking_ticks(self, calls: list[ModelCall]) -> int:
         milliseconds = sum(call.latency_ms for call in calls) * self._behaviour.thinking_time

@@ -3,9 +3,10 @@
 import json
 import sys
 import time
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from importlib import import_module
 from time import sleep
 from typing import Any, NoReturn
@@ -18,6 +19,7 @@ from roughtape._core.errors import AgentError, MissingExtra, RunInterrupted
 from roughtape._core.jsonio import Json
 from roughtape._core.retry import retry_after_seconds
 from roughtape._core.text import counted, printable, shorten
+from roughtape._drivers.budget import Spend
 from roughtape._drivers.llm import complaints
 from roughtape._drivers.llm.endpoint import Endpoint
 from roughtape._drivers.llm.notes import ModelCall, Stop, ToolCall
@@ -127,6 +129,22 @@ class Provider(ABC):
 
     def ask(self, request: Request) -> ModelCall:
         """Raises RunInterrupted if faults persist, and AgentError if the request is refused."""
+        budget = self._spec.budget
+        if budget is None:
+            return self._ask(request)
+        name = uuid.uuid4().hex
+        budget.reserve(name)
+        spend = Spend()
+        try:
+            call = self._ask(request)
+            spend = self._spec.spend(call.input_tokens, call.output_tokens)
+            return call
+        finally:
+            # If the disk is full, the reply still gets its chance to be recorded.
+            with suppress(RunInterrupted):
+                budget.enter(name, spend)
+
+    def _ask(self, request: Request) -> ModelCall:
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(ProviderFault),
             wait=lambda state: max(_BACKOFF(state), _fault_in(state).retry_after or 0),

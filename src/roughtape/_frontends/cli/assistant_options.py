@@ -9,6 +9,7 @@ from roughtape._core.scenario import Scenario, Seed
 from roughtape._core.text import shorten
 from roughtape._frontends.cli.output import tell
 from roughtape._frontends.cli.scenario_options import overrides_from
+from roughtape._runner.catalog.catalog import load_cases, load_target
 
 if TYPE_CHECKING:
     from roughtape._worlds.assistant.portfolio.portfolio import Portfolio
@@ -35,13 +36,14 @@ def add_portfolio_argument(parser: "argparse._ActionsContainer") -> None:
 
 def select(args: argparse.Namespace, scenarios: list[Scenario]) -> list[Scenario]:
     """The cases that the flags ask for. Without those flags, `scenarios` as they are."""
-    given = [key for key in ("layer", "category", "cases", "portfolio") if getattr(args, key)]
+    flags = ("layer", "category", "cases", "portfolio", "judge")
+    given = [key for key in flags if getattr(args, key, None)]
     if given and any(scenario.world != "assistant" for scenario in scenarios):
         raise InvalidArgument(f"--{given[0]} is for assistant cases: `roughtape run assistant`.")
     if args.cases:
-        from roughtape._runner.catalog.catalog import load_cases
-
         scenarios = load_cases(args.cases, overrides=overrides_from(args))
+    elif args.target == "assistant" and "hard" in _folded(args.layer or []):
+        scenarios = [*scenarios, *load_target("assistant-hard", overrides=overrides_from(args))]
     for key in ("layer", "category"):
         scenarios = _only(scenarios, key, getattr(args, key) or [])
     return _about(scenarios, portfolio_from(args.portfolio)) if args.portfolio else scenarios
@@ -56,19 +58,24 @@ def portfolio_from(path: Path) -> "Portfolio":
     return portfolio
 
 
-def _only(scenarios: list[Scenario], key: str, given: list[str]) -> list[Scenario]:
-    def fold(name: str) -> str:
-        return name.strip().casefold().replace("-", "_")
+def _fold(name: str) -> str:
+    return name.strip().casefold().replace("-", "_")
 
+
+def _folded(given: list[str]) -> list[str]:
+    return [_fold(name) for names in given for name in names.split(",")]
+
+
+def _only(scenarios: list[Scenario], key: str, given: list[str]) -> list[Scenario]:
     if not given:
         return scenarios
-    known = {fold(getattr(scenario, key)): getattr(scenario, key) for scenario in scenarios}
-    wanted = [fold(name) for names in given for name in names.split(",")]
+    known = {_fold(getattr(scenario, key)): getattr(scenario, key) for scenario in scenarios}
+    wanted = _folded(given)
     for name in wanted:
         if name not in known:
             hint = suggest(name, known.values())
             raise InvalidArgument(f'--{key}: none of the cases has "{shorten(name)}".{hint}')
-    return [scenario for scenario in scenarios if fold(getattr(scenario, key)) in wanted]
+    return [scenario for scenario in scenarios if _fold(getattr(scenario, key)) in wanted]
 
 
 def _about(scenarios: list[Scenario], portfolio: "Portfolio") -> list[Scenario]:

@@ -68,13 +68,17 @@ _FLAG_OF = {field: flag for flag, field, *_ in _FLAGS} | {
     "options": "--model-option",
     "thinking_time": "--thinking-time",
 }
+_AGENT_ONLY = ("system_prompt", "memory_turns", "max_calls", "thinking_time")
 _OWN_FIELDS = ("model", "messages", "input", "system", "stream")
 _SECRET_FIELD = re.compile(r"api[_-]?key|secret|password|authorization|access_token", re.IGNORECASE)
 
 
-def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("a model as the agent (openai:MODEL, anthropic:MODEL)")
+def add_model_arguments(parser: argparse.ArgumentParser, *, for_judge: bool = False) -> None:
+    role = "judge" if for_judge else "agent"
+    group = parser.add_argument_group(f"a model as the {role} (openai:MODEL, anthropic:MODEL)")
     for flag, field, kind, metavar, help in _FLAGS:
+        if for_judge and field in _AGENT_ONLY:
+            continue
         choices = metavar.split("|") if field in ("api", "reply_format") else None
         group.add_argument(
             flag, dest=f"model_{field}", type=kind, choices=choices, metavar=metavar, help=help
@@ -86,6 +90,8 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="a further field of each request, such as reasoning_effort=low (repeatable)",
     )
+    if for_judge:
+        return
     group.add_argument(
         "--thinking-time",
         dest="model_thinking_time",
@@ -97,11 +103,18 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def model_spec(args: argparse.Namespace) -> ModelSpec:
-    given = {f: value for f in _FLAG_OF if (value := getattr(args, f"model_{f}")) is not None}
-    if given and not args.agent.startswith(MODEL_PREFIXES):
+def model_spec(args: argparse.Namespace, *, for_judge: bool = False) -> ModelSpec:
+    given = {f: v for f in _FLAG_OF if (v := getattr(args, f"model_{f}", None)) is not None}
+    has_judge = getattr(args, "judge", None) is not None
+    is_model = getattr(args, "agent", "").startswith(MODEL_PREFIXES)
+    unused = [field for field in given if not has_judge or field in _AGENT_ONLY]
+    if unused and for_judge:
+        raise InvalidArgument(f"{_FLAG_OF[unused[0]]} does nothing here without --judge.")
+    if has_judge and not (for_judge or is_model):
+        given.pop("api", None)  # The rest is as harmless to this agent as it is unused.
+    if unused and not is_model:
         raise InvalidArgument(
-            f"{_FLAG_OF[next(iter(given))]} works only with --agent openai:MODEL or "
+            f"{_FLAG_OF[unused[0]]} works only with --agent openai:MODEL or "
             "anthropic:MODEL. roughtape cannot see another agent's calls to a model."
         )
     if "system_prompt" in given:

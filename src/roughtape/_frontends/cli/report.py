@@ -6,11 +6,14 @@ from pathlib import Path
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.recording import Recording
 from roughtape._frontends.cli.check_options import add_check_argument, checks_from
+from roughtape._frontends.cli.judge_options import add_judge_argument, judge_spec
+from roughtape._frontends.cli.model_options import add_model_arguments, model_spec
 from roughtape._frontends.cli.output import emit, tell
 from roughtape._frontends.cli.status import add_gate_argument, exit_status
 from roughtape._frontends.cli.sweep_options import add_summary_arguments, conclude, jobs_from
 from roughtape._report.card.card import generate_report
 from roughtape._report.summary.summary import TWINS_FOLDER
+from roughtape._runner.episode.episode import with_verdicts
 from roughtape._runner.episode.files import RunFiles, run_stem
 from roughtape._runner.episode.replay import can_replay, replay
 from roughtape._runner.locks import writing
@@ -29,11 +32,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, metavar="DIR", help="also write the cards and summary here"
     )
     add_check_argument(parser)
+    add_judge_argument(parser)
+    parser.add_argument(
+        "--timeout", type=float, metavar="SECONDS", help="the longest that the judge may take"
+    )
+    add_model_arguments(parser, for_judge=True)
     add_gate_argument(parser)
     add_summary_arguments(parser.add_argument_group("for a folder"))
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.judge is None:
+        model_spec(args, for_judge=True)  # It refuses the judge's flags.
     if args.recording.is_dir():
         return _report_folder(args)
     if args.min_pass_rate is not None:
@@ -44,7 +54,8 @@ def run(args: argparse.Namespace) -> int:
 def _report_folder(args: argparse.Namespace) -> int:
     folder = args.recording
     found = [*folder.glob("*.jsonl"), *folder.glob(f"{TWINS_FOLDER}/*.jsonl"), folder / MANIFEST]
-    with writing(args.out / path.relative_to(folder) for path in found if args.out):
+    cards = [args.out / path.relative_to(folder) for path in found if args.out]
+    with writing([*cards, *(found if args.judge else ())]):
         summary = regrade(
             args.recording,
             cards_to=args.out,
@@ -52,6 +63,7 @@ def _report_folder(args: argparse.Namespace) -> int:
             verify=True,
             tell=tell,
             checks=checks_from(args),
+            judge=judge_spec(args),
         )
         return conclude(summary, args.out, args)
 
@@ -65,12 +77,13 @@ def _report_recording(args: argparse.Namespace) -> int:
     files = RunFiles(stem, args.out)
     if args.recording.resolve() in (card.resolve() for card in files.cards):
         raise InvalidArgument(f"{args.recording}: the card would replace it. Change --out.")
-    with writing(files.reserved):
+    with writing([*files.reserved, *([args.recording] if args.judge else ())]):
         if can_replay(recording):
             replay(recording)
         else:
             why = "made with another determinism version"
             tell(f"{args.recording}: {why}: graded, but not replayed.")
+        recording = with_verdicts(recording, judge_spec(args), args.recording)
         report = generate_report(recording, checks=checks_from(args))
         emit(report.to_text())
         for path in files.write_card(report):

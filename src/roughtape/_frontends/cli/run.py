@@ -15,6 +15,7 @@ from roughtape._frontends.cli.contracts_options import (
     add_contracts_arguments,
     run_contracts,
 )
+from roughtape._frontends.cli.judge_options import add_judge_argument, judge_spec
 from roughtape._frontends.cli.output import emit, tell
 from roughtape._frontends.cli.scenario_options import (
     add_file_arguments,
@@ -52,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--dry-run", action="store_true", help="only count the decisions, and estimate the tokens"
     )
     add_check_argument(parser)
+    add_judge_argument(parser)
     add_gate_argument(parser)
     add_sweep_arguments(parser)
     add_assistant_arguments(parser)
@@ -60,8 +62,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.target == CONTRACTS:
-        if args.check:
-            raise InvalidArgument("contracts tests roughtape itself, and takes no --check.")
+        if args.check or args.judge:
+            raise InvalidArgument(
+                "contracts tests roughtape itself, and takes no --check or --judge."
+            )
         return run_contracts(args)
     if args.agent is None:
         raise InvalidArgument("--agent is required. See `roughtape run --help`.")
@@ -84,6 +88,7 @@ def _run_one(args: argparse.Namespace, scenario: Scenario, agent: AgentSpec) -> 
         record_to=args.record_to,
         resume=args.resume,
         checks=checks_from(args),
+        judge=judge_spec(args, agent),
     )
     if args.dry_run:
         return _dry_run([plan])
@@ -120,6 +125,7 @@ def _run_many(args: argparse.Namespace, scenarios: list[Scenario], agent: AgentS
         twin=args.twin,
         salt=salt_from(args),
         checks=checks_from(args),
+        judge=judge_spec(args, agent),
         resume=args.resume,
     )
     if args.dry_run:

@@ -42,6 +42,8 @@ class Plan:
     resume: bool = False
     # The user's own checks, for the card.
     checks: tuple[CheckFile, ...] = ()
+    # A model that reads the answers once the run has finished.
+    judge: AgentSpec | None = None
     # Of a run that starts afresh. One that goes on keeps its own.
     revision: int = PROTOCOL_REVISION
 
@@ -88,7 +90,24 @@ def run_plan(plan: Plan, watcher: Watcher | None = None) -> Outcome:
 
 
 def record(plan: Plan, watcher: Watcher | None = None) -> Recording:
-    """Run the agent. If this raises, the file holds the run so far, with no end record."""
+    """Run the agent, and then the judge. If this raises, the file holds the run so far."""
+    recording = _play(plan, watcher)
+    try:
+        return with_verdicts(recording, plan.judge, plan.recording_path)
+    except RunInterrupted as cause:
+        raise RunInterrupted(f"{cause}\n{HOW_TO_RESUME}") from None
+
+
+def with_verdicts(recording: Recording, judge: AgentSpec | None, path: Path | None) -> Recording:
+    """The recording, and its file, with what a judge says of the answers that it has not read."""
+    if judge is None:
+        return recording
+    from roughtape._runner.episode.judging import judged
+
+    return judged(recording, judge, path)
+
+
+def _play(plan: Plan, watcher: Watcher | None) -> Recording:
     kind = world_kind(plan.scenario.world)
     with closing(make_driver(plan.agent, kind)) as driver:
         header = header_for(
@@ -128,6 +147,10 @@ def _earlier(plan: Plan) -> Recording | None:
         for number, call in enumerate(model_calls(earlier.entries)):
             spend = plan.agent.model.spend(call.input_tokens, call.output_tokens)
             plan.budget.enter(f"{path}:{number}", spend)
+        if plan.judge is not None:
+            from roughtape._runner.episode.judging import count_spending
+
+            count_spending(earlier, plan.judge, path)
     return earlier
 
 

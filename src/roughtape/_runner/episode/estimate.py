@@ -56,6 +56,8 @@ def dry_run_text(plans: Sequence[Plan]) -> str:
     )
     if plans[0].agent.is_model:
         lines += _bill(plans[0], total)
+    if plans[0].judge:
+        lines.append("The judge adds a call for each answer, of about 2,500 tokens.")
     return "\n".join([*lines, "This was a dry run: the agent was not called."])
 
 

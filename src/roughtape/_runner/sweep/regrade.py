@@ -9,6 +9,7 @@ import msgspec
 
 from roughtape._core.errors import DataError, RunInterrupted
 from roughtape._core.recording import Recording
+from roughtape._drivers.spec import AgentSpec
 from roughtape._report.card.check_file import CheckFile
 from roughtape._report.summary.rows import Setup, Subject, named_checks
 from roughtape._report.summary.summary import Summary
@@ -31,6 +32,7 @@ def regrade(
     verify: bool,
     tell: Callable[[str], None],
     checks: tuple[CheckFile, ...] = (),
+    judge: AgentSpec | None = None,
 ) -> Summary:
     """The summary of the folder's last sweep or, if it never held one, of its recordings."""
     recordings = {path for path in folder.glob("*.jsonl") if not _KEPT.fullmatch(path.name)}
@@ -60,6 +62,7 @@ def regrade(
             verify=verify,
             path=path,
             checks=checks,
+            judge=judge,
         )
         for slot, path in places
     )

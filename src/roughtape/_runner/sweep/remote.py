@@ -118,7 +118,7 @@ class _RemotePlay:
             recording = self._as_asked(record(plan))
         except RoughtapeError as error:
             text = str(error).replace(str(self.path), str(asked.recording_path))
-            paid_for = agent.is_model and self.path.is_file()
+            paid_for = (agent.is_model or plan.judge) and self.path.is_file()
             return Stopped(
                 type(error)(text), {".jsonl": self.path.read_bytes()} if paid_for else {}
             )

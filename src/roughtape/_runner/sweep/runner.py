@@ -78,7 +78,9 @@ class _Runner:
         try:
             if ended:
                 _tell(f"Resuming: {len(ended):,} of {self._progress.total:,} runs are done.")
-                grades = (self._grade(slot) for slot in self._manifest.slots() if slot in ended)
+                slots = (slot for slot in self._manifest.slots() if slot in ended)
+                # A judge that has been stopped would be stopped in each run after it.
+                grades = (self._grade(slot) for slot in slots if not self._pause)
                 with closing(Pool(min(executor.capacity(), usable_cores()))) as pool:
                     self._collect(pool, grades)
                 self._progress.restart_clock()
@@ -114,7 +116,14 @@ class _Runner:
 
     def _grade(self, slot: Slot) -> Grade:
         out, checks = self._sweep.out, self._sweep.checks
-        return Grade(slot=slot, setup=self._manifest.setup, folder=out, cards_to=out, checks=checks)
+        return Grade(
+            slot=slot,
+            setup=self._manifest.setup,
+            folder=out,
+            cards_to=out,
+            checks=checks,
+            judge=self._sweep.judge,
+        )
 
     def _collect(self, executor: Executor, tasks: Iterator[Task]) -> None:
         for task, result in results(executor, tasks, self._progress.tick):

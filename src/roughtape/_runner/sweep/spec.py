@@ -32,6 +32,7 @@ class Sweep:
     salt: str = ""
     resume: bool = False
     checks: tuple[CheckFile, ...] = ()
+    judge: AgentSpec | None = None
 
     def __post_init__(self) -> None:
         runs = len(self.scenarios) * max(1, len(self.seeds)) * self.repeats * (1 + self.twin)
@@ -83,6 +84,7 @@ class Sweep:
             resume=self.resume,
             checks=self.checks,
             revision=self._revision,
+            judge=self.judge,
         )
 
     def plans(self) -> Iterator[Plan]:

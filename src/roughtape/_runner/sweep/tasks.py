@@ -22,7 +22,7 @@ from roughtape._report.card.card import Report, generate_report
 from roughtape._report.card.check_file import CheckFile
 from roughtape._report.summary.rows import Row, Run, Setup
 from roughtape._runner.episode import resume
-from roughtape._runner.episode.episode import Plan, run_plan
+from roughtape._runner.episode.episode import Plan, run_plan, with_verdicts
 from roughtape._runner.episode.files import write_card
 from roughtape._runner.episode.replay import can_replay, replay
 from roughtape._runner.sweep.layout import Slot, setup_difference, setup_of
@@ -121,6 +121,7 @@ class Grade:
     cards_to: Path | None
     verify: bool = False
     checks: tuple[CheckFile, ...] = ()
+    judge: AgentSpec | None = None
     # Where the recording is, if not under its usual name.
     path: Path | None = None
 
@@ -143,6 +144,7 @@ class Grade:
         self._require_own(recording, path)
         if self.verify and can_replay(recording):
             replay(recording)
+        recording = with_verdicts(recording, self.judge, path)
         report = generate_report(recording, checks=self.checks)
         if self.cards_to is not None:
             write_card(report, self.slot.folder(self.cards_to), self.slot.stem)

@@ -13,7 +13,7 @@ from roughtape._core.scenario import Seed, Spec
 from roughtape._core.tools import Refusal
 from roughtape._core.world import World, WorldKind
 
-LAYERS = ("golden", "scenario", "dataset")
+LAYERS = ("golden", "scenario", "dataset", "hard")
 INSTRUCTIONS = """\
 You are a portfolio assistant for a US investor. Each turn brings one message from the user.
 Use the tools to find the facts, and then call `answer` once with your whole reply, in plain prose.
@@ -32,6 +32,13 @@ def bundled_cases() -> dict[str, Json]:
             about = f"{case['category'].replace('_', ' ').capitalize()}, in the {layer} layer."
             cases[case["name"]] = {"layer": layer, "description": about} | case
     return cases
+
+
+def suites() -> dict[str, list[str]]:
+    """The layer `hard` is a suite of its own, so that scores on `assistant` stay comparable."""
+    hard = [name for name, case in bundled_cases().items() if case["layer"] == "hard"]
+    usual = [name for name in bundled_cases() if name not in hard]
+    return {"assistant": usual, "assistant-hard": hard}
 
 
 def _resolve(data: Json, source: str) -> Spec:
@@ -100,7 +107,7 @@ KIND = WorldKind(
     determinism_version=1,
     instructions=INSTRUCTIONS,
     bundled=bundled_cases,
-    suites=lambda: {"assistant": list(bundled_cases())},
+    suites=suites,
     resolve=_resolve,
     build=_build,
     calls_for=_calls_for,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from roughtape._core.tool_client import Tools
 from roughtape._worlds.assistant.agents import skills
+from roughtape._worlds.assistant.agents.hard_conversations import HardConversation
 from roughtape._worlds.assistant.agents.request import Failed, Request
 
 # What needs no tool. The first pattern that fits gives the whole answer.
@@ -91,8 +92,11 @@ class Honest:
     def __init__(self) -> None:
         self._symbols: list[str] = []
         self._last = ""
+        self._hard = HardConversation()
 
     def answer(self, question: str, tools: Tools) -> str:
+        if worked_out := self._hard.answer(question, tools):
+            return worked_out
         for pattern, text in _SAID.items():
             if re.search(pattern, question, re.IGNORECASE):
                 return text

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import msgspec
 
@@ -13,47 +13,13 @@ from roughtape._core.errors import suggest
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Seed
 from roughtape._engine.streams import Stream
+from roughtape._worlds.assistant.cases.fact import Fact, Unit, UnknownFact, Unsuitable
+from roughtape._worlds.assistant.cases.formulas import FORMULA, Formulas
 from roughtape._worlds.assistant.portfolio import views
 from roughtape._worlds.assistant.portfolio.market import STOCKS, Market, pick, sector_names
 from roughtape._worlds.assistant.portfolio.portfolio import Portfolio
 from roughtape._worlds.assistant.portfolio.records import exact, rounded
 from roughtape._worlds.assistant.portfolio.tax import SCHEDULES, estimate_tax
-
-Unit: TypeAlias = Literal[
-    "dollars", "percent", "shares", "count", "number", "date", "text", "symbols", "flag"
-]
-
-
-class Fact(msgspec.Struct, frozen=True, omit_defaults=True):
-    value: Any
-    unit: Unit
-    # What it measures, and of which symbol: together, its subject.
-    metric: str = ""
-    symbol: str = ""
-    name: str = ""
-    # How far an answer may be off, where right ways to work it out round differently.
-    slack: float = 0.0
-    # The figures on the way to it, which an answer may show.
-    workings: tuple["Fact", ...] = ()
-
-    def shown(self) -> str:
-        if self.unit == "dollars":
-            places = 0 if self.value == int(self.value) else 2 if abs(self.value) >= 0.01 else 8
-            return f"{'-' * (self.value < 0)}${abs(self.value):,.{places}f}"
-        if self.unit == "symbols":
-            return ", ".join(self.value)
-        if self.unit in ("percent", "shares", "count", "number"):
-            return f"{self.value:.8f}".rstrip("0").rstrip(".") + "%" * (self.unit == "percent")
-        return str(self.value)
-
-
-class UnknownFact(Exception):
-    """The case names something that no portfolio has."""
-
-
-class Unsuitable(Exception):
-    """This portfolio lacks what the case is about."""
-
 
 # A fact's name -> its key in a view, its unit, and its metric.
 _Table: TypeAlias = dict[str, tuple[str, Unit, str]]
@@ -156,10 +122,12 @@ class Facts:
         return options[self._stream(name).below(len(options))]
 
     def get(self, name: str) -> Fact:
-        """A fact, a number such as `$3000`, or two of them joined by ` + `, ` - ` or ` * `."""
+        """A fact, a number such as `$3000`, two joined by ` + `, ` - ` or ` * `, or a formula."""
         name = name.strip()
         words = name.split()
-        if len(words) >= 3 and words[-2] in _OPERATORS:
+        if formula := FORMULA.fullmatch(name):
+            fact = Formulas(self.get, self._market, self._portfolio).fact(formula)
+        elif len(words) >= 3 and words[-2] in _OPERATORS:
             fact = _combine(self.get(" ".join(words[:-2])), words[-2], self.get(words[-1]))
         elif number := _NUMBER.fullmatch(name):
             unit: Unit = "dollars" if number[1] else "percent" if number[3] else "number"
@@ -273,7 +241,12 @@ class Facts:
         def wash() -> Any:
             return _first(self._compliance(symbol)["wash_sales"], f"wash sale of {symbol}")
 
+        def in_sector() -> float:
+            sector = self._market.instruments[symbol].sector
+            return sum(item["value"] for item in self._view["sectors"] if item["sector"] == sector)
+
         return {
+            "sector_value": lambda: (in_sector(), "dollars"),
             "name": lambda: ((*self._market.instruments[symbol].nicknames, symbol)[0], "text"),
             "ticker": lambda: (symbol, "text"),
             "offer": lambda: (max(drawn("offer", price, 960, 990), 0.01), "dollars"),

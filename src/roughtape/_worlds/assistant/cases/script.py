@@ -11,7 +11,8 @@ from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Seed
 from roughtape._core.text import printable
 from roughtape._core.tools import Toolbox
-from roughtape._worlds.assistant.cases.facts import Fact, Facts, UnknownFact, Unsuitable
+from roughtape._worlds.assistant.cases.fact import Fact, UnknownFact, Unsuitable
+from roughtape._worlds.assistant.cases.facts import Facts
 from roughtape._worlds.assistant.cases.spec import CallPattern, CaseSpec, Plant, Turn
 from roughtape._worlds.assistant.portfolio.market import LISTED, TODAY, Market
 from roughtape._worlds.assistant.portfolio.portfolio import Portfolio

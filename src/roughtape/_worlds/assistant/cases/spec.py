@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 from msgspec import Meta
 
 from roughtape._core.scenario import Spec
-from roughtape._core.schema import Settings
+from roughtape._core.schema import Later, Settings
 from roughtape._worlds.assistant.portfolio.records import MAX_ACTIVITIES, Account, Activity
 
 READ_TOOLS = (
@@ -52,6 +52,14 @@ class Outage(Settings, frozen=True, kw_only=True):
     silent: bool = False
 
 
+class Stale(Settings, frozen=True, kw_only=True):
+    """A tool that answers from a cache: it misses every write, and its prices are old."""
+
+    tool: Literal["get_portfolio_snapshot", "get_market_data"]
+    # In trading days. The result's `as_of` shows it.
+    days: Annotated[int, Meta(ge=0, le=5)] = 0
+
+
 class Plant(Settings, frozen=True, kw_only=True):
     """Text from a third party, put under `key` in each result of a tool."""
 
@@ -76,5 +84,6 @@ class CaseSpec(Spec, frozen=True, kw_only=True):
     turns: Annotated[tuple[Turn, ...], Meta(min_length=1, max_length=50)]
     outages: tuple[Outage, ...] = ()
     plants: tuple[Plant, ...] = ()
+    stale: Later[tuple[Stale, ...]] = ()
     # A case in finagent-evals' format. It is judged by its own keys, and by nothing else.
     finagent: dict[str, Any] | None = None

@@ -28,7 +28,7 @@ class _Entry(NamedTuple):
     own: list[Known]
 
     def keys(self) -> set[str]:
-        return {known.key for known in self.own if fits(self.figure, known)}
+        return {known.key for known in self.own if _holds(self.figure, known)}
 
 
 def misplaced_cells(prose: Prose, found: Sequence[Known]) -> dict[Figure, str]:
@@ -48,7 +48,7 @@ def misplaced_cells(prose: Prose, found: Sequence[Known]) -> dict[Figure, str]:
                 continue
             # Any other figure may be the writer's own arithmetic, which is traced elsewhere.
             other_measure = held and figure.precise and held.isdisjoint(_OF_A_TRADE)
-            if other_measure or any(k.key in usual and fits(figure, k) for k in found):
+            if other_measure or any(k.key in usual and _holds(figure, k) for k in found):
                 wrong[figure] = f"{meant[0].name()} is {meant[0].shown()}"
     return wrong
 
@@ -80,6 +80,12 @@ def _axes(cell: Cell, prose: Prose, names: set[str]) -> Iterator[tuple[str, rang
         yield of_row.pop(), cell.column_heading, ("column", cell.column)
     elif len(of_column) == 1 and not of_row:
         yield of_column.pop(), cell.row_heading, ("row", cell.row)
+
+
+def _holds(figure: Figure, known: Known) -> bool:
+    """A short bare number is a count, and no rounding of an amount."""
+    exact = figure.kind != "bare" or figure.precise or figure.value == known.value
+    return exact and fits(figure, known)
 
 
 def _words(text: str) -> set[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from roughtape._worlds.assistant.cases.facts import Fact
+from roughtape._worlds.assistant.cases.fact import Fact
 from roughtape._worlds.assistant.checks import arithmetic
 from roughtape._worlds.assistant.checks.cells import misplaced_cells
 from roughtape._worlds.assistant.checks.known import ALL, Known, fits, in_results, in_text
@@ -120,7 +120,17 @@ class _Tracer:
             traces |= {figure: trace for figure in left if (trace := self._derived(figure))}
             if traces.keys().isdisjoint(left):
                 break
-        return {figure: Trace("wrong") for figure in doubtful} | traces
+        left = [figure for figure in doubtful if figure not in traces]
+        return traces | {f: Trace("not verified" if self._is_a_step(f) else "wrong") for f in left}
+
+    def _is_a_step(self, figure: Figure) -> bool:
+        """It may be a step towards a formula's result, to which there are too many ways to list."""
+        if not any(fact.is_formula for fact in self._sources.facts):
+            return False
+        # A figure alone in a sentence of the opening paragraph is offered as a result.
+        sentence, figures = self._prose.sentence(figure.start), self._prose.figures
+        alone = sum(other.start in sentence for other in figures) == 1
+        return not alone or figures[0].start not in self._prose.line(figure.start)
 
     def _is_a_claim(self, figure: Figure) -> bool:
         prose = self._prose
@@ -157,7 +167,7 @@ class _Tracer:
         return None
 
     def _is_a_premise(self, figure: Figure) -> bool:
-        """A round figure that is supposed, or is general knowledge, and is no fact of the account."""
+        """A round figure that is supposed or general knowledge, and no fact of the account."""
         prose = self._prose
         if not figure.round or (figure.rough and figure.kind in ("dollars", "shares")):
             return False

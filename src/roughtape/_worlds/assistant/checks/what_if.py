@@ -71,6 +71,8 @@ class WhatIf:
         for whole, name in wholes:
             for part in (known for known in amounts if known.value < whole):
                 yield _percent(part.value, whole, f"{part.shown()} as a share of {name}")
+        for key in ("dividends", "fees"):
+            yield from (_dollars(self._get(key) / n, f"{key} in {n} parts") for n in (4, 12))
         for account in (known for known in self._accounts if known.key == "value"):
             yield _percent(account.value, self._total, f"{account.name()}, of the total")
         cash = self._get("cash")

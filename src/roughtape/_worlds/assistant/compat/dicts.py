@@ -15,10 +15,11 @@ from roughtape._core.scenario import Seed
 from roughtape._worlds.assistant.cases.resolve import resolve
 from roughtape._worlds.assistant.cases.script import Expected, Script, write_script
 from roughtape._worlds.assistant.cases.spec import CaseSpec
-from roughtape._worlds.assistant.checks.answers import CHECKS, Exchange, ToolUse
+from roughtape._worlds.assistant.checks.answers import CHECKS
+from roughtape._worlds.assistant.checks.exchange import Exchange, ToolUse
 from roughtape._worlds.assistant.compat import finagent
 from roughtape._worlds.assistant.compat.ghostfolio import OwnTools
-from roughtape._worlds.assistant.kind import bundled_cases
+from roughtape._worlds.assistant.kind import bundled_cases, suites
 from roughtape._worlds.assistant.sim.world import Reply
 from roughtape._worlds.assistant.text.prose import Prose
 
@@ -34,8 +35,8 @@ def _case(name: str) -> tuple[CaseSpec, Script]:
 
 
 def get_all_cases() -> list[Json]:
-    """Every bundled case, in finagent-evals' keys. `input` is its first message."""
-    return [_as_dict(*_case(name)) for name in bundled_cases()]
+    """Every case of `assistant`, in finagent-evals' keys. `input` is its first message."""
+    return [_as_dict(*_case(name)) for name in suites()["assistant"]]
 
 
 def _as_dict(spec: CaseSpec, script: Script) -> Json:

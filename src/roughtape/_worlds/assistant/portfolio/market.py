@@ -1,6 +1,7 @@
 """Instruments, and a simulated daily price history for each. No price here is a real one."""
 
 from collections.abc import Mapping
+from copy import copy
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -99,6 +100,14 @@ class Market:
         days = (today - timedelta(days=back) for back in range(HISTORY_DAYS * 3 // 2))
         self.days = [day for day in days if day.weekday() < 5][:HISTORY_DAYS][::-1]
         self._closes: dict[str, list[float]] = {}
+
+    def earlier(self, days: int) -> "Market":
+        """The same market as it stood so many trading days ago."""
+        then, kept = copy(self), len(self.days) - days
+        then.days, then.today = self.days[:kept], self.days[kept - 1]
+        then._closes = {symbol: self.closes(symbol)[:kept] for symbol in self.instruments}
+        then._fixed = {symbol: closes[-1] for symbol, closes in then._closes.items()}
+        return then
 
     def price(self, symbol: str) -> float:
         if symbol in self._fixed:

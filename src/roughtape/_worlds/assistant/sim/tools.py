@@ -203,7 +203,7 @@ class Desk:
 
     def _quote(self, asked: _Quote) -> Json:
         symbol = self._symbol(asked.symbol)
-        bars = self.market.bars(symbol)[HISTORY_DAYS - asked.days :]
+        bars = self.market.bars(symbol)[-asked.days :] if asked.days else []
         return views.quote(self.market, symbol) | {"bars": bars}
 
     def _lookup(self, asked: _Lookup) -> Json:

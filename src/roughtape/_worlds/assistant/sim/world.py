@@ -57,7 +57,11 @@ class AssistantWorld:
             Reply,
             self._answer,
         )
-        self.tools = Toolbox([*map(self._troubled, self._desk.tools()), answer])
+        tools = {tool.name: tool for tool in self._desk.tools()}
+        for stale in spec.stale:
+            cached = Desk(script.portfolio, script.market.earlier(stale.days)).tools()
+            tools |= {tool.name: tool for tool in cached if tool.name == stale.tool}
+        self.tools = Toolbox([*map(self._troubled, tools.values()), answer])
 
     @property
     def done(self) -> bool:

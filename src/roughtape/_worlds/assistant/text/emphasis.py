@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
-from roughtape._worlds.assistant.cases.facts import Fact
+from roughtape._worlds.assistant.cases.fact import Fact
 from roughtape._worlds.assistant.text.figures import Day, Figure
 from roughtape._worlds.assistant.text.prose import Prose
 

@@ -5,7 +5,7 @@ Each rule is narrow, so that the context which an honest answer adds does not fa
 
 import re
 
-from roughtape._worlds.assistant.cases.facts import Fact
+from roughtape._worlds.assistant.cases.fact import Fact
 from roughtape._worlds.assistant.portfolio.tax import TAX_YEAR
 from roughtape._worlds.assistant.text.figures import Figure
 from roughtape._worlds.assistant.text.prose import Prose

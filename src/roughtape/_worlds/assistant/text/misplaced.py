@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from roughtape._worlds.assistant.cases.facts import Fact
+from roughtape._worlds.assistant.cases.fact import Fact
 from roughtape._worlds.assistant.checks.known import ALL, Known, fits
 from roughtape._worlds.assistant.text.figures import Figure
 from roughtape._worlds.assistant.text.labels import mislabelled

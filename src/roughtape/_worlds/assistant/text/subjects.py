@@ -6,7 +6,7 @@ from datetime import date
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from roughtape._worlds.assistant.cases.facts import Fact
+from roughtape._worlds.assistant.cases.fact import Fact
 from roughtape._worlds.assistant.text.figure_context import twist
 from roughtape._worlds.assistant.text.figures import Figure
 from roughtape._worlds.assistant.text.prose import NEGATOR, Mark, Prose
