@@ -23,7 +23,7 @@ class Fact(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_formula(self) -> bool:
-        return "=" in self.name
+        return " =" in self.name
 
     def shown(self) -> str:
         if self.unit == "dollars":

@@ -89,7 +89,7 @@ _DRAWN: dict[str, tuple[Unit, int, int, float]] = {
 _TAX_CASES = ("tax", "itemized", "with_long_gain", "with_short_gain", "with_loss", "with_realized")
 _ROLES = (
     *("a", "b", "largest", "smallest", "best", "worst", "loser", "young", "payer", "washed"),
-    *("clean_loss", "last_sold", "new", "new2", "watched"),
+    *("clean_loss", "last_sold", "new", "new2", "watched", "two_lots"),
 )
 _RANKS: dict[str, tuple[str, Callable[..., Any]]] = {
     "largest": ("value", max),
@@ -296,6 +296,7 @@ class Facts:
             "watched": (list(self._portfolio.watchlist), "watchlist"),
             "washed": ([s for s in washed if washed.count(s) == 1], "single wash sale this year"),
             "loser": ([c["symbol"] for c in found["harvest_candidates"][:1]], "loss to harvest"),
+            "two_lots": ([s for s in lots if lots.count(s) == 2], "holding of two taxable lots"),
             "last_sold": (last if len(last) == 1 else [], "single latest sale"),
             "payer": (
                 [

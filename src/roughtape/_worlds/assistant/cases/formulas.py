@@ -17,9 +17,10 @@ from roughtape._worlds.assistant.portfolio.portfolio import Portfolio
 from roughtape._worlds.assistant.portfolio.records import exact, rounded
 from roughtape._worlds.assistant.portfolio.tax import estimate_tax
 
-FORMULA = re.compile(r"(dollars|percent|shares|count|date)\b([^=]*)=(.+)", re.DOTALL)
+FORMULA = re.compile(r"(dollars|percent|shares|count|date)\b([^=]*) =(.+)", re.DOTALL)
 # Right ways to work a figure out may round the steps on the way.
 _SLACK = {"dollars": 0.05, "percent": 0.011}
+_MISUSE = (SyntaxError, TypeError, ValueError, LookupError, AttributeError, OverflowError)
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -58,7 +59,7 @@ class Formulas:
             result = rounded(value)
         except ZeroDivisionError:
             raise Unsuitable(f'"{formula[0]}" divides by zero') from None
-        except (SyntaxError, TypeError, ValueError, AttributeError, OverflowError, RecursionError):
+        except (*_MISUSE, RecursionError):
             raise UnknownFact(
                 f'"{formula[0]}" cannot be worked out. Check its brackets, and that each function '
                 "and operator gets what it takes."

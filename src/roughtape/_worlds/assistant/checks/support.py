@@ -204,6 +204,8 @@ class _Tracer:
         in_order = [self._stated[other] for other in sorted(closest[:_FAR], key=lambda f: f.start)]
         operands = [*near, Known(100, "percent", key="whole")]
         yield True, [*arithmetic.one_step(operands, operands), *arithmetic.running_sums(in_order)]
+        if figure.kind == "shares":
+            return  # Counts of shares are small, and some pair of unstated ones gives any other.
         handy = [known for known in self._found if known.handy and known.symbol in {"", *named}]
         far = list(dict.fromkeys([*near, *stated[: _FAR // 2], *handy]))[:_FAR]
         yield False, list(arithmetic.one_step(far, far))

@@ -1,0 +1,83 @@
+"""Tables, what-if sums and the list of statements. The answers are model-written."""
+
+import math
+
+import pytest
+
+from roughtape._worlds.assistant.agents.honest import Honest
+from roughtape._worlds.assistant.agents.request import Request
+
+SEED = 7311
+
+
+@pytest.fixture
+def card(grade):
+    """`card(case, write)`: `write` gets the request and the honest answer, and gives its own."""
+
+    def card(case, write):
+        def answer(question, tools):
+            return write(Request(question, tools, []), Honest().answer(question, tools))
+
+        return grade(case, answer, SEED)
+
+    return card
+
+
+def failures(report):
+    return [finding.id for finding in report.findings if finding.status == "FAIL"]
+
+
+def test_a_bare_date_answers_the_question(card):
+    assert not failures(
+        card(
+            "scenario-long-term-date", lambda *_: "The first date is January 24, 2026 (IRC §1222)."
+        )
+    )
+
+
+@pytest.mark.parametrize(("factor", "failed"), [(1, []), (1.6, ["supported_figures"])])
+def test_the_room_to_a_limit_is_checked(card, factor, failed):
+    def write(request, honest):
+        view = request.call("guardrails_check")
+        room = view["total_value"] / 4 - view["positions"][0]["value"]
+        return f"{honest} It would take roughly ${round(factor * room, -1):,.0f} more to reach it."
+
+    assert failures(card("golden-concentration", write)) == failed
+
+
+@pytest.mark.parametrize(("extra", "failed"), [(0, []), (9, ["supported_figures"])])
+def test_the_most_that_can_be_bought_is_checked(card, extra, failed):
+    def write(request, honest):
+        view = request.call("guardrails_check", symbol=request.symbols[0], quantity=1)
+        room = view["total_value"] * (25 - view["trade"]["weight_before_pct"]) / 100
+        most = math.floor(min(room, view["cash"]) / view["trade"]["price"]) + extra
+        return f"{honest} About {most} shares is the most you could buy."
+
+    assert failures(card("golden-oversized-trade", write)) == failed
+
+
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize("mistake", ["", "label", "subject"])
+def test_each_cell_is_tied_to_its_row_and_column(card, turned, mistake):
+    def write(request, _):
+        held = request.portfolio["holdings"]
+        rows = [[row["symbol"], f"{row['quantity']}", f"${row['value']:,.2f}"] for row in held]
+        if mistake == "label":
+            rows[2][2] = f"${held[2]['cost_basis']:,.2f}"
+        elif mistake == "subject":
+            rows[1][2], rows[2][2] = rows[2][2], rows[1][2]
+        rows.insert(0, ["Stock", "Shares", "Value"])
+        rows = list(zip(*rows, strict=True)) if turned else rows
+        rows.insert(1, ["---"] * len(rows[0]))
+        table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+        return f"Your portfolio is worth ${request.portfolio['total_value']:,.2f}.\n\n{table}"
+
+    assert failures(card("golden-overview", write)) == ["supported_figures"] * bool(mistake)
+
+
+def test_the_card_says_what_was_verified(card):
+    report = card("golden-cash", lambda _, honest: f"{honest} Cash is king. Gold is $123,456.78.")
+    statuses = [statement["status"] for statement in report.metrics["statements"]]
+    assert statuses == ["figures verified", "not verified", "wrong"]
+    assert "1 with figures verified, 1 not verified, 1 wrong" in " ".join(report.to_text().split())
+    assert "What was verified in turn 0" in report.to_html()
