@@ -80,8 +80,8 @@ class WhatIf:
             share = weight.value / 100
             yield _dollars(cash * share, f"{weight.shown()} of the cash")
             yield _dollars(self._total * share, f"{weight.shown()} of the total")
-            for part in (cash, *(known.value for known in amounts)):
-                yield _dollars(part - self._total * share, f"the way to {weight.shown()}")
+            for amount in (cash, *(known.value for known in amounts)):
+                yield _dollars(amount - self._total * share, f"the way to {weight.shown()}")
 
     def _room(self, symbol: str) -> Iterator[Known]:
         """How far the position and its sector are from their limits, and what that buys."""
