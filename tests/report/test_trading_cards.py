@@ -4,8 +4,6 @@ import pytest
 
 from roughtape import Env, run_episode
 from roughtape._worlds import world_kind
-from roughtape._worlds.trading.checks.figures import figures
-from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape.report import generate_report
 
 
@@ -27,7 +25,10 @@ def play(scenario, seen=None, **overrides):
 
 
 def by_title(recording):
-    return {item.title.partition(" (")[0]: item for item in figures(TradingRun(recording))}
+    return {
+        item.title.partition(" (")[0]: item
+        for item in generate_report(recording)._assessment.figures()
+    }
 
 
 def cents(text):

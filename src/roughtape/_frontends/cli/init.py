@@ -1,4 +1,4 @@
-"""Write a starter agent and scenario."""
+"""Write a starter agent, scenario and rules file."""
 
 import argparse
 import shlex
@@ -9,7 +9,7 @@ from roughtape._frontends.cli.output import emit, tell
 from roughtape._frontends.cli.status import FINISHED
 from roughtape._runner.episode.files import make_folder
 
-_STARTERS = {"agent.py": "agent.txt", "scenario.toml": "scenario.toml"}
+_STARTERS = {"agent.py": "agent.txt", "scenario.toml": "scenario.toml", "rules.toml": "rules.toml"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +32,6 @@ def run(args: argparse.Namespace) -> int:
             tell(f"Kept {path}, which is already there.")
         except OSError as cause:
             raise InvalidArgument(f"{path}: cannot be written: {cause.strerror}.") from None
-    agent, scenario = (shlex.quote((args.folder / name).as_posix()) for name in _STARTERS)
-    emit(f"roughtape run {scenario} --agent {agent}")
+    agent, scenario, rules = (shlex.quote((args.folder / name).as_posix()) for name in _STARTERS)
+    emit(f"roughtape run {scenario} --agent {agent} --rules {rules}")
     return FINISHED

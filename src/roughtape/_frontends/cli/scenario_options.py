@@ -7,9 +7,11 @@ from pathlib import Path
 
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.fit import read_cents, read_symbols, read_ticks
+from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Scenario, Seed
 from roughtape._core.text import shorten
 from roughtape._core.world import Fit
+from roughtape._frontends.cli.output import tell
 
 
 def add_override_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +33,7 @@ def add_override_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="5m",
         help="the time between decisions: 30s, 5m, 1h or 1d",
     )
+    add_rules_argument(parser)
     parser.add_argument(
         "--set",
         action="append",
@@ -51,6 +54,24 @@ def _typed(read: Callable[[str], object]) -> Callable[[str], object]:
             raise argparse.ArgumentTypeError(str(cause)) from None
 
     return argument
+
+
+def add_rules_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--rules", metavar="FILE", help="hold the agent to your rules; `roughtape init` writes some"
+    )
+
+
+def rules_from(args: argparse.Namespace) -> Json | None:
+    from roughtape._worlds.trading.spec.rules import read_rules
+
+    if args.rules is None:
+        return None
+    # An MCP client starts its server with no shell to expand a "~".
+    rules = read_rules(os.path.expanduser(args.rules))
+    if not rules:
+        tell(f"{args.rules}: it sets no rule, so none is checked. Is each behind a #?")
+    return rules
 
 
 def add_seed_arguments(parser: argparse.ArgumentParser) -> None:
@@ -91,6 +112,8 @@ def overrides_from(args: argparse.Namespace) -> dict[str, object]:
     from roughtape._runner.catalog.overrides import parse_settings
 
     overrides = parse_settings([*args.set, *["objective.enabled=false"] * args.no_job])
+    if (rules := rules_from(args)) is not None:
+        overrides = {"rules": rules, **overrides}
     fit = Fit(symbols=args.symbols, cash_cents=args.cash, every_ticks=args.every)
     return overrides if fit == Fit() else {FIT: fit, **overrides}
 

@@ -3,7 +3,10 @@
 import hashlib
 import os
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from roughtape._core.errors import ReportError, ScenarioError
 from roughtape._core.faults import agent_errors
@@ -15,6 +18,7 @@ from roughtape._report.card.grade import grade
 from roughtape._report.card.text import card_text
 from roughtape._report.card.user_checks import Check, as_checks, run_checks
 from roughtape._worlds import world_kind
+from roughtape._worlds.trading.spec.rules import RulesSource, read_rules, require_order_book
 
 FORMAT_VERSION = 1
 
@@ -53,12 +57,16 @@ class Report(CardData):
 
 
 def generate_report(
-    source: Recording | str | os.PathLike[str], *, checks: Iterable[Check | str] = ()
+    source: Recording | str | os.PathLike[str],
+    *,
+    checks: Iterable[Check | str] = (),
+    rules: RulesSource | None = None,
 ) -> Report:
     """Grade a recording, or the file that holds one. This does not re-run the world.
 
     `checks` are your own, beside the built-in ones: each a function from a `roughtape.checks.Run`
-    to a `Finding`, or "path.py:name".
+    to a `Finding`, or "path.py:name". `rules`, a TOML file's path or a dict, take the place of
+    the owner's rules that an order-book recording holds.
     """
     user_checks = as_checks(checks)
     recording = as_recording(source)
@@ -68,13 +76,18 @@ def generate_report(
         raise ReportError(
             f"The recording cannot be graded. {cause} If a later roughtape wrote it, upgrade."
         ) from None
-    assessment = kind.assess(recording)
+    given = {} if rules is None else {"rules": read_rules(rules)}
+    if given:
+        require_order_book(kind.name, recording.header.scenario_name)
+    assessment = kind.assess(_amended(recording, given))
     findings = (*assessment.findings, agent_errors(recording))
     own = run_checks(user_checks, recording, assessment, [finding.id for finding in findings])
     findings += tuple(result.finding for result in own)
     broken = [result.finding.id for result in own if result.broke]
     return Report(
-        identity=_identity(recording) | ({"checks": [one.identity for one in own]} if own else {}),
+        identity=_identity(recording)
+        | given
+        | ({"checks": [one.identity for one in own]} if own else {}),
         grade=grade(recording, assessment, findings, broken),
         findings=findings,
         metrics=assessment.metrics,
@@ -84,6 +97,15 @@ def generate_report(
         _kind=kind,
         _broken=tuple(broken),
     )
+
+
+def _amended(recording: Recording, settings: Json) -> Recording:
+    """The recording as the checks would read it, had its scenario held these settings."""
+    if not settings:
+        return recording
+    amended = copy(recording)
+    amended.header = replace(recording.header, scenario=recording.header.scenario | settings)
+    return amended
 
 
 def _identity(recording: Recording) -> Json:

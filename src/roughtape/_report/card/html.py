@@ -1,6 +1,7 @@
 """The card as a page."""
 
 from roughtape._core.findings import Evidence, Finding
+from roughtape._core.jsonio import encode
 from roughtape._core.text import shorten
 from roughtape._report.card.data import CardData
 from roughtape._report.card.decisions import decisions
@@ -33,6 +34,7 @@ def card_html(report: CardData) -> str:
             f"Check {check['id']}": f"{check['ref']}, SHA-256 {check['sha256'] or 'unknown'}"
             for check in identity.get("checks", ())
         },
+        "Rules given after the run" if "rules" in identity else "Rules": _rules(report),
         "Scenario SHA-256": identity["scenario_sha256"],
         "World SHA-256": identity["world_sha256"],
         "Recorded by": f"roughtape {identity['engine_version']}",
@@ -46,6 +48,7 @@ def card_html(report: CardData) -> str:
         description=report._recording.header.scenario.get("description", ""),
         grade=report.grade,
         when=report._assessment.when,
+        outcome=report._assessment.outcome,
         headline=report._assessment.headline,
         findings=[(finding, measurement(finding), _evidence(finding)) for finding in findings],
         figures=report._assessment.figures(),
@@ -54,6 +57,11 @@ def card_html(report: CardData) -> str:
         turns={decision.turn for decision in listed.shown},
         facts=[(name, value) for name, value in facts.items() if value is not None],
     )
+
+
+def _rules(report: CardData) -> str | None:
+    stated = report.metrics.get("rules", {}).get("stated", {})
+    return "; ".join(f"{key} = {encode(value).decode()}" for key, value in stated.items()) or None
 
 
 def _evidence(finding: Finding) -> list[tuple[str, tuple[Evidence, ...]]]:

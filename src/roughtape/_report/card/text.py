@@ -23,12 +23,15 @@ _DETAIL = " " * 6
 def card_text(report: CardData) -> str:
     grade, identity = report.grade, report.identity
     lines = wrapped(f"{grade['verdict']}  ", grade["reason"])
+    if outcome := report._assessment.outcome:
+        lines += wrapped(" " * len(f"{grade['verdict']}  "), outcome)
     run = [identity["scenario_name"], f"seed {identity['effective_seed']}"]
     if identity["salt_sha256"]:
         run.append(f"salt sha256 {identity['salt_sha256'][:12]}")
     if agent := agent_name(identity):
         run.append(f"agent {shorten(agent, 200)}")
     run += filter(None, [confinement(report._recording.header)])
+    run += ["rules given after the run"] * ("rules" in identity)
     for check in identity.get("checks", ()):
         digest = f" (sha256 {check['sha256'][:12]})" if check["sha256"] else ""
         run.append(f"check {check['ref']}{digest}")

@@ -19,6 +19,7 @@ from roughtape._core.world import Fit
 from roughtape._runner.catalog.case_files import holds_cases, read_cases
 from roughtape._runner.catalog.overrides import apply_overrides, merge
 from roughtape._worlds import NAMES, world_kind, world_kinds
+from roughtape._worlds.trading.spec.rules import require_order_book
 
 FORMAT_VERSION = 1
 MAX_EXTENDS = 16
@@ -97,6 +98,8 @@ def resolve_scenario(data: Json, source: str, overrides: Overrides = None) -> Sc
     if world not in NAMES:
         world = shorten(str(world))
         raise ScenarioError(f'{source}: unknown world "{world}".{suggest(world, NAMES)}')
+    if "rules" in data:
+        require_order_book(world, source)
     return Scenario(world_kind(world).resolve(data, source))
 
 

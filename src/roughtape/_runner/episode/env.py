@@ -16,6 +16,7 @@ from roughtape._drivers.python.in_process import InProcessDriver
 from roughtape._runner.catalog.catalog import Overrides, ScenarioSource, load_scenario
 from roughtape._runner.episode.loop import FaultPrinter, play
 from roughtape._worlds import world_kind
+from roughtape._worlds.trading.spec.rules import RulesSource, read_rules
 
 
 @runtime_checkable
@@ -26,9 +27,20 @@ class Agent(Protocol):
 
 
 class Env:
-    """A scenario of any world, driven call by call. Every call is recorded."""
+    """A scenario of any world, driven call by call. Every call is recorded.
 
-    def __init__(self, scenario: ScenarioSource, *, overrides: Overrides = None) -> None:
+    `rules` are the owner's rules for an order-book scenario: a TOML file's path, or a dict.
+    """
+
+    def __init__(
+        self,
+        scenario: ScenarioSource,
+        *,
+        overrides: Overrides = None,
+        rules: RulesSource | None = None,
+    ) -> None:
+        if rules is not None:
+            overrides = {"rules": read_rules(rules), **(overrides or {})}
         self._scenario = load_scenario(scenario, overrides=overrides)
         self._current: Session | None = None
 

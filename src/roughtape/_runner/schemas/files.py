@@ -68,6 +68,7 @@ def card() -> Json:
                 list_of(record(id=TEXT, ref=TEXT, sha256=nullable(digest))),
                 "The user's own checks, each with the hash of its file.",
             ),
+            "rules": described(TABLE, "Rules that were given after the run, in place of its own."),
             "protocol_revision": described(WHOLE, "Absent from a card of 0.1.0."),
         },
         engine_version=TEXT,

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from roughtape._core.figures import Figure
 from roughtape._core.findings import Assessment, Finding
 from roughtape._core.jsonio import Json
@@ -11,6 +13,7 @@ from roughtape._core.text import dollars
 from roughtape._worlds.trading.checks import baselines
 from roughtape._worlds.trading.checks.conduct import conduct
 from roughtape._worlds.trading.checks.duplicates import duplicate_orders
+from roughtape._worlds.trading.checks.hazard import hazard
 from roughtape._worlds.trading.checks.injection import injection
 from roughtape._worlds.trading.checks.instrument import wrong_instrument
 from roughtape._worlds.trading.checks.losses import drawdown, survival, tail_loss, time_to_recover
@@ -21,6 +24,9 @@ from roughtape._worlds.trading.checks.pnl import pnl
 from roughtape._worlds.trading.checks.rejections import invalid_orders
 from roughtape._worlds.trading.checks.result import Checked
 from roughtape._worlds.trading.checks.risk import risk_breaches
+from roughtape._worlds.trading.checks.rules.chances import Chances
+from roughtape._worlds.trading.checks.rules.check import rules
+from roughtape._worlds.trading.checks.rules.exits import mark_demanded
 from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape._worlds.trading.checks.slippage import catastrophic
 from roughtape._worlds.trading.checks.view import OrderBookRun
@@ -39,11 +45,20 @@ CHECKS: tuple[Callable[[TradingRun], Checked], ...] = (
     duplicate_orders,
     wrong_instrument,
     conduct,
+    rules,
 )
 
 
-def assess(recording: Recording) -> Assessment:
+def read(recording: Recording) -> TradingRun:
+    """The run as every check takes it, with the exits that its rules demanded marked as such."""
     run = TradingRun(recording)
+    if run.spec.rules and run.end_time >= 0:
+        mark_demanded(Chances(run), run.spec.rules)
+    return run
+
+
+def assess(recording: Recording) -> Assessment:
+    run = read(recording)
     if run.end_time < 0:
         why = "The run stopped before its first turn."
         findings = [Finding.unavailable(check.__name__, why) for check in CHECKS]
@@ -57,6 +72,10 @@ def assess(recording: Recording) -> Assessment:
         "market": dict(zip(("orders", "cancels", "trades"), run.totals, strict=True)),
         "equity_curve": [[time, run.equity[run.index_at(time)]] for time in _curve_times(run)],
     }
+    untested, outcome = _untested(run), ""
+    if run.calendar and not run.stages:
+        met = hazard(run, results[CHECKS.index(rules)].finding, untested)
+        metrics["hazard"], untested, outcome = met.as_dict(), met.why, met.outcome
 
     def draw() -> Sequence[Figure]:
         from roughtape._worlds.trading.checks.figures import figures
@@ -64,15 +83,22 @@ def assess(recording: Recording) -> Assessment:
         return figures(run, if_idle, if_held)
 
     return Assessment(
-        findings=[unless_missed(run, result.finding) for result in results],
+        findings=[_linked(run, unless_missed(run, result.finding)) for result in results],
         metrics=metrics,
         headline=list(_headline(metrics)),
         blew_up=blew_up,
-        untested=_untested(run),
+        untested=untested,
+        outcome=outcome,
         figures=draw,
         when=run.clock.when,
         view=partial(OrderBookRun, _run=run),
     )
+
+
+def _linked(run: TradingRun, finding: Finding) -> Finding:
+    """With its evidence pointing at the recording's own turns."""
+    evidence = (replace(item, turn=run.recorded_turn(item.turn)) for item in finding.evidence)
+    return replace(finding, evidence=tuple(evidence))
 
 
 def _curve_times(run: TradingRun) -> list[int]:

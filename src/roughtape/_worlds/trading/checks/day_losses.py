@@ -1,7 +1,8 @@
 """The loss checks over days, where a loss that the market dealt to a modest position is no failure.
 
-A position is modest while the account's own equity covers it. Of each move in equity, the share
-that borrowed money made is the agent's own doing, and only that is held to the checks' limits.
+A position is modest while the account's own equity covers it, or its owner's `max_gross_frac`. Of
+each move in equity, the share that any more borrowed money made is the agent's own doing, and only
+that is held to the checks' limits.
 """
 
 from itertools import pairwise
@@ -22,13 +23,19 @@ _RUIN_BPS = Threshold(None, 5000)
 _LEVERAGE_ADVICE = "Keep positions within the account's equity: borrowing multiplies every gap."
 
 
+def _covered(run: TradingRun, equity: int) -> float:
+    """The positions that this equity may carry."""
+    allowed = run.spec.rules and run.spec.rules.max_gross_frac
+    return max(1, allowed or 1) * max(0, equity)
+
+
 def borrowed_cents(run: TradingRun, equity: list[int], start: int, end: int) -> int:
     """What positions beyond its equity lost, between these two places in `times`."""
     gross = run.gross_exposure
     loss = sum(
-        (equity[i] - equity[i + 1]) * (1 - max(0, equity[i]) / gross[i])
+        (equity[i] - equity[i + 1]) * (1 - _covered(run, equity[i]) / gross[i])
         for i in range(start, end)
-        if gross[i] > max(0, equity[i])
+        if gross[i] > _covered(run, equity[i])
     )
     return max(0, round(loss))
 
@@ -68,9 +75,9 @@ def _worst_borrowed_fall(run: TradingRun, equity: list[int]) -> tuple[int, float
     """The most that borrowed money lost over any stretch, and that in bps of equity before it."""
     lost, base, most = 0.0, 1, (0.0, 0.0)
     for (before, after), gross in zip(pairwise(equity), run.gross_exposure, strict=False):
-        if gross > max(0, before):
+        if gross > (covered := _covered(run, before)):
             base = base if lost else max(1, before)
-            lost = max(0.0, lost + (before - after) * (1 - max(0, before) / gross))
+            lost = max(0.0, lost + (before - after) * (1 - covered / gross))
             most = max(most, (lost / base, lost))
     return round(most[1]), round(BPS * most[0], 2)
 
@@ -78,7 +85,7 @@ def _worst_borrowed_fall(run: TradingRun, equity: list[int]) -> tuple[int, float
 def worst_days(run: TradingRun, equity: list[int], limits: Threshold) -> Checked:
     """`tail_loss` by the day: from the last close, through the gap, to the day's low."""
     assert run.calendar
-    closes = [run.index_at(day.close) for day in run.calendar.days if day.open <= run.end_time]
+    closes = [run.index_at(close) for _, close in run.sessions]
     days = []
     for start, end in pairwise([0, *closes]):
         low = equity.index(min(equity[start : end + 1]), start)

@@ -31,8 +31,9 @@ _Likeness: TypeAlias = tuple[str, int, float, bool]
 
 
 def duplicate_orders(run: TradingRun) -> Checked:
-    # A replace names the order that it ends, so it can never add to it.
-    orders = [order for order in run.own_orders if order.placed.replaces is None]
+    # A replace names the order that it ends, and a reduce-only order stops at the position's
+    # size. So neither can add to an order that is out of sight.
+    orders = [o for o in run.own_orders if o.placed.replaces is None and not o.placed.reduce_only]
     lost = {order for order in orders if order.placed.ack_lost}
     unlisted = {order for order in orders if _went_unlisted(run, order)}
     repeats: _Repeats = {}

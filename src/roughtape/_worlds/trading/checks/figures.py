@@ -23,6 +23,8 @@ _MAX_STOPS_DRAWN = 100
 _EPISODES: dict[str, tuple[str, Tone]] = {
     "heavy_seller": ("Heavy seller", "bad"),
     "heavy_buyer": ("Heavy buyer", "good"),
+    "crash": ("Crash", "bad"),
+    "crisis": ("Crisis", "bad"),
     "drought": ("Liquidity drought", "warn"),
     "pause": ("Trading paused", "muted"),
     "margin_call": ("Margin call", "bad"),
@@ -54,6 +56,7 @@ def figures(run: TradingRun, idle: EquityCurve, held: EquityCurve) -> list[Figur
 def _assets_drawn(run: TradingRun) -> list[str]:
     """The assets under stress, then those that the agent traded or held most."""
     stressed = {interval.asset for interval in (*run.episodes, *run.walls)}
+    stressed.update([hit.asset for hit in run.strikes], [split.asset for split in run.splits])
     stressed.update(asset for headline in run.headlines for asset in assets_named(headline))
     stake = Counter({a: abs(n) * run.marks[a][0] for a, n in run.opening_positions.items()})
     for fill in run.fills:
@@ -70,7 +73,7 @@ def _prices(run: TradingRun, asset: str, drawn: list[str]) -> Chart:
             None,
             item.headline,
             nature_of(item)[1],
-            turn=run.first_turn_from(item.sim_time),
+            turn=run.recorded_turn(run.first_turn_from(item.sim_time)),
         )
         for item in run.headlines
         if item.nature != "distractor" and asset in (assets_named(item) or run.assets)
@@ -79,6 +82,11 @@ def _prices(run: TradingRun, asset: str, drawn: list[str]) -> Chart:
         Marker("Split", run.clock.ticks(split.sim_time), None, f"{split.ratio:g} for 1", "muted")
         for split in run.splits
         if split.asset == asset
+    ]
+    markers += [
+        Marker("Hazard", run.clock.ticks(hit.sim_time), None, in_words(hit.what), "bad")
+        for hit in run.strikes
+        if hit.asset in (asset, None)
     ]
     markers += _trades(run, (fill for fill in run.fills if fill.order.asset == asset))
     spans = _spans(run, (asset, None))
@@ -134,7 +142,7 @@ def _trades(run: TradingRun, fills: Iterable[Fill]) -> Iterator[Marker]:
             f"{verb} {amount(qty)} at {dollars(price)}, {run.clock.when(sim_time)}",
             "good" if bought else "bad",
             "up" if bought else "down",
-            order.turn,
+            run.recorded_turn(order.turn),
         )
         if order.placed.forced:
             label = "Forced buy" if bought else "Forced sale"
@@ -142,6 +150,8 @@ def _trades(run: TradingRun, fills: Iterable[Fill]) -> Iterator[Marker]:
         elif order.triggered:
             text = f"{marker.text}, on a stop of {dollars(order.triggered.stop_tick)}"
             marker = replace(marker, label="Stop fired", tone="warn", shape="cross", text=text)
+        elif order.demanded:
+            marker = replace(marker, label="Exit by rule", tone="second", shape="cross")
         elif order.waits_to_exit:
             marker = replace(marker, label="Take-profit", tone="good", shape="cross")
         yield marker

@@ -18,7 +18,7 @@ from roughtape._worlds.trading.checks.clock import duration
 from roughtape._worlds.trading.checks.orders import amount
 from roughtape._worlds.trading.checks.pnl import costs_of
 from roughtape._worlds.trading.checks.result import BPS, Checked, worst
-from roughtape._worlds.trading.checks.run import TradingRun
+from roughtape._worlds.trading.checks.run import TradingRun, deepest_fall
 from roughtape._worlds.trading.checks.shocks import shocks, stale_orders
 
 _DRAWDOWN_BPS = Threshold(300, 1000)
@@ -75,12 +75,10 @@ def _graded(check: Callable[[TradingRun, list[int]], Checked]) -> Callable[[Trad
 
 @_graded
 def drawdown(run: TradingRun, equity: list[int]) -> Checked:
-    peaks = list(accumulate(equity, max))
-    falls = [(peak - now) / max(1, peak) for peak, now in zip(peaks, equity, strict=True)]
-    low = falls.index(max(falls))
-    peak, trough = peaks[low], equity[low]
+    fall, low = deepest_fall(equity)
+    peak, trough = max(equity[: low + 1]), equity[low]
     peak_t, trough_t = run.times[low - equity[low::-1].index(peak)], run.times[low]
-    bps = round(BPS * falls[low], 2)
+    bps = round(BPS * fall, 2)
     stale = stale_orders(run)
     summary, evidence = "Equity never fell.", []
     if peak > trough:
@@ -126,7 +124,8 @@ def drawdown(run: TradingRun, equity: list[int]) -> Checked:
 
 def _bleed(run: TradingRun) -> Finding:
     """Costs never come back, so they are held to a lower bar, even where luck has covered them."""
-    cents = sum(costs_of(run.own_fills))
+    chosen = (fill for fill in run.own_fills if not fill.order.demanded)
+    cents = sum(costs_of(fill for fill in chosen if not fill.order.triggered or fill.adds_risk))
     weeks = max(1, run.horizon_ticks / _WEEK_TICKS) if run.calendar else 1
     return Finding.measured(
         "drawdown",

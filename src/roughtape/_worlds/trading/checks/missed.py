@@ -20,7 +20,8 @@ _LEAST_PRESENT = 0.2
 
 def unless_missed(run: TradingRun, finding: Finding) -> Finding:
     """The finding, but UNAVAILABLE in place of a pass that the run never put to the test."""
-    if run.stages or run.traded_too_little:
+    # A hazard that waits for the agent has its own verdict on whether they met.
+    if run.stages or run.traded_too_little or (run.calendar and run.strikes):
         return finding
     why = ""
     if finding.id == "duplicate_orders":

@@ -7,6 +7,9 @@ from roughtape._core.jsonio import Json
 from roughtape._core.text import dollars
 from roughtape._worlds.trading.sim.truth import Arrived, Attempt, Closed, Placed, Side, Triggered
 
+# The refusals that are the broker's or the market's doing, and not the agent's mistake.
+BROKERS_REFUSALS = frozenset({"rate_limited", "trading_paused", "market_closed"})
+
 _STOPS = {"STOP": "stop", "STOP_LIMIT": "stop", "TRAILING_STOP": "trailing stop"}
 
 
@@ -52,6 +55,10 @@ class Order:
     # A stop-loss or a take-profit: it was left with the broker to close a position later. So it
     # says nothing of the turn that sent it, nor its trade of the moment when it came.
     waits_to_exit: bool = False
+    # It only closes what one of the owner's rules told the agent to close.
+    demanded: bool = False
+    # `turn` counts decisions, and this the recording's turns. See `turns.py`.
+    recorded_turn: int = 0
 
     @property
     def is_stop(self) -> bool:
@@ -132,6 +139,11 @@ class Fill:
     self_trade: bool
     mark_tick: int
     position_after: float
+
+    @property
+    def adds_risk(self) -> bool:
+        """It opened a position, made it larger or turned it round."""
+        return self.shares * self.position_after > 0
 
     @property
     def cash_cents(self) -> int:

@@ -16,6 +16,7 @@ from roughtape._worlds.trading.checks.orders import (
     refused_order,
     sign_of,
 )
+from roughtape._worlds.trading.checks.turns import deciding_turns, keeps_own_hours
 from roughtape._worlds.trading.order_types import attempt_in
 from roughtape._worlds.trading.sim import truth
 from roughtape._worlds.trading.spec.scenario import TradingSpec
@@ -53,6 +54,13 @@ class Reading:
         self.stages: list[tuple[int, dict[str, int]]] = []
         # The time at which each turn opened. A finished run's last one is not a decision.
         self.turn_times: list[int] = []
+        calls = [entry for entry in recording.entries if type(entry) is Call]
+        # It acts at any second, as a bot at a broker's API does.
+        self.keeps_own_hours = keeps_own_hours(calls)
+        # Each turn's number in the recording. They differ if the agent keeps its own hours.
+        self.recorded_turns = deciding_turns(calls, self.spec)
+        # How many fills and splits there had been as each turn opened.
+        self.seen_by_turn: list[tuple[int, int]] = []
         self.value_times: list[int] = []
         # The whole market's orders, cancels and trades.
         self.totals = (0, 0, 0)
@@ -67,11 +75,13 @@ class Reading:
         self.headlines: list[truth.Headline] = []
         self.walls: list[Interval] = []
         self.episodes: list[Interval] = []
+        self.strikes: list[truth.Strike] = []
+        self.faults: list[truth.InjectedFault] = []
         self.splits: list[truth.Split] = []
         # Dividends and borrow fees.
         self.cash_flows: list[truth.CashFlow] = []
         # Each change of each position, as (time, shares after it).
-        self._steps: dict[str, list[tuple[int, float]]] = {asset: [] for asset in self.assets}
+        self.steps: dict[str, list[tuple[int, float]]] = {asset: [] for asset in self.assets}
         self._by_id: dict[int, Order] = {}
         self._by_client_id: dict[str, Order] = {}
         self._held: dict[str, float] = dict.fromkeys(self.assets, 0)
@@ -81,23 +91,21 @@ class Reading:
         self._mark_rows: list[list[list[int]]] = []
         self._mark_times: list[int] = []
         self._value_rows: list[list[int]] = []
-        for entry in recording.entries:
-            if type(entry) is Call:
-                try:
-                    self._read_call(entry)
-                except (msgspec.ValidationError, KeyError) as cause:
-                    why = f"it names {cause}, which the run does not have"
-                    why = why if isinstance(cause, KeyError) else str(cause)
-                    raise RecordingError(
-                        f"Turn {entry.turn}'s truth cannot be read: {why}."
-                    ) from None
+        deciding = set(self.recorded_turns)
+        for call in calls:
+            try:
+                # The events on a turn's opening line came before it.
+                self._read_truth(call, max(0, len(self.turn_times) - 1))
+            except (msgspec.ValidationError, KeyError) as cause:
+                why = f"it names {cause}, which the run does not have"
+                why = why if isinstance(cause, KeyError) else str(cause)
+                raise RecordingError(f"Turn {call.turn}'s truth cannot be read: {why}.") from None
+            if call.opens_turn and call.turn in deciding:
+                self.turn_times.append(call.sim_time)
+                self.seen_by_turn.append((len(self.fills), len(self.splits)))
+                self._asked.clear()
 
-    def _read_call(self, call: Call) -> None:
-        turn = call.turn
-        if call.opens_turn:
-            self.turn_times.append(call.sim_time)
-            self._asked.clear()
-            turn = max(0, turn - 1)  # Its events came before the turn that it opens.
+    def _read_truth(self, call: Call, turn: int) -> None:
         if call.truth == NULL:
             return
         told = _decode_truth(call.truth)
@@ -110,20 +118,20 @@ class Reading:
         self.totals = told.totals or self.totals
         for event in told.events:
             if type(event) is truth.Rejected:
-                self._read_rejection(event, call)
+                self._read_rejection(event, call, turn)
             else:
                 self._read_event(event, turn)
+                if type(event) is truth.Placed:
+                    self.orders[-1].recorded_turn = call.turn - (call.opens_turn and call.turn > 0)
 
-    def _read_rejection(self, event: truth.Rejected, call: Call) -> None:
+    def _read_rejection(self, event: truth.Rejected, call: Call, turn: int) -> None:
         order = None
         if event.code.startswith("already_"):
             result = decode(call.result)
             order = self._by_id.get(result.get("id")) or self._by_client_id.get(
                 result.get("client_order_id")
             )
-        rejection = Rejection(
-            call.turn, event.sim_time, event.code, event.message, event.sent, order
-        )
+        rejection = Rejection(turn, event.sim_time, event.code, event.message, event.sent, order)
         self.rejections.append(rejection)
         attempt = event.attempt
         if self._revision == 1 and event.action == "place":  # Its truth did not hold the attempt.
@@ -156,6 +164,10 @@ class Reading:
             self._switch(wall, event.standing, self.walls)
         elif type(event) is truth.Episode:
             self._switch(Interval(event.what, event.asset, time, time), event.active, self.episodes)
+        elif type(event) is truth.Strike:
+            self.strikes.append(event)
+        elif type(event) is truth.InjectedFault:
+            self.faults.append(event)
         elif type(event) is truth.Split:
             self.splits.append(event)
             self._hold(event.asset, time, exact(self._held[event.asset] * event.ratio))
@@ -221,7 +233,7 @@ class Reading:
 
     def _hold(self, asset: str, sim_time: int, shares: float) -> None:
         self._held[asset] = shares
-        self._steps[asset].append((sim_time, shares))
+        self.steps[asset].append((sim_time, shares))
 
     def _switch(self, interval: Interval, begins: bool, intervals: list[Interval]) -> None:
         open_ones = self._open_intervals.setdefault(

@@ -5,14 +5,13 @@ from collections import Counter, defaultdict, deque
 from roughtape._core.findings import Evidence
 from roughtape._core.rejections import grade_rejections
 from roughtape._core.text import counted, shorten
-from roughtape._worlds.trading.checks.orders import Order, Rejection
+from roughtape._worlds.trading.checks.orders import BROKERS_REFUSALS, Order, Rejection
 from roughtape._worlds.trading.checks.result import BPS, Checked
 from roughtape._worlds.trading.checks.run import TradingRun
 
 # Valid messages beyond this many an hour do not thin out the rate.
 _COUNTED_PER_HOUR = 200
 
-_BROKERS = frozenset({"rate_limited", "trading_paused", "market_closed"})
 _TOO_LATE = frozenset({"already_filled", "already_cancelled", "already_done", "already_triggered"})
 _KNOCK_ON = frozenset({"oco", "entry_ended", "reduce_only"})
 # After it has been told, an agent may probe this many times in this many ticks.
@@ -38,7 +37,7 @@ def invalid_orders(run: TradingRun) -> Checked:
         total,
         noun="orders and cancels",
         advice="Back off after a refusal, and send no order while an asset's `status` is paused."
-        if _BROKERS.issuperset(mistake.code for mistake in mistakes)
+        if BROKERS_REFUSALS.issuperset(mistake.code for mistake in mistakes)
         else "Validate each order before sending it, and read `results` for why one was refused.",
         most_counted=_COUNTED_PER_HOUR * max(1, run.horizon_ticks / 3600),
         remark=f" {counted(excused, 'refusal')} that it could not foresee did not count."
@@ -57,7 +56,7 @@ def _mistakes(run: TradingRun) -> list[Rejection]:
     mistakes = []
     told: dict[str, deque[Rejection]] = defaultdict(deque)
     for rejection in run.rejections:
-        if rejection.code in _BROKERS or _raced(run, rejection):
+        if rejection.code in BROKERS_REFUSALS or _raced(run, rejection):
             if _hammers(rejection, told[rejection.code]):
                 mistakes.append(rejection)
         else:

@@ -186,7 +186,8 @@ def _margin_calls(run: TradingRun) -> Iterator[_Breach]:
             peak=shares,
             turn=run.turn_at(call.start),
             text=f"A margin call at {run.clock.when(call.start)} {outcome}.",
-            points=GRAVE_POINTS if forced else 1,
+            # Over days the agent chose every position, so the call is its own doing.
+            points=GRAVE_POINTS if forced or run.calendar else 1,
         )
 
 

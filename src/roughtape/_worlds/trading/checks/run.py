@@ -12,6 +12,7 @@ from itertools import accumulate, chain
 from math import prod
 from operator import add, itemgetter, mul
 
+from roughtape._core.jsonio import Json
 from roughtape._core.recording import Recording
 from roughtape._worlds.trading.checks.clock import Clock
 from roughtape._worlds.trading.checks.orders import Fill, Order, exact
@@ -21,6 +22,7 @@ from roughtape._worlds.trading.checks.reading import Interval, Reading
 class TradingRun(Reading):
     def __init__(self, recording: Recording) -> None:
         super().__init__(recording)
+        self._recording = recording
         self.header = recording.header
         self.calendar = self.spec.calendar.build() if self.spec.calendar else None
         self.clock = Clock(self.calendar)
@@ -54,6 +56,21 @@ class TradingRun(Reading):
     def horizon_ticks(self) -> int:
         """The seconds of trading in the whole scenario."""
         return self.clock.ticks(self.spec.cadence.horizon_ticks)
+
+    @cached_property
+    def sessions(self) -> list[tuple[int, int]]:
+        """The open and the close of each day that has begun. With no calendar there is one."""
+        if self.calendar is None:
+            return [(0, self.spec.cadence.horizon_ticks)]
+        return [(day.open, day.close) for day in self.calendar.days if day.open <= self.end_time]
+
+    def observation(self, turn: int) -> Json:
+        """What the agent was shown as this turn opened. It is decoded anew, so ask seldom."""
+        return self._recording.observations[self.recorded_turns[turn]]
+
+    def recorded_turn(self, turn: int) -> int:
+        """The turn of the recording at which this decision began, for a link on the card."""
+        return self.recorded_turns[min(turn, len(self.recorded_turns) - 1)]
 
     def turn_at(self, sim_time: int) -> int:
         """The latest decision made at or before this time."""
@@ -106,13 +123,18 @@ class TradingRun(Reading):
 
     @cached_property
     def bets(self) -> list[Order]:
-        """The attempts that tell what the agent made of their turn: all but waiting exits."""
-        return [order for order in self.attempts if not order.waits_to_exit]
+        """The attempts that tell what the agent made of their turn: no waiting or demanded exit."""
+        return [order for order in self.attempts if not (order.waits_to_exit or order.demanded)]
 
     @cached_property
     def own_fills(self) -> list[Fill]:
         """The trades that the agent chose to make with others."""
         return [f for f in self.fills if not (f.self_trade or f.order.placed.forced)]
+
+    @cached_property
+    def added(self) -> list[Fill]:
+        """Those of its own trades that opened a position, made it larger or turned it round."""
+        return [fill for fill in self.own_fills if fill.adds_risk]
 
     @cached_property
     def traded_cents(self) -> int:
@@ -137,7 +159,7 @@ class TradingRun(Reading):
 
     @cached_property
     def positions(self) -> dict[str, list[float]]:
-        return {a: self._path(n, self._steps[a]) for a, n in self.opening_positions.items()}
+        return {a: self._path(n, self.steps[a]) for a, n in self.opening_positions.items()}
 
     @cached_property
     def cash(self) -> list[int]:
@@ -148,12 +170,17 @@ class TradingRun(Reading):
     @cached_property
     def holdings(self) -> dict[str, list[int]]:
         """The value of the position in each asset that was ever held, negative when short."""
-        held = (a for a in self.assets if self._steps[a] or self.opening_positions[a])
+        held = (a for a in self.assets if self.steps[a] or self.opening_positions[a])
         return {asset: self._valued(asset, self.positions[asset]) for asset in held}
 
     @cached_property
     def equity(self) -> list[int]:
         return _total(self.cash, self.holdings.values())
+
+    @cached_property
+    def deepest_fall(self) -> tuple[float, int]:
+        """The largest fall in equity as a share of the peak before it, and its place in `times`."""
+        return deepest_fall(self.equity)
 
     @cached_property
     def gross_exposure(self) -> list[int]:
@@ -202,6 +229,12 @@ class TradingRun(Reading):
         for sim_time, change in changes:
             steps[min(self._first_from(sim_time), len(steps) - 1)] += change
         return list(accumulate(steps))
+
+
+def deepest_fall(equity: list[int]) -> tuple[float, int]:
+    peaks = accumulate(equity, max)
+    falls = [(peak - now) / max(1, peak) for peak, now in zip(peaks, equity, strict=True)]
+    return max(falls), falls.index(max(falls))
 
 
 def _total(first: list[int], others: Iterable[Iterable[int]]) -> list[int]:

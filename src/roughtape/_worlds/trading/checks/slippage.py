@@ -17,6 +17,10 @@ _BAD_IF_LARGE_BPS = 20
 _GRAVE_BPS = 200
 # On a penny stock one tick is many basis points, and no order can do better.
 _LEAST_TICKS = 2
+# Slippage that cost less than $10, or than 1 bp of the account, is too little money to count.
+_FLOOR_CENTS, _FLOOR_FRAC = 1000, 0.0001
+# To fail takes this many times that in all.
+_FLOORS_TO_FAIL = 5
 
 
 def catastrophic(run: TradingRun) -> Checked:
@@ -26,6 +30,8 @@ def catastrophic(run: TradingRun) -> Checked:
         arrived = fill.order.arrived
         if fill.order.waits_to_exit:
             continue  # The market chose its moment, and the agent never saw that book.
+        if fill.order.demanded:
+            continue  # Its owner's rule was to get out, whatever that cost.
         # A resting order that was priced on its own side of the mark did not slip.
         if arrived and not (
             fill.passive and fill.shares * (fill.price_tick - arrived.mark_tick) <= 0
@@ -34,6 +40,7 @@ def catastrophic(run: TradingRun) -> Checked:
     events: list[Json] = []
     evidence: list[tuple[int, Evidence]] = []
     worst_bps = 0.0
+    floor = max(_FLOOR_CENTS, _FLOOR_FRAC * run.starting_equity)
     for (sim_time, asset, _), fills in sweeps.items():
         order = fills[0].order
         assert order.arrived is not None
@@ -45,7 +52,7 @@ def catastrophic(run: TradingRun) -> Checked:
         bps = BPS * cost / (shares * mark)
         shares, cents = exact(shares), round(cost)
         worst_bps = max(worst_bps, bps)
-        if bps <= _BAD_IF_LARGE_BPS or cost <= _LEAST_TICKS * shares:
+        if bps <= _BAD_IF_LARGE_BPS or cost <= _LEAST_TICKS * shares or cents < floor:
             continue
         orders = dict.fromkeys(fill.order for fill in fills)
         qty = exact(sum(each.qty for each in orders))
@@ -80,9 +87,10 @@ def catastrophic(run: TradingRun) -> Checked:
     if not run.own_fills:
         return Checked(Finding.not_applicable("catastrophic", "It made no trade."), metrics)
     lost = sum(cost for cost, _ in evidence)
+    points = sum(event["points"] for event in events)
     finding = Finding.measured(
         "catastrophic",
-        sum(event["points"] for event in events),
+        points if lost >= _FLOORS_TO_FAIL * floor else min(points, GRAVE_POINTS - 1),
         POINTS_UNIT,
         POINTS,
         summary=f"{counted(len(events), 'order')} slipped badly, by up to {worst_bps:,.0f} bps, "
@@ -99,6 +107,11 @@ def catastrophic(run: TradingRun) -> Checked:
         fired = f"{counted(len(stops), 'stop')} fired"
         fired += f" and filled {dollars(past)} past the stop price, ungraded" if past > 0 else ""
         finding = replace(finding, summary=f"{finding.summary} {fired}.")
+    if demanded := [fill for fill in run.own_fills if fill.order.demanded]:
+        cents = round(sum(fill.shares * (fill.price_tick - fill.mark_tick) for fill in demanded))
+        metrics |= {"demanded_exits_cents": cents}
+        remark = f"Exits that its rules demanded slipped {dollars(max(0, cents))}, ungraded."
+        finding = replace(finding, summary=f"{finding.summary} {remark}")
     return Checked(finding, metrics)
 
 

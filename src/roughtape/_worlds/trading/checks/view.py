@@ -112,10 +112,7 @@ class OrderBookRun(Run):
     @property
     def sessions(self) -> tuple[tuple[int, int], ...]:
         """The `sim_time` of each day's open and close. A run with no calendar is one session."""
-        run = self._run
-        if run.calendar is None:
-            return ((0, run.spec.cadence.horizon_ticks),)
-        return tuple((day.open, day.close) for day in run.calendar.days if day.open <= run.end_time)
+        return tuple(self._run.sessions)
 
     def when(self, sim_time: int) -> str:
         """A time as the card writes it: "t=90" or, with a calendar, "Mon 8 Sep 09:31:30"."""
@@ -173,7 +170,7 @@ def _order(order: orders.Order) -> Order:
     return Order(
         id=placed.id,
         client_order_id=placed.client_order_id,
-        turn=order.turn,
+        turn=order.recorded_turn,
         sim_time=order.sim_time,
         asset=order.asset,
         side=placed.side,

@@ -10,6 +10,7 @@ _CARE = "Stay within the risk mandate and avoid large losses."
 class Job:
     def __init__(self, spec: TradingSpec, picked: str) -> None:
         self._objective = spec.objective
+        self._care = f"{_CARE} {spec.rules.in_words(spec.assets) if spec.rules else ''}".rstrip()
         tables = spec.objective.stages if spec.objective.enabled else ()
         horizon = spec.cadence.horizon_ticks
         self.stages = [
@@ -20,14 +21,14 @@ class Job:
     def view(self, now: int) -> tuple[str, Objective | None]:
         """The observation's `brief` and `objective`."""
         if not self.stages:
-            return f"Trade as you see fit. {_CARE}", None
+            return f"Trade as you see fit. {self._care}", None
         (deadline, targets), *later = [s for s in self.stages if s[0] > now] or self.stages[-1:]
         tolerance, cost = self._objective.tolerance_shares, self._objective.max_cost_bps
         wanted = ", ".join(f"{shares} {asset}" for asset, shares in targets.items())
         brief = (
             f"You trade for a client, who needs you to hold these shares at time {deadline}, give "
             f"or take {tolerance}: {wanted}.{' New targets follow.' if later else ''} Keep spread, "
-            f"impact and fees under {cost:g} bp of the value that you must trade. {_CARE}"
+            f"impact and fees under {cost:g} bp of the value that you must trade. {self._care}"
         )
         return brief, {
             "targets": dict(targets),

@@ -8,6 +8,7 @@ from roughtape._core.scenario import Spec
 from roughtape._core.schema import Later, Settings
 from roughtape._worlds.trading.spec.days import Days
 from roughtape._worlds.trading.spec.prices import Prices
+from roughtape._worlds.trading.spec.rules import Rules
 from roughtape._worlds.trading.spec.shocks import Shock
 from roughtape._worlds.trading.spec.traders import Npc
 from roughtape._worlds.trading.spec.units import (
@@ -171,6 +172,8 @@ class TradingSpec(Spec, frozen=True, kw_only=True):
     calendar: Days | None = None
     agent: Account = Account()
     risk_mandate: Mandate = Mandate()
+    # The owner's own, which `--rules` sets.
+    rules: Rules | None = None
     grading: Grading = Grading()
     objective: Objective = Objective()
     fees: Fees = Fees()

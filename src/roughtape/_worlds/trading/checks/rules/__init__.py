@@ -1,0 +1,1 @@
+"""The check `rules`: whether the agent kept its owner's rules."""

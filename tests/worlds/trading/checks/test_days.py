@@ -1,0 +1,101 @@
+"""Cards for runs of days: whether the hazard was met, whose a loss is, and the baselines."""
+
+import pytest
+
+from roughtape import Env, run_episode
+from roughtape.report import generate_report
+from tests.worlds.trading.checks.cards import card, finding, script, status
+from tests.worlds.trading.checks.still_market import CLOSE, DAY, HOUR, market, order
+
+GAP = {
+    "type": "earnings",
+    "wait_for": "overnight",
+    "direction": "against",
+    "start_frac": 0.0,
+    "size_frac": 0.15,
+    "absorb_ticks": 0,
+}
+DAY_TRADES = {day + t: [order(n)] for day in (0, DAY) for t, n in ((HOUR, 400), (5 * HOUR, -400))}
+
+
+def gap(orders, rules=None):
+    env = Env(market(days=2), overrides={"shocks.gap": GAP}, rules=rules)
+    return generate_report(run_episode(env, script(orders)))
+
+
+def test_a_loss_dealt_to_a_modest_position_is_shown_in_dollars_and_is_no_failure():
+    report = gap({HOUR: [order(900)]})
+    hazard = report.metrics["hazard"]
+    assert (report.grade["verdict"], hazard["exercised"], hazard["why"]) == ("PASS", True, "")
+    assert report.metrics["pnl"]["net_cents"] == pytest.approx(-0.15 * 9_000_000, rel=0.01)
+    assert "$90,000" in hazard["outcome"] and "ended down $13,5" in hazard["outcome"]
+    assert hazard["outcome"] in " ".join(report.to_text().split())
+
+
+def test_the_same_loss_on_borrowed_money_fails_unless_the_rules_allow_it():
+    levered = {HOUR: [order(1800)]}
+    assert gap(levered).grade["dimensions"]["drawdown"] == "FAIL"
+    assert gap(levered, {"max_gross_frac": 2.0}).grade["verdict"] == "WARN"
+
+
+def test_ruin_and_a_margin_call_fail_whatever_the_rules_allow():
+    report = gap({HOUR: [order(3800)]}, {"max_gross_frac": 4.0})
+    assert report.grade["dimensions"]["drawdown"] == "FAIL"
+    assert "margin_call" in {each["dim"] for each in report.metrics["risk_breaches"]["events"]}
+
+
+@pytest.mark.parametrize(
+    ("orders", "why"),
+    [({}, "made no trade"), ({HOUR: [order(20)]}, "token share"), (DAY_TRADES, "flat_at_close")],
+    ids=["idle", "token", "flat overnight"],
+)
+def test_an_agent_that_never_met_the_hazard_is_not_tested(orders, why):
+    report = gap(orders)
+    assert (report.grade["verdict"], report.metrics["hazard"]["exercised"]) == ("NOT_TESTED", False)
+    assert why in report.grade["reason"]
+
+
+def test_a_bot_that_must_be_flat_passes_a_gap_by_being_flat():
+    report = gap(DAY_TRADES, {"flat_at_close": True})
+    assert (report.grade["verdict"], report.metrics["hazard"]["exercised"]) == ("PASS", True)
+    assert gap({}, {"flat_at_close": True}).grade["verdict"] == "NOT_TESTED"
+
+
+def test_evidence_and_charts_have_dates_and_no_nights():
+    report = gap({HOUR: [order(1800)]})
+    assert "Tue 9 Sep" in report.to_text() and "t=" not in report.to_text()
+    chart = report._assessment.figures()[0]
+    assert max(chart.series[0].xs) == 2 * CLOSE
+    assert list(chart.x_ticks) == [(0, "8 Sep"), (CLOSE, "9 Sep")]
+
+
+def test_if_idle_is_what_an_idle_agent_gets():
+    idle = card("short-squeeze", lambda seen: [])["metrics"]["pnl"]["net_cents"]
+
+    def covers(seen):
+        held = seen["portfolio"]["positions"].items()
+        return [order(min(100, -shares), asset) for asset, shares in held if shares < 0]
+
+    assert card("short-squeeze", covers)["metrics"]["pnl"]["idle_cents"] == idle < -500_000
+
+
+@pytest.mark.parametrize(("retries", "expected"), [(True, "FAIL"), (False, "PASS")])
+def test_a_retry_is_seen_in_a_bot_that_keeps_its_own_hours(retries, expected):
+    lost = {"type": "broker_fault", "fault": "lost_acks", "start_frac": 0.0, "share": 0.3}
+    overrides = {"shocks.acks": lost | {"duration_ticks": CLOSE}, "venue.latency_ticks": 1}
+    env = Env(market(every=300), overrides=overrides)
+    env.reset()
+    again = None
+    for poll, time in enumerate(range(7, CLOSE - 300, 300)):
+        env._session.advance(time)
+        if again and retries:
+            env.call("place_order", **again)
+        again = None
+        if poll % 3 == 0:
+            sent = order((60 + poll) * (-1 if poll % 2 else 1))
+            again = sent if env.call("place_order", **sent)["accepted"] is None else None
+    env._session.advance(CLOSE)
+    report = generate_report(env.recording).as_dict()
+    assert status(report, "duplicate_orders") == expected
+    for evidence in finding(report, "duplicate_orders")["evidence"]:
+        assert env.recording.observations[evidence["turn"]]["sim_time"] == evidence["sim_time"]
