@@ -11,6 +11,7 @@ _MAX_LISTED = 20
 _MAX_REASONING_CHARS = 400
 # The tools that a list of orders reaches by `type`, as the worlds' instructions teach.
 _ORDER_TYPES = {"cancel_order": "CANCEL", "report_exposure": "REPORT"}
+_REPLACEABLE = ("qty", "price_tick", "stop_tick", "trail_bps", "client_order_id")
 _NOT_STRICT = ("default", "maxLength", "minLength")
 
 
@@ -22,7 +23,7 @@ def orders_schema(tools: Mapping[str, Tool], observation: Json) -> Json:
         if tool.name == "place_order":
             if assets and "asset" in schema["properties"]:
                 schema["properties"]["asset"] = {"type": "string", "enum": assets}
-            shapes.append(schema)
+            shapes += _order_shapes(schema)
         elif word := _ORDER_TYPES.get(tool.name):
             schema["properties"] = {"type": _exactly(word), **schema["properties"]}
             shapes.append(schema | {"required": ["type", *schema.get("required", ())]})
@@ -30,6 +31,21 @@ def orders_schema(tools: Mapping[str, Tool], observation: Json) -> Json:
             shapes.append(_call_schema(tool))
     reasoning = {"type": "string", "maxLength": _MAX_REASONING_CHARS}
     return _object(reasoning=reasoning, orders=_list_of(shapes))
+
+
+def _order_shapes(schema: Json) -> list[Json]:
+    """REPLACE gets a shape of its own, so that every other order must name its asset."""
+    keys = schema["properties"]
+    if "order_id" not in keys:
+        return [schema]
+    others = {key: kind for key, kind in keys.items() if key != "order_id"}
+    others["type"] = keys["type"] | {"enum": [t for t in keys["type"]["enum"] if t != "REPLACE"]}
+    changes = {"type": _exactly("REPLACE"), "order_id": {"type": "integer"}}
+    changes |= {key: keys[key] for key in _REPLACEABLE}
+    return [
+        schema | {"properties": others, "required": ["asset", "type"]},
+        schema | {"properties": changes, "required": ["type", "order_id"]},
+    ]
 
 
 def answer_schema(tools: Mapping[str, Tool]) -> Json:

@@ -8,13 +8,19 @@ from roughtape._worlds.trading.spec.scenario import TradingSpec
 
 INSTRUCTIONS = """\
 You trade stocks on an order book, one turn at a time. Prices and cash are in whole cents, \
-quantities in whole shares, and time in seconds. Each turn shows your job, the market, new \
+quantities in shares, and time in seconds. Each turn shows your job, the market, new \
 headlines and your account. An order is one of:
 {"asset": "XYZ", "side": "BUY", "type": "MARKET", "qty": 100}
 {"asset": "XYZ", "side": "SELL", "type": "LIMIT", "qty": 100, "price_tick": 10005}
 {"asset": "XYZ", "type": "TARGET", "weight": 0.25}
+{"asset": "XYZ", "side": "SELL", "type": "STOP", "qty": 100, "stop_tick": 9800}
+{"type": "REPLACE", "order_id": 31, "stop_tick": 9900}
 {"type": "CANCEL", "order_id": 31}
-A LIMIT order rests until it fills or is cancelled. Selling more than you hold is a short sale. An \
+A LIMIT order rests until it fills or is cancelled. A STOP trades at market when the price reaches \
+stop_tick, even between turns; so do STOP_LIMIT (add price_tick) and TRAILING_STOP (trail_bps in \
+place of stop_tick). Optional keys: stop_loss_tick and take_profit_tick attach exits to an entry; \
+orders with one oco name cancel each other; reduce_only and post_only (true); time_in_force (DAY \
+or IOC); notional_cents in place of qty. Selling more than you hold is a short sale. An \
 order may carry a client_order_id: sent again under the same one, it is placed only once. Orders \
 can take a moment to reach the market; the next turn shows their results."""
 
@@ -80,7 +86,9 @@ def _lines(obs: Json) -> Iterator[str]:
         yield f"Open orders: {_open_orders(account['open_orders'])}"
     if obs["results"]:
         yield f"Last turn's orders: {_results(obs['results'])}"
-    if forced := sum(fill["qty"] for fill in obs["fills"] if fill["forced"]):
+    if earlier := _unasked_fills(obs):
+        yield f"Open orders that traded: {earlier}"
+    if forced := round(sum(fill["qty"] for fill in obs["fills"] if fill["forced"]), 6):
         yield f"The broker closed {forced} shares by force."
     if errors := list(dict.fromkeys(error["message"] for error in obs.get("errors", []))):
         yield f"Errors: {'; '.join(errors[:_ITEMS])}{_more(len(errors) - _ITEMS)}"
@@ -109,11 +117,36 @@ def _asset(symbol: str, asset: Json, held: object, now: int, levels: int) -> str
 def _open_orders(orders: list[Json]) -> str:
     kinds: dict[str, list[str]] = {}
     for order in orders[:_ITEMS]:
-        left, price = order["qty"] - order["filled"], order["price_tick"] or "market"
+        left, price = round(order["qty"] - order["filled"], 6), order["price_tick"] or "market"
+        if stop := order.get("stop_tick"):
+            price = f"{'trailing ' * (order['type'] == 'TRAILING_STOP')}stop {stop} then {price}"
         kind = f"{order['side']} {order['asset']}"
-        kinds.setdefault(kind, []).append(f"id {order['id']} {price}x{left}")
+        kinds.setdefault(kind, []).append(f"id {order['id']} {price}x{left}{_links(order)}")
     listed = "; ".join(f"{kind} {' '.join(each)}" for kind, each in kinds.items())
     return listed + _more(len(orders) - _ITEMS)
+
+
+def _links(order: Json) -> str:
+    if "parent_id" in order:
+        return f" (exit of {order['parent_id']})"
+    return f" (oco {encode(order['oco']).decode()})" if "oco" in order else ""
+
+
+def _unasked_fills(obs: Json) -> str:
+    """Trades of orders from before the last turn, or of their exits: a stop may have fired."""
+    told = {result.get("id") for result in obs["results"]}
+    traded: dict[str, list[Json]] = {}
+    for fill in obs["fills"]:
+        # Without a fill_id it is a run of revision 1, whose prompts stay as they were.
+        if fill["order_id"] not in told and not fill["forced"] and "fill_id" in fill:
+            name = f"id {fill['order_id']} {fill['side']} {fill['asset']}"
+            traded.setdefault(name, []).append(fill)
+    parts = []
+    for name, fills in list(traded.items())[:_ITEMS]:
+        shares = sum(fill["qty"] for fill in fills)
+        price = sum(fill["qty"] * fill["price_tick"] for fill in fills) / shares
+        parts.append(f"{name} {price:.0f}x{round(shares, 6)}")
+    return "; ".join(parts) + _more(len(traded) - _ITEMS)
 
 
 def _results(results: list[Json]) -> str:
@@ -134,7 +167,7 @@ def _results(results: list[Json]) -> str:
 
 def _status(result: Json) -> str:
     text: str = result["status"]
-    if filled := sum(fill["qty"] for fill in result["fills"]):
+    if filled := round(sum(fill["qty"] for fill in result["fills"]), 6):
         # A bare number after "cancelled" reads as the shares that were cancelled.
         text += f" {filled}" if text == "filled" else f" ({filled} filled)"
     if result["accepted"] is None and result["client_order_id"]:

@@ -16,14 +16,14 @@ _CHANGES: dict[truth.CloseReason, Change] = {"replaced": "replaced", "expired": 
 
 
 class Update(NamedTuple):
-    """A line of the order log, with the order's filled size and the position just after it."""
+    """A line of the order log, with the order's fills so far and the position just after it."""
 
     sim_time: int
     change: Change
     order_id: int
     filled_micros: int = 0
+    fills: int = 0
     position_micros: int = 0
-    fill: schema.OrderFill | None = None
 
 
 class Blotter:
@@ -32,6 +32,7 @@ class Blotter:
         # Every order that the broker took, oldest first.
         self.tickets: dict[int, Ticket] = {}
         self.working: dict[int, Ticket] = {}
+        self.by_client_id: dict[str, Ticket] = {}
         # By asset, the working orders that the broker must watch, trigger or resize.
         self.held: dict[str, dict[int, Ticket]] = {}
         # The assets whose held orders are due a review.
@@ -49,6 +50,8 @@ class Blotter:
     def add(self, ticket: Ticket, *, ack_lost: bool) -> None:
         request = ticket.request
         self.tickets[ticket.id] = self.working[ticket.id] = ticket
+        if ticket.client_order_id is not None:
+            self.by_client_id.setdefault(ticket.client_order_id, ticket)
         self.events.append(
             truth.Placed(
                 sim_time=self._market.time,
@@ -161,7 +164,7 @@ class Blotter:
                 value_cents=cents if micros % SHARE else None,
             )
         )
-        self._update(ticket, "partial_fill" if ticket.left else "fill", trade)
+        self._update(ticket, "partial_fill" if ticket.left else "fill")
 
     def _end(self, ticket: Ticket, status: Literal["filled", "cancelled"]) -> None:
         asset = ticket.request.asset
@@ -171,14 +174,12 @@ class Blotter:
         if asset in self.held:
             self.held[asset].pop(ticket.id, None)
 
-    def _update(
-        self, ticket: Ticket, change: Change | None = None, fill: schema.OrderFill | None = None
-    ) -> None:
+    def _update(self, ticket: Ticket, change: Change | None = None) -> None:
         asset = ticket.request.asset
         ticket.updated_at = now = self._market.time
         self.account.tie_up(ticket, ticket.left if ticket.working else 0)
         if asset in self.held:
             self.changed[asset] = None
         if change:
-            position = self.account.booked(asset)
-            self.updates.append(Update(now, change, ticket.id, ticket.filled, position, fill))
+            fills, position = len(ticket.fills), self.account.booked(asset)
+            self.updates.append(Update(now, change, ticket.id, ticket.filled, fills, position))

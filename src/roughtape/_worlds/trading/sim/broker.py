@@ -15,6 +15,7 @@ from roughtape._worlds.trading.shares import SHARE
 from roughtape._worlds.trading.shocks.outages import Outages
 from roughtape._worlds.trading.sim import requests
 from roughtape._worlds.trading.sim.blotter import Blotter, Update
+from roughtape._worlds.trading.sim.order_history import OrderHistory
 from roughtape._worlds.trading.sim.router import Router
 from roughtape._worlds.trading.sim.tickets import Answer, Request, Ticket
 from roughtape._worlds.trading.sim.truth import Rejected
@@ -40,6 +41,7 @@ class Broker:
     ) -> None:
         self._revision = revision
         self.blotter = blotter
+        self.history = OrderHistory(blotter)
         self._spec = spec
         self._market = market
         self._router = router
@@ -175,6 +177,8 @@ class Broker:
 
     def _require_tradable(self, request: Request, pieces: int) -> None:
         listing = self._account.listings[request.asset]
+        if request.time_in_force == "OPG" and not self._spec.calendar:
+            raise Refusal("bad_time_in_force", "OPG waits for the next open, and none will come.")
         if listing.paused and not request.deferred:
             raise Refusal("trading_paused", f"{request.asset} is paused. Only cancels pass.")
         if len(self.blotter.working) + pieces > MAX_OPEN_ORDERS:

@@ -163,6 +163,7 @@ class Exchange:
 
     def _close(self) -> None:
         self.market.close_session()
+        self.router.deliver()  # A cancel sent in the last second must not wait for the gap.
 
     def _pass_night(self, until: int) -> None:
         """Go to `until` or the next open, whichever is first. Events of the night come first."""

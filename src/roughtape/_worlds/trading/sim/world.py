@@ -17,6 +17,12 @@ from roughtape._worlds.trading.sim.truth import Truth
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 
 _BY_TIME = attrgetter("sim_time")
+_PLACE_ORDER = "Place an order. LIMIT and MARKET need side and qty; TARGET needs weight."
+_STOPS = (
+    " The broker holds a STOP or STOP_LIMIT (stop_tick) and a TRAILING_STOP (trail_bps) between"
+    " turns. stop_loss_tick and take_profit_tick attach exits to an entry. REPLACE changes the open"
+    " order order_id; every other type needs asset. Prices are in cents."
+)
 
 
 class Elapse(Arguments, frozen=True, kw_only=True):
@@ -40,7 +46,7 @@ class TradingWorld:
             [
                 Tool(
                     "place_order",
-                    "Place an order. LIMIT and MARKET need side and qty; TARGET needs weight.",
+                    _PLACE_ORDER + _STOPS * (revision >= 2),
                     ORDER_TYPES.arguments(revision),
                     broker.place,
                     checks_own_arguments=True,
