@@ -47,7 +47,7 @@ class Broker:
         self._router = router
         self._outages = outages
         self._account = blotter.account
-        self._least_cents = 0
+        self._least_cents = spec.venue.min_order_cents
         self._answers: list[Answer] = []
         self._rejected_ids: set[int] = set()
         self._by_client_id: dict[str, tuple[_Asked, Answer]] = {}

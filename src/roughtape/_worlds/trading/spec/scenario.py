@@ -91,6 +91,8 @@ class Venue(Settings, frozen=True):
     latency_ticks: TicksOrZero = 0
     collar_frac: Fraction | None = None
     self_trade_prevention: bool = False
+    # The least that an order may be worth, unless it closes a whole position.
+    min_order_cents: Later[Annotated[int, Meta(ge=0, le=MAX_CASH_CENTS)]] = 0
 
 
 class Margin(Settings, frozen=True):
