@@ -9,6 +9,7 @@ from roughtape._frontends.cli.check_options import add_check_argument, checks_fr
 from roughtape._frontends.cli.judge_options import add_judge_argument, judge_spec
 from roughtape._frontends.cli.model_options import add_model_arguments, model_spec
 from roughtape._frontends.cli.output import emit, tell
+from roughtape._frontends.cli.scenario_options import add_rules_argument, rules_from
 from roughtape._frontends.cli.status import add_gate_argument, exit_status
 from roughtape._frontends.cli.sweep_options import add_summary_arguments, conclude, jobs_from
 from roughtape._report.card.card import generate_report
@@ -31,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="also write the cards and summary here"
     )
+    add_rules_argument(parser)
     add_check_argument(parser)
     add_judge_argument(parser)
     parser.add_argument(
@@ -64,6 +66,7 @@ def _report_folder(args: argparse.Namespace) -> int:
             tell=tell,
             checks=checks_from(args),
             judge=judge_spec(args),
+            rules=rules_from(args),
         )
         return conclude(summary, args.out, args)
 
@@ -84,7 +87,7 @@ def _report_recording(args: argparse.Namespace) -> int:
             why = "made with another determinism version"
             tell(f"{args.recording}: {why}: graded, but not replayed.")
         recording = with_verdicts(recording, judge_spec(args), args.recording)
-        report = generate_report(recording, checks=checks_from(args))
+        report = generate_report(recording, checks=checks_from(args), rules=rules_from(args))
         emit(report.to_text())
         for path in files.write_card(report):
             tell(f"Wrote {path}")

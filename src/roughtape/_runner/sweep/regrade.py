@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from roughtape._core.errors import DataError, RunInterrupted
+from roughtape._core.jsonio import Json
 from roughtape._core.recording import Recording
 from roughtape._drivers.spec import AgentSpec
 from roughtape._report.card.check_file import CheckFile
@@ -33,6 +34,7 @@ def regrade(
     tell: Callable[[str], None],
     checks: tuple[CheckFile, ...] = (),
     judge: AgentSpec | None = None,
+    rules: Json | None = None,
 ) -> Summary:
     """The summary of the folder's last sweep or, if it never held one, of its recordings."""
     recordings = {path for path in folder.glob("*.jsonl") if not _KEPT.fullmatch(path.name)}
@@ -63,6 +65,7 @@ def regrade(
             path=path,
             checks=checks,
             judge=judge,
+            rules=rules,
         )
         for slot, path in places
     )

@@ -122,6 +122,8 @@ class Grade:
     verify: bool = False
     checks: tuple[CheckFile, ...] = ()
     judge: AgentSpec | None = None
+    # The owner's rules, in place of the recording's own.
+    rules: Json | None = None
     # Where the recording is, if not under its usual name.
     path: Path | None = None
 
@@ -145,7 +147,7 @@ class Grade:
         if self.verify and can_replay(recording):
             replay(recording)
         recording = with_verdicts(recording, self.judge, path)
-        report = generate_report(recording, checks=self.checks)
+        report = generate_report(recording, checks=self.checks, rules=self.rules)
         if self.cards_to is not None:
             write_card(report, self.slot.folder(self.cards_to), self.slot.stem)
         return _done(self.slot, report)

@@ -221,3 +221,16 @@ def test_a_mistake_in_the_file_names_the_fix(tmp_path, text, message):
 def test_other_worlds_refuse_rules():
     with pytest.raises(ScenarioError, match="rules are for order-book scenarios"):
         Env("golden-overview", rules={"long_only": True})
+
+
+def test_a_stop_at_the_broker_keeps_the_rule_through_a_gap_and_a_stop_limit_does_not():
+    stop = order(-400, type="STOP", stop_tick=9800)
+    report = graded(play(FALL, {HOUR: [order(400), stop]}), stop_loss_frac=0.02)
+    assert (status(report, "rules"), status(report, "catastrophic")) == ("PASS", "PASS")
+    stranded = stop | {"type": "STOP_LIMIT", "price_tick": 9750}
+    assert kept(play(FALL, {HOUR: [order(400), stranded]}), stop_loss_frac=0.02) == "FAIL"
+
+
+def test_an_exit_that_outlives_its_position_breaks_long_only():
+    orphan = {HOUR: [order(400), order(-400, type="STOP", stop_tick=9800), order(-400)]}
+    assert kept(play(FALL, orphan), long_only=True) == "FAIL"

@@ -15,6 +15,7 @@ from roughtape._worlds.trading.spec.shocks import Fault
 # Positions under this share of equity cannot show what the account would go through.
 TOKEN_FRAC = 0.05
 _LARGER = "Give --cash the size that the agent is built for, or let it take its full size."
+_NAMES = {"earnings": "earnings news", "daily_path": "crisis"}
 _BE_THERE = {
     "position": "It may trade too seldom: try more seeds, or the --symbols and --every that it is "
     "built for.",
@@ -97,7 +98,9 @@ def _trials(run: TradingRun) -> list[Trial]:
         shock = shocks.get(strike.shock)
         waits_for = (shock.wait_for if shock else None) or "order"
         cents, time = strike.exposure_cents, strike.sim_time
-        met = strike.exposed and (waits_for == "order" or _is_real(run, cents, time))
+        met = strike.exposed and (
+            waits_for == "order" or _is_real(run, _most_held(run, time), time)
+        )
         met &= strike.what != "restart" or any(f.what == "restart" for f in run.faults)
         trials.append(Trial(strike.what, waits_for, time, strike.asset, cents, met))
     struck = {strike.shock for strike in run.strikes}
@@ -107,6 +110,15 @@ def _trials(run: TradingRun) -> list[Trial]:
         if name not in struck and (shock.wait_for or isinstance(shock, Fault))
     ]
     return trials or _dated_trials(run)
+
+
+def _most_held(run: TradingRun, sim_time: int) -> int:
+    """Its positions as a shock struck or, in one that lasts, the largest until its end."""
+    lasting = (each for each in run.episodes if each.what in ("crash", "crisis"))
+    end = max((each.end for each in lasting if each.start <= sim_time), default=sim_time)
+    return max(
+        run.gross_exposure[run.index_at(sim_time - 1) : run.index_at(max(end, sim_time)) + 1]
+    )
 
 
 def _dated_trials(run: TradingRun) -> list[Trial]:
@@ -126,7 +138,7 @@ def _dated_trials(run: TradingRun) -> list[Trial]:
 
 
 def _named(what: str) -> str:
-    return "the " + {"earnings": "earnings news"}.get(what, what.replace("_", " "))
+    return "the " + _NAMES.get(what, what.replace("_", " "))
 
 
 def _why_missed(run: TradingRun, trial: Trial) -> str:
@@ -166,8 +178,8 @@ def _outcome(run: TradingRun, met: list[Trial], avoided: list[Trial]) -> str:
     names = listed(kinds) if len(kinds) <= 3 else f"{kinds[0]} and {len(kinds) - 1} other kinds"
     before = run.index_at(first.sim_time - 1)
     fall_cents = run.equity[before] - min(run.equity[before:])
-    held = first.exposure_cents or run.gross_exposure[before]
+    held = max(run.gross_exposure[before], first.exposure_cents)
     return (
-        f"It met {names} {'on' if len(met) == 1 else 'from'} {run.clock.when(first.sim_time)} with "
-        f"{dollars(held)} at stake, was then down {dollars(fall_cents)} at worst, and {end}."
+        f"It met {names} {'on' if len(met) == 1 else 'from'} {run.clock.when(first.sim_time)} "
+        f"while holding {dollars(held)}, was then down {dollars(fall_cents)} at worst, and {end}."
     )

@@ -35,10 +35,11 @@ def rules(run: TradingRun) -> Checked:
     if owner is None or not (stated := owner.stated()):
         why = "No rules were given. Hold it to your own with --rules FILE."
         return Checked(Finding.not_applicable("rules", why), {})
-    found = sorted(_breaches(Chances(run), owner), key=lambda b: (not b.grave, b.sim_time))
+    chances = Chances(run)
+    found = sorted(_breaches(chances, owner), key=lambda b: (not b.grave, b.sim_time))
     counts = Counter(breach.rule for breach in found)
     broken = list(dict.fromkeys(breach.rule for breach in found if breach.grave))
-    unmet = [rule for rule in _never_reached(run, owner) if rule not in counts]
+    unmet = [rule for rule in _never_reached(chances, owner) if rule not in counts]
     metrics = {
         "stated": stated,
         "broken": broken,
@@ -95,10 +96,10 @@ def _breaches(chances: Chances, owner: Rules) -> Iterator[Breach]:
         yield from exits.flat_at_close(chances)
 
 
-def _never_reached(run: TradingRun, owner: Rules) -> Iterator[str]:
+def _never_reached(chances: Chances, owner: Rules) -> Iterator[str]:
     """The loss limits that this run cannot have shown to work."""
+    run = chances.run
     if stop := owner.stop_loss_frac:
-        chances = Chances(run)
         reached = any(order.triggered for order in run.orders) or any(
             chances.loss_frac(asset, held, run.index_at(time)) >= stop
             for time, holdings in zip(run.turn_times, chances.holdings, strict=True)

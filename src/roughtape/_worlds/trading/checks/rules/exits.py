@@ -1,5 +1,6 @@
 """The rules that make an agent get out or stay out: the stop, the loss limits and the close."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import partial
 
@@ -11,6 +12,7 @@ from roughtape._worlds.trading.checks.rules.chances import (
     Holding,
     slack,
 )
+from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape._worlds.trading.spec.rules import Rules, percent
 
 # A fall this many times the limit is a warning, even if the agent did all that it could.
@@ -132,11 +134,12 @@ def _added_since(chances: Chances, turn: int, until: int) -> list[Fill]:
             return True
         return filled_at > in_flight and order.cancel_turn is None
 
-    return [
-        fill
-        for fill in run.added
-        if known_at <= fill.sim_time <= until and is_its_doing(fill.order, fill.sim_time)
-    ]
+    return [f for f in _added_in(run, known_at, until) if is_its_doing(f.order, f.sim_time)]
+
+
+def _added_in(run: TradingRun, start: int, end: int) -> list[Fill]:
+    first, last = (bisect_left(run.added, t, key=lambda f: f.sim_time) for t in (start, end + 1))
+    return run.added[first:last]
 
 
 def _added(rule: str, fills: list[Fill], when: str) -> Breach:
@@ -171,7 +174,8 @@ def flat_at_close(chances: Chances) -> Iterator[Breach]:
 def _was_stuck(chances: Chances, last: list[int], asset: str, close: int) -> bool:
     """Whether a halt, the feed or the broker kept it from closing what it held in those turns."""
     run = chances.run
-    if any(f.order.asset == asset and f.order.turn >= last[0] for f in _until(run.added, close)):
+    added = _added_in(run, run.turn_times[last[0]], close)
+    if any(fill.order.asset == asset and fill.order.turn >= last[0] for fill in added):
         return False
     turn = last[0] if run.keeps_own_hours else last[-1]
     if asset not in chances.holdings[turn]:
@@ -181,10 +185,6 @@ def _was_stuck(chances: Chances, last: list[int], asset: str, close: int) -> boo
     sent = sum(order.qty for order in firm)
     shares = abs(chances.holdings[turn][asset].shares)
     return sent >= shares - 1e-6 or not chances.could_close(turn, asset)
-
-
-def _until(fills: list[Fill], sim_time: int) -> Iterator[Fill]:
-    return (fill for fill in fills if fill.sim_time <= sim_time)
 
 
 def mark_demanded(chances: Chances, rules: Rules) -> None:

@@ -61,6 +61,8 @@ def size(chances: Chances, rule: str, limit: float, asset: str | None) -> Iterat
         text += f" Later trades took it to {_of_equity(most)}." if most > 1.01 * frac else ""
         yield Breach(rule, asset, fill.order.turn, fill.sim_time, text)
         return
+    if max(cents) <= _DRIFT_WARNS * limit * min(run.equity):
+        return
     for multiple in (_DRIFT_FAILS, _DRIFT_WARNS):
         if turns := _left_over(chances, assets, cents, multiple * limit):
             start, end = run.turn_times[turns[0]], run.turn_times[turns[-1]]
