@@ -1,14 +1,14 @@
 """The tool `get_bars`."""
 
 from collections.abc import Callable, Collection
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta
 
 from roughtape._core.errors import suggest
 from roughtape._core.jsonio import Json
 from roughtape._core.text import shorten
-from roughtape._core.tools import Arguments, Refusal, Tool
+from roughtape._core.tools import BAD_ARGUMENTS, Arguments, Refusal, Tool
 from roughtape._worlds.trading.calendar import DAY_TICKS
 from roughtape._worlds.trading.history.history import History, shown
 
@@ -23,7 +23,7 @@ _DESCRIPTION = (
 
 class GetBars(Arguments, frozen=True, kw_only=True):
     asset: str
-    timeframe: Literal["1Min", "5Min", "15Min", "1Hour", "1Day"]
+    timeframe: Annotated[str, Meta(extra_json_schema={"enum": list(TIMEFRAMES)})]
     limit: Annotated[int, Meta(ge=1, description=f"At most {MAX_BARS} are given.")] = 100
     start: Annotated[int, Meta(description="The earliest sim_time.")] | None = None
     end: Annotated[int, Meta(description="The latest sim_time.")] | None = None
@@ -37,6 +37,9 @@ def bars_tool(history: History, assets: Collection[str], now: Callable[[], int])
         if asked.asset not in assets:
             name = shorten(asked.asset)
             raise Refusal("unknown_asset", f'There is no asset "{name}".{suggest(name, assets)}')
+        if asked.timeframe not in TIMEFRAMES:
+            given, known = shorten(asked.timeframe), ", ".join(TIMEFRAMES)
+            raise Refusal(BAD_ARGUMENTS, f'There is no timeframe "{given}". Use one of {known}.')
         bars = history.bars(
             asked.asset,
             TIMEFRAMES[asked.timeframe],
