@@ -2,15 +2,17 @@
 
 import warnings
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, timedelta
 from itertools import pairwise
 from math import fsum, sqrt
 from pathlib import Path
+from statistics import median_high
 
 from msgspec.structs import replace
 
 from roughtape._core.errors import DataError, ScenarioError
 from roughtape._core.jsonio import Json
+from roughtape._core.schema import convert
 from roughtape._core.text import shorten
 from roughtape._engine.arith import ln
 from roughtape._tables.price_files import find_series
@@ -19,7 +21,7 @@ from roughtape._worlds.trading.calendar import SESSION_TICKS, Calendar
 from roughtape._worlds.trading.history.past import DAILY_VOLUME, PAST_DAYS
 from roughtape._worlds.trading.history.sessions import Session, merged, sessions_of
 from roughtape._worlds.trading.holidays import is_trading_date
-from roughtape._worlds.trading.spec.days import MAX_DAYS
+from roughtape._worlds.trading.spec.days import MAX_DAYS, Days
 from roughtape._worlds.trading.spec.fit import with_symbols
 from roughtape._worlds.trading.spec.prices import MAX_CENTS, Row, session_minutes, write_rows
 from roughtape._worlds.trading.spec.scenario import MAX_ASSETS, TradingSpec
@@ -28,6 +30,7 @@ from roughtape._worlds.trading.spec.scenario import MAX_ASSETS, TradingSpec
 WHOLE_FILE_DAYS = 60
 # Further back than this, a file's short bars are kept as one a day.
 _DETAILED_DAYS = 30
+_LONGEST_CLOSURE = timedelta(days=7)
 _MAX_MISSING_FRAC = 0.25
 # Below this, a cent is too coarse a step for the book.
 _LEAST_CENTS = 100
@@ -39,15 +42,20 @@ _SESSION_VARIANCE_FRAC = 0.6
 Sessions = dict[date, Session]
 
 
-def with_prices(data: Json, spec: TradingSpec, files: Source, source: str) -> Json:
+def with_prices(data: Json, reading: Json, source: str) -> Json:
+    """`reading` holds the keys of `Source`, and `data` all the others."""
+    spec = convert(data, TradingSpec, source)
+    if "data" not in reading:
+        hint = " For tickers of your own, use --symbols." * ("symbols" in reading)
+        raise ScenarioError(f"{source}: {next(iter(reading))} needs data, a price file.{hint}")
+    files = convert(reading, Source, source)
     if spec.calendar is None:
         raise ScenarioError(
             f"{source}: data needs a scenario of days, and this one has no [calendar]. "
             "Use ordinary-week."
         )
     place, found = _read(files, Path(source).parent)
-    asked = spec.calendar.start if "start" in data["calendar"] else None
-    days = _traded_days(found, files, asked, spec.calendar.days, place)
+    days = _traded_days(found, files, spec.calendar, place)
     earliest = Calendar(days[0], 1).past(PAST_DAYS)[0].date
     prices, values = {}, {}
     for symbol, sessions in found.items():
@@ -62,7 +70,7 @@ def with_prices(data: Json, spec: TradingSpec, files: Source, source: str) -> Js
     return data | {
         "name": name,
         "description": f"The prices of {shorten(', '.join(found), 200)}, {days[0]} to {days[-1]}.",
-        "calendar": data["calendar"] | {"start": days[0].isoformat(), "days": len(days)},
+        "calendar": data["calendar"] | {"start": days[0].isoformat(), "days": len(days), "min_turns": 0},
         "fundamental": values,
         "initial_book": common,
         "prices": prices,
@@ -75,19 +83,22 @@ def _read(files: Source, beside: Path) -> tuple[str, dict[str, Sessions]]:
         place, found = find_series(replace(files, symbols=None), beside, 10**6)
         if len(found) == 1:
             (parts,), (symbol,) = found.values(), files.symbols
-            return place, {symbol: sessions_of(symbol, parts, place)}
+            return place, {symbol.upper()[:32]: sessions_of(symbol, parts, place)}
     place, found = find_series(files, beside, MAX_ASSETS)
-    return place, {s[:32]: sessions_of(s, parts, place) for s, parts in found.items()}
+    return place, {s.upper()[:32]: sessions_of(s, parts, place) for s, parts in found.items()}
 
 
 def _traded_days(
-    found: dict[str, Sessions], files: Source, asked: date | None, count: int, place: str
+    found: dict[str, Sessions], files: Source, calendar: Days, place: str
 ) -> list[date]:
     first, last = max(map(min, found.values())), min(map(max, found.values()))
     spans = "; ".join(f"{s} from {min(own)} to {max(own)}" for s, own in list(found.items())[:8])
     start, end = _date(files.start, "start"), _date(files.end, "end")
-    if not (start or end) and asked and first <= asked <= last:
-        start = asked
+    usual, count = Days(), calendar.days
+    if not (start or end) and calendar.start != usual.start:
+        start = calendar.start
+    if start and not end and start < first - _LONGEST_CLOSURE:
+        raise DataError(f"{place}: the run starts on {start}, before the prices do ({spans}).")
     ordinals = range(max(first, start or first).toordinal(), min(last, end or last).toordinal() + 1)
     days = list(filter(is_trading_date, map(date.fromordinal, ordinals)))
     if not days:
@@ -97,17 +108,20 @@ def _traded_days(
         )
     if start and not end:
         days = days[:count]
-    elif not start and (end or len(days) > WHOLE_FILE_DAYS):
+    elif not start and (end or len(days) > WHOLE_FILE_DAYS or count != usual.days):
         days = days[-count:]
     if len(days) > MAX_DAYS:
         raise DataError(
             f"{place}: start and end span {len(days):,} trading days, and the limit is {MAX_DAYS}."
         )
+    # A scenario's first and last days must have prices, whatever is missing between them.
+    whole = [day for day in days if all(day in sessions for sessions in found.values())]
+    days = [day for day in days if not whole or whole[0] <= day <= whole[-1]]
     for symbol, sessions in found.items():
         missing = [day for day in days if day not in sessions]
         if missing:
             what = f"{place}: {symbol} has no prices on {len(missing)} of the {len(days)} days"
-            if len(missing) > max(1, _MAX_MISSING_FRAC * len(days)):
+            if not whole or len(missing) > max(1, _MAX_MISSING_FRAC * len(days)):
                 raise DataError(f"{what}, such as {missing[0]}. Give daily or shorter bars.")
             warnings.warn(f"{what}, such as {missing[0]}. It stays level then.", stacklevel=2)
     return days
@@ -133,11 +147,9 @@ def _in_cents(
     symbol: str, sessions: Sessions, days: list[date], place: str
 ) -> dict[date, list[Row]]:
     """Volumes are scaled to the book's own, so that the run goes on from the past."""
-    if not sessions:
-        raise DataError(f"{place}: {symbol} has no prices in the five years to {days[-1]}.")
     scale = _price_scale(symbol, sessions, days[0], place)
-    totals = [sum(bar[2].volume for bar in bars) for bars in sessions.values()]
-    usual = sorted(totals[-120:])[len(totals[-120:]) // 2]
+    known = [bars for day, bars in sessions.items() if day < days[0]] or [sessions[days[0]]]
+    usual = median_high(fsum(bar[2].volume for bar in bars) for bars in known[-120:])
     rows: dict[date, list[Row]] = {}
     before = 0
 
@@ -171,7 +183,7 @@ def _in_cents(
 
 def _price_scale(symbol: str, sessions: Sessions, start: date, place: str) -> float:
     """Cents for each unit of the file's prices: 100, unless the book cannot hold them."""
-    traded = [bars for day, bars in sessions.items() if day >= start] or list(sessions.values())
+    traded = [bars for day, bars in sessions.items() if day >= start]
     closes = [quote.close for bars in traded for *_, quote in bars]
     scale = 100.0
     while closes[0] * scale < _LEAST_CENTS:
@@ -189,7 +201,7 @@ def _price_scale(symbol: str, sessions: Sessions, start: date, place: str) -> fl
 
 def _opening_value(rows: dict[date, list[Row]], start: date) -> Json:
     closes = [each[-1].close for day, each in rows.items() if day < start]
-    price = closes[-1] if closes and start not in rows else rows[max(start, min(rows))][0].open
+    price = rows[start][0].open
     moves = list(_log_returns(closes[-_VOLATILITY_DAYS.stop :]))
     if len(moves) not in _VOLATILITY_DAYS or not any(moves):
         return {"mu": price}

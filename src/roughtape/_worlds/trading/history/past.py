@@ -17,7 +17,7 @@ from roughtape._engine.minutes import MINUTE, Bridge
 from roughtape._engine.streams import Stream
 from roughtape._engine.trading_day import curves
 from roughtape._worlds.trading.calendar import DAY_TICKS, SESSION_TICKS, Calendar, TradingDay
-from roughtape._worlds.trading.spec.prices import read_rows
+from roughtape._worlds.trading.spec.prices import Row, read_rows
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 from roughtape._worlds.trading.spec.sizes import size_scale
 
@@ -116,11 +116,14 @@ class Past:
         bridge.draw(session.open, 0, (session.close - session.open) // MINUTE, bar, day.sigma)
         return bridge.tape
 
+    def given_rows(self, asset: str, session: TradingDay) -> list[Row]:
+        return read_rows(self._spec.prices[asset].get(session.date.isoformat(), ""))
+
     def given_minutes(self, asset: str, session: TradingDay) -> list[int]:
         """A tape that merges into the user's rows for that day, if there are any."""
         bridge, usual = self._bridge(asset, session), session_sigma(self._spec, asset)
         scale = size_scale(self._spec, asset)
-        for row in read_rows(self._spec.prices[asset].get(session.date.isoformat(), "")):
+        for row in self.given_rows(asset, session):
             if row.high:
                 sigma = ln(row.high / row.low) / _RANGE_SIGMAS
             else:

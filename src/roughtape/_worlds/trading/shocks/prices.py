@@ -9,7 +9,8 @@ from roughtape._engine.listing import Listing
 from roughtape._engine.random_walk import RandomWalk
 from roughtape._worlds.trading.shocks import headlines
 from roughtape._worlds.trading.shocks.draws import Draws
-from roughtape._worlds.trading.shocks.schedule import Schedule, Span
+from roughtape._worlds.trading.shocks.price_file import PriceFile
+from roughtape._worlds.trading.shocks.schedule import Span
 from roughtape._worlds.trading.spec import shocks
 from roughtape._worlds.trading.spec.units import EVERY
 
@@ -23,7 +24,7 @@ _LURCH_NOISE = 1.7
 _MAX_LEVERAGE = 4.5
 
 
-class PriceShocks(Schedule):
+class PriceShocks(PriceFile):
     def _plan_crash(self, shock: shocks.Crash, draws: Draws, own: str) -> Span:
         start, fall = self._start(draws, shock.start_frac), ln(1 - draws.number(shock.size_frac))
         regained = -fall * draws.number(shock.recovery_frac)
