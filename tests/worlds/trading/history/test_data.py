@@ -41,7 +41,11 @@ def test_earlier_rows_are_the_past_and_the_rest_is_traded(daily):
     seen = env.reset()
     assert (seen["session"]["date"], seen["assets"]["XYZ"]["mark_tick"]) == ("2020-03-06", 5000)
     past = bars(env, "1Day", 10)
-    assert past[-3:] == [[5000, 5100, 4950, 5050], [5060, 5200, 5010, 5180], [5150, 5190, 5020, 5040]]
+    assert past[-3:] == [
+        [5000, 5100, 4950, 5050],
+        [5060, 5200, 5010, 5180],
+        [5150, 5190, 5020, 5040],
+    ]
     assert (len(past), past[-4][3]) == (10, 5000)
     assert env.step()["sim_time"] == MONDAY
     assert env.step()["done"]

@@ -32,8 +32,8 @@ WHOLE_FILE_DAYS = 60
 _DETAILED_DAYS = 30
 _LONGEST_CLOSURE = timedelta(days=7)
 _MAX_MISSING_FRAC = 0.25
-# Below this, a cent is too coarse a step for the book.
-_LEAST_CENTS = 100
+# Below this, a cent is too coarse a step for the book, and prices are raised to at least that.
+_LEAST_CENTS, _SCALED_CENTS = 100, 2000
 _SPLIT_RATIO = 1.9
 # The volatility comes from the days before the run alone, so that it gives nothing away.
 _VOLATILITY_DAYS = range(10, 61)
@@ -70,7 +70,8 @@ def with_prices(data: Json, reading: Json, source: str) -> Json:
     return data | {
         "name": name,
         "description": f"The prices of {shorten(', '.join(found), 200)}, {days[0]} to {days[-1]}.",
-        "calendar": data["calendar"] | {"start": days[0].isoformat(), "days": len(days), "min_turns": 0},
+        "calendar": data["calendar"]
+        | {"start": days[0].isoformat(), "days": len(days), "min_turns": 0},
         "fundamental": values,
         "initial_book": common,
         "prices": prices,
@@ -186,7 +187,8 @@ def _price_scale(symbol: str, sessions: Sessions, start: date, place: str) -> fl
     traded = [bars for day, bars in sessions.items() if day >= start]
     closes = [quote.close for bars in traded for *_, quote in bars]
     scale = 100.0
-    while closes[0] * scale < _LEAST_CENTS:
+    least = _SCALED_CENTS if closes[0] * scale < _LEAST_CENTS else 0
+    while closes[0] * scale < least:
         scale *= 10
     while max(closes) * scale > MAX_CENTS / 2:
         scale /= 10

@@ -13,7 +13,6 @@ MAX_CENTS = 10_000_000
 Prices: TypeAlias = dict[str, dict[str, str]]
 
 
-
 class Row(NamedTuple):
     """A bar from minute `first` of its session up to minute `last`. A high of 0 is unknown."""
 
