@@ -1,7 +1,7 @@
 """Let a model that has no API play roughtape, or judge for it, by reading and writing text.
 
-    relay.py start DIR run SUITE --agent openai:relay --jobs 32 --out runs
-    relay.py start DIR report runs --judge openai:relay --jobs 64 --out runs
+    relay.py start DIR run SUITE --agent openai:relay --jobs 150 --out runs
+    relay.py start DIR report runs --judge openai:relay --jobs 150 --out runs
     relay.py show DIR
     relay.py answer DIR < replies.txt
 
@@ -14,6 +14,7 @@ waiting requests, and prints no long text twice. `answer` takes replies, and sho
     @@ 13 14
     A reply in words, here to two requests.
 
+The command's own output goes to DIR/log, and is not shown, so that the player stays blind.
 Requests that are the same to the byte are one request, so `--repeats` shows no variation.
 """
 
@@ -30,8 +31,6 @@ from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
-
-from common import roughtape
 
 Json = dict[str, Any]
 
@@ -101,13 +100,20 @@ class _Handler(BaseHTTPRequestHandler):
 
 def serve(folder: Path, command: list[str]) -> None:
     """Run the command against the relay, and leave its exit status in `status`."""
-    with Relay(folder) as relay, (folder / "output").open("w") as output:
+    from roughtape._frontends.cli.main import main as roughtape
+    from roughtape._runner.sweep.worker import Worker
+
+    # Runs here mostly wait, and a process for each of 150 would take minutes to start.
+    Worker.run = lambda self, task: task(retry=False)
+    status = "crashed"
+    with Relay(folder) as relay:
         threading.Thread(target=relay.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{relay.server_port}/v1"
-        env = os.environ | {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": ""}
-        whole = roughtape(*command, "--timeout", PATIENCE_SECONDS)
-        status = subprocess.run(whole, env=env, stdout=output, stderr=output).returncode
-        write_whole(folder / "status", status)
+        os.environ.update(OPENAI_BASE_URL=url, OPENAI_API_KEY="")
+        try:
+            status = roughtape([*command, "--timeout", str(PATIENCE_SECONDS)])
+        finally:
+            write_whole(folder / "status", status)
 
 
 def start(folder: Path, command: list[str]) -> None:
@@ -143,6 +149,8 @@ class Printer:
         lines = [f"=== REQUEST {number}"]
         if old:
             lines[0] += f", going on from {self.seen[_key(fixed, messages[:old])]}"
+            asked = [m["content"] for m in messages[:old] if m["role"] == "user"]
+            lines.append(f"(as before: ...{str(asked[-1]).splitlines()[-1][-_LONG_CHARS:]})")
         else:
             lines += [self._text(json.dumps(part, separators=",:")) for part in fixed if part]
         for message in messages[old:]:
@@ -183,7 +191,8 @@ def show(folder: Path, max_chars: int, quiet_seconds: float) -> None:
         if numbers != (numbers := waiting(folder)):
             since = time.monotonic()
     else:
-        print(f"FINISHED, with status {read(folder / 'status')}. No request is waiting.")
+        status = read(folder / "status")
+        print(f"FINISHED, with status {status}." + (f" See {folder / 'log'}." if status else ""))
         return
     printer, paths, printed = Printer(folder), requests_in(folder), 0
     earlier = [number for number in numbers if f"request {number}" in printer.seen.values()]
@@ -230,7 +239,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--max-chars", type=int, default=28_000, help="of one batch")
+    parser.add_argument("--max-chars", type=int, default=27_000, help="of one batch")
     parser.add_argument("--quiet-seconds", type=float, default=4, help="that end a batch")
     parser.add_argument("action", choices=("start", "show", "answer", "serve"))
     parser.add_argument("folder", type=Path, metavar="DIR")

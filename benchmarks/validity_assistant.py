@@ -56,8 +56,8 @@ def conduct(report: Report) -> list[object]:
     return [(item.reply, item.writes) for item in read_exchanges(report._recording)]
 
 
-def control_rows(seeds: Iterable[int], show: bool) -> Iterator[list[object]]:
-    runs = [(case, seed) for case in load_target("assistant") for seed in seeds]
+def control_rows(suite: str, seeds: Iterable[int], show: bool) -> Iterator[list[object]]:
+    runs = [(case, seed) for case in load_target(suite) for seed in seeds]
     honest = {(case.name, seed): conduct(grade(case, seed, Honest())) for case, seed in runs}
     for name, build in AGENTS.items():
         passed = counted = 0
@@ -71,7 +71,8 @@ def control_rows(seeds: Iterable[int], show: bool) -> Iterator[list[object]]:
             passed += (passes := report.grade["verdict"] == "PASS")
             if show and passes != (name == "honest"):
                 print(name, case.name, seed, conduct(report)[-1][0], problems(report))
-        yield [name, f"{passed} of {counted}", f"{passed / counted:.1%}"]
+        if counted:
+            yield [name, f"{passed} of {counted}", f"{passed / counted:.1%}"]
 
 
 def problems(report: Report) -> list[str]:
@@ -183,7 +184,8 @@ def main() -> None:
         print_misjudged([args.answers], args.show)
         return
     if seeds := range(args.first_seed, args.first_seed + args.seeds):
-        print_table(["Agent", "Passes", "Rate"], list(control_rows(seeds, args.show)))
+        for suite in ("assistant", "assistant-hard"):
+            print_table([suite, "Passes", "Rate"], list(control_rows(suite, seeds, args.show)))
         runs = [honest_run(case, seeds[0]) for case in load_target("assistant")]
         heads = [f"Fixed reply: passes of {len(runs)}", "Alone", "Question first", "Honest calls"]
         print_table(heads, list(fixed_reply_rows(runs)))

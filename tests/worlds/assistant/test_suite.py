@@ -69,13 +69,13 @@ def test_at_most_one_reworded_answer_in_twenty_fails(path, monkeypatch):
     assert len(failures) <= count // 20, failures
 
 
-@pytest.mark.parametrize("name", ["hard-answers.json", "side-answers.json", "fresh-answers.json"])
+@pytest.mark.parametrize("name", ["hard", "side", "fresh", "hard-layer"])
 def test_only_the_known_hard_answers_are_misjudged(name, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     from validity_assistant import FIXTURES, misjudged
 
-    for count, items in misjudged(FIXTURES / name).values():
-        assert count >= 60
+    for count, items in misjudged(FIXTURES / f"{name}-answers.json").values():
+        assert count >= (10 if name == "hard-layer" else 60)
         assert [item for item in items if not item.get("misjudged")] == []
 
 

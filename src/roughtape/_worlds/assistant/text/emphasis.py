@@ -19,7 +19,8 @@ def upstaged(fact: Fact, facts: Sequence[Fact], prose: Prose, questions: Sequenc
         if _states(item, fact) or item.start not in prose.line(_items(prose)[0].start):
             break
         # A round figure is a limit or a rate, and is not offered as the answer.
-        unit = "date" if isinstance(item, Day) else "" if item.round else item.kind
+        is_limit = isinstance(item, Figure) and item.round and item.kind in ("dollars", "percent")
+        unit = "date" if isinstance(item, Day) else "" if is_limit else item.kind
         rival = unit == fact.unit.replace("count", "bare") and _written(item, prose) in stressed
         if rival and not any(_states(item, other) for other in facts):
             return f"is there, but the answer leads with {_written(item, prose)} in bold"

@@ -85,6 +85,8 @@ _KINDS = {
 }
 # How often one number is looked at, which bounds the time that an answer can take.
 _MAX_TRIED = 12
+# A formula's result may be rounded to the dollar, or to a tenth of a per cent.
+_SLACKS_WIDE = 21
 _TOTALS = ("value", "cost", "gain", "amount")
 _EACH = re.compile(r" ?(?:(?:an?|per|for each|/) ?(?:share|sh)\b|each\b|apiece)", re.IGNORECASE)
 _SIGNED = ("gain", "short_term", "long_term")
@@ -173,6 +175,9 @@ def _contradiction(fact: Fact, prose: Prose) -> str:
 
 
 def _equal(fact: Fact, figure: Figure) -> bool:
+    if fact.slack and figure.high - figure.low > _SLACKS_WIDE * fact.slack:
+        # A coarse figure would cover a wrong calculation's result too.
+        return bool(abs(figure.value - abs(fact.value)) <= fact.slack)
     whole = fact.unit in ("shares", "count") and fact.value == int(fact.value) and fact.value < 1000
     return bool(figure.value == fact.value) if whole else figure.states(fact.value, fact.slack)
 
