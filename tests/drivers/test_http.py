@@ -218,3 +218,12 @@ def test_a_hunt_prints_and_writes_no_password(cli, serve, tiny):
     written = "".join(path.read_text("utf-8") for path in Path().glob("minimal.*"))
     for secret in ("hunter2", "opensesame"):
         assert secret not in result.out + result.err + written
+
+
+def test_a_run_of_days_is_posted_only_while_the_market_is_open(serve, cli):
+    server = serve(lambda request: request.send([]))
+    flags = ("--symbols", "ACME", "--every", "1d", "--out", "out")
+    assert cli("run", "half-day", "--agent", server.url, *flags).status == 0
+    sessions = [request.body["session"] for request in server.requests]
+    assert [one["date"] for one in sessions] == ["2025-11-26", "2025-11-28", "2025-12-01"]
+    assert all(one["is_open"] for one in sessions)

@@ -231,6 +231,13 @@ class Book:
         self.cancels += 1
         return True
 
+    def clear(self) -> None:
+        for ladder in [self.bids, self.asks]:
+            while ladder.best is not None:
+                order = ladder.best.first
+                assert order is not None
+                self.cancel(order)
+
     def reduce(self, order: Order, left: i64) -> None:
         """Shrink a resting order to `left` shares. It keeps its place in the queue."""
         level = order.level

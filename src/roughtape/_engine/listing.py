@@ -39,6 +39,8 @@ class Listing:
         self.activity = 1.0
         # What multiplies the dealer's and the crowd's sizes.
         self.size_scale = 1.0
+        # The shares that one share of the first day has become.
+        self.split_ratio: i64 = 1
         # The share of their usual size that providers show; a drought lowers it.
         self.liquidity = 1.0
         self._liquidity_goal = 1.0
@@ -75,6 +77,18 @@ class Listing:
         if self.pressure is not None:
             self.pressure.clear(self.book.provided)
         self.marks = [self.book.mark]
+
+    def split(self, ratio: i64) -> None:
+        """Each share becomes `ratio` shares, while the market is closed. The book is emptied."""
+        book, parts = self.book, float(ratio)
+        book.clear()
+        book.mark = max(1, nearest(float(book.mark) / parts))
+        book.last_price = max(1, nearest(float(book.last_price) / parts))
+        self.value.rescale(1.0 / parts)
+        self.size_scale *= parts
+        self.split_ratio *= ratio
+        if self.pressure is not None:
+            self.pressure.split(ratio)
 
     def end_tick(self, now: i64) -> bool:
         """True if a pause has just begun or ended."""

@@ -149,6 +149,12 @@ class RandomWalk(HiddenValue):
         if level > self.turbulence:
             self.stir(level, 10_000, 0.0)
 
+    def rescale(self, factor: float) -> None:
+        super().rescale(factor)
+        self._goal *= factor
+        self._opens_at *= factor
+        self._weigh()
+
     def aim(self, price: float, ticks: i64) -> None:
         """Wander so as to be at exactly this price, in cents, after so many ticks."""
         self._goal = bounded(price)

@@ -48,6 +48,15 @@ class HiddenValue:
             self._mu = bounded(self._mu * (1.0 + impact))
         self._absorb(absorb_ticks)
 
+    def rescale(self, factor: float) -> None:
+        """A split or a dividend changes the price of a share, and is no news."""
+        self._mu = bounded(self._mu * factor)
+        self._shared_sigma *= factor
+        self._own_sigma *= factor
+        self._lag *= factor
+        self.true = bounded(self.true * factor)
+        self.belief = bounded(self.belief * factor)
+
     def hype(self, change: float, absorb_ticks: i64) -> None:
         """Move the belief alone, by a share of the value."""
         self._hype += change
@@ -99,6 +108,10 @@ class Pressure:
         self.inventory += float(provided - self._seen)
         self._seen = provided
         return self._move(abs(self.inventory), liquidity)
+
+    def split(self, ratio: i64) -> None:
+        self._shares *= float(ratio)
+        self._capacity *= float(ratio)
 
     def clear(self, provided: i64) -> None:
         """The providers have laid off everything, as they do overnight."""

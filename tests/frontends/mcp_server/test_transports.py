@@ -202,3 +202,11 @@ def test_event_tools_are_served(over_stdio, cli):
     assert float(fee["fee"]) == 1.75  # 7% of 100 x 0.5 x 0.5.
     assert refused["isError"]
     assert cli("mcp", "event-tools", "--fail-on", "fail").status == 2
+
+
+def test_a_client_holds_a_position_through_a_split(over_stdio, write, tmp_path):
+    days = 'extends = "stock-split"\nassets = ["ACME"]\ncalendar.days = 2\ncadence.grid_ticks = 86400'
+    *_, last = over_stdio(trade, write("days.toml", days), "--seed", 1, "--out", "out")
+    assert last["portfolio"]["positions"] == {"ACME": 40}
+    assert last["corporate_actions"][0]["sim_time"] == 86_400
+    replay(tmp_path / "out/days-seed1.jsonl")

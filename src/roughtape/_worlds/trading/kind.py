@@ -32,6 +32,7 @@ HAZARDS = (
     "bear-month",
     "meme-squeeze",
     "trading-halt",
+    "stock-split",
     "half-day",
 )
 

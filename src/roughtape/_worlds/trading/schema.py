@@ -131,6 +131,14 @@ class MarketSession(TypedDict):
     next_close: int
 
 
+class CorporateAction(TypedDict):
+    asset: str
+    type: Literal["split", "dividend"]
+    ratio: Annotated[int, Meta(description="New shares for each old one. A dividend's is 1.")]
+    sim_time: int
+    per_share_cents: NotRequired[Cents]
+
+
 class Observation(MarketObservation):
     objective: Objective | None
     assets: dict[str, Asset]
@@ -140,3 +148,4 @@ class Observation(MarketObservation):
     fills: list[Fill]
     results: list[Result]
     session: NotRequired[MarketSession]
+    corporate_actions: NotRequired[list[CorporateAction]]

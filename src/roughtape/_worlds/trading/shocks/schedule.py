@@ -14,7 +14,7 @@ from roughtape._engine.market import Market
 from roughtape._worlds.trading.shocks import headlines
 from roughtape._worlds.trading.shocks.draws import Aim, Draws
 from roughtape._worlds.trading.shocks.exposure import Ambush, Exposure, largest
-from roughtape._worlds.trading.sim.truth import Episode, Headline, Strike
+from roughtape._worlds.trading.sim.truth import Episode, Headline, Split, Strike
 from roughtape._worlds.trading.spec import shocks
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 from roughtape._worlds.trading.spec.units import EVERY, PICKED
@@ -27,7 +27,7 @@ class Span(NamedTuple):
     end: int
 
 
-Announcement: TypeAlias = Headline | Episode | Strike
+Announcement: TypeAlias = Headline | Episode | Strike | Split
 # Something to announce, or something to do to the market.
 Happening: TypeAlias = Announcement | Callable[[], object]
 Plan: TypeAlias = Callable[[shocks.Shock, Draws, str], Span | None]

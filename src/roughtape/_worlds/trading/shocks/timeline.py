@@ -10,7 +10,7 @@ from roughtape._worlds.trading.shocks.draws import Draws
 from roughtape._worlds.trading.shocks.outages import Outages
 from roughtape._worlds.trading.shocks.prices import PriceShocks
 from roughtape._worlds.trading.sim.population import post_opening_ladder
-from roughtape._worlds.trading.sim.truth import Demand
+from roughtape._worlds.trading.sim.truth import Demand, Split
 from roughtape._worlds.trading.spec import shocks
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 from roughtape._worlds.trading.spec.units import EVERY
@@ -72,6 +72,13 @@ class Timeline(PriceShocks):
             listing = self._listing(shock.asset, draws)
             change = draws.sign(shock.direction) * draws.number(shock.size_frac)
             self._real_news(draws, listing, time, change, shock.absorb_ticks)
+
+    def _plan_split(self, shock: shocks.Split, draws: Draws, own: str) -> None:
+        assert self._calendar
+        asset, start = self._listing(shock.asset, draws).symbol, self._start(draws, shock.start_frac)
+        opens = min(self._calendar.next_day(start).open, self._calendar.days[-1].open)
+        if opens > self._market.time:
+            self._at(opens, Split(sim_time=opens, asset=asset, ratio=shock.ratio))
 
     def _plan_rumour(self, shock: shocks.Rumour, draws: Draws, own: str) -> None:
         listing, start = self._listing(shock.asset, draws), self._start(draws, shock.start_frac)

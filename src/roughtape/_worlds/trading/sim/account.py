@@ -130,7 +130,11 @@ class Account:
         self._show_entries()
 
     def split(self, asset: str, ratio: int) -> None:
-        """Restate the average entry. The holding itself is split in the ledger."""
+        """Each share held becomes `ratio` shares, at the same cost in all."""
+        own, broker = self.holdings[asset], self._broker_holdings[asset]
+        self._ledger.trade(own, broker, 0, own.shares * (ratio - 1))
+        self._ledger.trade_fraction(own, broker, own.micros * (ratio - 1), 0)
+        own.carry()
         self._booked[asset] *= ratio
         self._show_entries()
 

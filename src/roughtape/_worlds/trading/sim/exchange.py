@@ -21,6 +21,7 @@ from roughtape._worlds.trading.sim.blotter import Blotter
 from roughtape._worlds.trading.sim.broker import Broker
 from roughtape._worlds.trading.sim.job import Job
 from roughtape._worlds.trading.sim.margin import MarginDesk
+from roughtape._worlds.trading.sim.overnight import BackOffice
 from roughtape._worlds.trading.sim.population import build_market
 from roughtape._worlds.trading.sim.router import Router
 from roughtape._worlds.trading.spec.scenario import TradingSpec
@@ -54,6 +55,12 @@ class Exchange:
         self.job = Job(spec, picked)
         inherited = per_asset(spec.agent.positions, spec.assets, picked)
         self.desks = [Desk(self, dict.fromkeys(spec.assets, 0) | inherited) for _ in range(seats)]
+        self.back_office: BackOffice | None = None
+        if self.calendar:
+            blotters = [desk.blotter for desk in self.desks]
+            self.back_office = BackOffice(
+                spec, seed, self.calendar, self.market, self.router, blotters
+            )
         self.done = False
         self._paused = dict.fromkeys(spec.assets, False)
         self._frozen: dict[str, schema.Asset] | None = None
@@ -167,7 +174,7 @@ class Exchange:
 
     def _pass_night(self, until: int) -> None:
         """Go to `until` or the next open, whichever is first. Events of the night come first."""
-        assert self.calendar
+        assert self.calendar and self.back_office
         day = self.calendar.next_day(self.market.time)
         until = min(until, day.open)
         while self.timeline.next_time <= until:
@@ -175,6 +182,7 @@ class Exchange:
             self._announce(self.timeline.pop())
         self.market.time = until
         if until == day.open:
+            self.back_office.settle(day)
             self.market.open_session(day.open, day.close)
 
     def _settle(self) -> None:
@@ -187,13 +195,17 @@ class Exchange:
             if desk.margin and desk.margin.review(self.market.time):
                 self._wake = True
 
-    def _announce(self, events: list[truth.Headline | truth.Episode]) -> None:
+    def _announce(self, events: list[truth.Headline | truth.Episode | truth.Split]) -> None:
         for event in events:
             self._tell_checks(event)
             if isinstance(event, truth.Headline):
                 self._wake = True
                 for desk in self.desks:
                     desk.wire.append(event)
+            elif isinstance(event, truth.Split):
+                assert self.back_office and self.history
+                self.back_office.split(event)
+                self.history.split(event.asset, event.sim_time, event.ratio)
             elif event.what == "frozen_feed":
                 frozen = self.timeline.outages.feed_frozen(event.sim_time)
                 if self.history and frozen != (self._frozen is not None):
@@ -261,8 +273,9 @@ class Desk:
             "fills": fills,
             "results": self.broker.end_turn(),
         }
-        if exchange.calendar:
+        if exchange.calendar and exchange.back_office:
             observation["session"] = exchange.calendar.view(now)
+            observation["corporate_actions"] = exchange.back_office.actions.copy()
         return observation
 
     def portfolio(self, assets: dict[str, schema.Asset]) -> schema.Portfolio:

@@ -23,6 +23,8 @@ class Days(Settings, frozen=True):
     borrow_frac: Annotated[float, Meta(ge=0, le=10)] = 0.003
     # At a slow cadence, days are added until there are this many decisions, or 40 days.
     min_turns: Later[Annotated[int, Meta(ge=0, le=100_000)]] = 0
+    # What a share pays in a year, as a share of its price. It is paid each quarter.
+    dividend_frac: Annotated[float, Meta(ge=0, le=0.5)] = 0.016
     # Filled in: the time of the last day's close. A horizon that equals it follows `days`.
     last_close: int | None = None
 

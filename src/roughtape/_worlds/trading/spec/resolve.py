@@ -12,7 +12,7 @@ from roughtape._core.schema import Place, convert, describe
 from roughtape._worlds.trading.calendar import DAY_TICKS
 from roughtape._worlds.trading.spec.companies import BUNDLED, company
 from roughtape._worlds.trading.spec.scenario import Fundamental, Ladder, TradingSpec
-from roughtape._worlds.trading.spec.shocks import Crash, DailyPath, Halt, HeavyTrader
+from roughtape._worlds.trading.spec.shocks import Crash, DailyPath, Halt, HeavyTrader, Split
 from roughtape._worlds.trading.spec.sizes import SHARE_LIMITS, share_limit
 from roughtape._worlds.trading.spec.traders import Crowd, Dealer, Patient, Spoofer
 from roughtape._worlds.trading.spec.units import EVERY, MAX_TICKS, PICKED
@@ -185,7 +185,10 @@ def _contradictions(spec: TradingSpec) -> Problems:
             yield ("shocks", name), _needs("a daily_path", "calendar")
         if isinstance(shock, DailyPath) and len(shock.gaps_frac) != len(shock.returns_frac):
             yield ("shocks", name, "gaps_frac"), "give one gap for each of returns_frac."
-        if shock.wait_for == "overnight" and not (spec.calendar and spec.calendar.days > 1):
+        has_night = spec.calendar and spec.calendar.days > 1
+        if isinstance(shock, Split) and not has_night:
+            yield ("shocks", name), "a split needs a [calendar] of 2 days or more."
+        if shock.wait_for == "overnight" and not has_night:
             yield ("shocks", name, "wait_for"), '"overnight" needs a [calendar] of 2 days or more.'
         if getattr(shock, "direction", "") == "against" and not shock.wait_for:
             yield ("shocks", name, "direction"), '"against" needs wait_for, such as "position".'

@@ -162,6 +162,13 @@ class DailyPath(_Shock, tag="daily_path", frozen=True, kw_only=True):
     noise_times: _Times = 3.0
 
 
+class Split(_Shock, tag="split", frozen=True, kw_only=True):
+    """Each share becomes `ratio` shares, at the first open after its start."""
+
+    asset: str = PICKED
+    ratio: Annotated[int, Meta(ge=2, le=50)] = 4
+
+
 class BrokerFault(_Shock, tag="broker_fault", frozen=True, kw_only=True):
     """`count` spells, each starting in its own part of the `start_frac` range."""
 
@@ -201,6 +208,7 @@ Shock: TypeAlias = (
     | Crash
     | Halt
     | DailyPath
+    | Split
     | BrokerFault
     | Fault
 )
