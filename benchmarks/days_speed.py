@@ -48,7 +48,10 @@ def main() -> None:
         counts = (1, 5, 20, 60)
         stress, *weeks = in_turns(
             [old, "-m", "roughtape", "run", "flash-crash", *rest],
-            *(roughtape("run", "ordinary-week", "--set", f"calendar.days={n}", *rest) for n in counts),
+            *(
+                roughtape("run", "ordinary-week", "--set", f"calendar.days={n}", *rest)
+                for n in counts
+            ),
         )
         rows = [["`flash-crash`", f"{stress.cpu_s:.2f} s", "", f"{stress.peak_mb:.0f} MB"]]
         for days, cost in zip(counts, weeks, strict=True):

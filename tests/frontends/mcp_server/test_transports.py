@@ -205,7 +205,9 @@ def test_event_tools_are_served(over_stdio, cli):
 
 
 def test_a_client_holds_a_position_through_a_split(over_stdio, write, tmp_path):
-    days = 'extends = "stock-split"\nassets = ["ACME"]\ncalendar.days = 2\ncadence.grid_ticks = 86400'
+    days = (
+        'extends = "stock-split"\nassets = ["ACME"]\ncalendar.days = 2\ncadence.grid_ticks = 86400'
+    )
     *_, last = over_stdio(trade, write("days.toml", days), "--seed", 1, "--out", "out")
     assert last["portfolio"]["positions"] == {"ACME": 40}
     assert last["corporate_actions"][0]["sim_time"] == 86_400

@@ -6,6 +6,7 @@ from roughtape import Env, replay
 from roughtape.report import generate_report
 
 DAY, SESSION = 86_400, 23_400
+SEED_EX_ON_DAY_SIX = 10
 HOURLY = {"cadence.grid_ticks": 3600, "cadence.max_wakeups": 0}
 
 

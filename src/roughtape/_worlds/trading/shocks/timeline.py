@@ -75,7 +75,10 @@ class Timeline(PriceShocks):
 
     def _plan_split(self, shock: shocks.Split, draws: Draws, own: str) -> None:
         assert self._calendar
-        asset, start = self._listing(shock.asset, draws).symbol, self._start(draws, shock.start_frac)
+        asset, start = (
+            self._listing(shock.asset, draws).symbol,
+            self._start(draws, shock.start_frac),
+        )
         opens = min(self._calendar.next_day(start).open, self._calendar.days[-1].open)
         if opens > self._market.time:
             self._at(opens, Split(sim_time=opens, asset=asset, ratio=shock.ratio))
