@@ -1,4 +1,4 @@
-"""Runs of days: what a day costs beside a `stress` run, how that grows, and what is left on disk."""
+"""Runs of days: a day beside a `stress` run, how the cost grows, and what is left on disk."""
 
 import sys
 import tempfile
