@@ -64,8 +64,8 @@ class BackOffice:
         """Pay and charge for the positions held over the night before this day."""
         nights = (day.date - self._calendar.day_at(day.open - 1).date).days
         for asset, listing in self._listings.items():
-            mark = listing.book.mark
-            if day in self._ex_days[asset] and (cents := round(mark * self._dividend_frac)):
+            mark = int(listing.book.mark)
+            if day in self._ex_days[asset] and (cents := round(float(mark) * self._dividend_frac)):
                 self._pay_dividend(asset, cents, day.open)
             for blotter in self._blotters:
                 value = min(0, blotter.account.holdings[asset].value(mark))
