@@ -28,6 +28,8 @@ from roughtape._worlds.trading.spec.scenario import MAX_ASSETS, TradingSpec
 
 # With no dates given, a file of up to this many days is traded whole.
 WHOLE_FILE_DAYS = 60
+# The rows go in a recording's header, which is read whole.
+MAX_ROWS = 1_000_000
 # Further back than this, a file's short bars are kept as one a day.
 _DETAILED_DAYS = 30
 _LONGEST_CLOSURE = timedelta(days=7)
@@ -57,10 +59,14 @@ def with_prices(data: Json, reading: Json, source: str) -> Json:
     place, found = _read(files, Path(source).parent)
     days = _traded_days(found, files, spec.calendar, place)
     earliest = Calendar(days[0], 1).past(PAST_DAYS)[0].date
-    prices, values = {}, {}
+    prices, values, count = {}, {}, 0
     for symbol, sessions in found.items():
         kept = {day: bars for day, bars in sessions.items() if earliest <= day <= days[-1]}
         rows = _in_cents(symbol, _thinned(kept, days[0]), days, place)
+        if (count := count + sum(map(len, rows.values()))) > MAX_ROWS:
+            raise DataError(
+                f"{place}: a scenario holds at most {MAX_ROWS:,} rows. Use fewer symbols or days."
+            )
         prices[symbol] = {day.isoformat(): write_rows(each) for day, each in rows.items()}
         values[symbol] = _opening_value(rows, days[0])
     data = with_symbols(data, tuple(found), source)
