@@ -99,6 +99,7 @@ class RandomWalk(HiddenValue):
         self._drift_ticks: i64 = 0
         self._goal = 0.0
         self._goal_ticks: i64 = 0
+        self._wander = 1.0
         self._opens_at = 0.0
 
     def step(self, shared: float, scale: float) -> None:
@@ -122,7 +123,7 @@ class RandomWalk(HiddenValue):
             self._goal_ticks -= 1
             ratio = self._goal / self.true
             pull = ratio if self._goal_ticks == 0 else exp(ln(ratio) / left)
-            change = change * sqrt(1.0 - 1.0 / left) + pull - 1.0
+            change = change * self._wander * sqrt(1.0 - 1.0 / left) + pull - 1.0
         self.true = bounded(self.true * (1.0 + change))
         self._lag *= self._lag_kept
         self.belief = bounded(self.true * (1.0 + self._hype) + self._lag)
@@ -155,8 +156,9 @@ class RandomWalk(HiddenValue):
         self._opens_at *= factor
         self._weigh()
 
-    def aim(self, price: float, ticks: i64) -> None:
-        """Wander so as to be at exactly this price, in cents, after so many ticks."""
+    def aim(self, price: float, ticks: i64, wander: float = 1.0) -> None:
+        """Be at exactly this price, in cents, after so many ticks. `wander` scales the noise."""
+        self._wander = wander
         self._goal = bounded(price)
         self._goal_ticks = ticks
 

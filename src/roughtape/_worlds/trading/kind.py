@@ -8,6 +8,7 @@ from roughtape._core.orders import calls_for
 from roughtape._core.recording import Recording
 from roughtape._core.scenario import Seed
 from roughtape._core.world import SearchSpace, World, WorldKind, scenario_files
+from roughtape._tables.price_source import part_source
 from roughtape._worlds.trading.spec.fit import fit
 from roughtape._worlds.trading.spec.resolve import resolve, twin
 from roughtape._worlds.trading.spec.scenario import TradingSpec
@@ -37,6 +38,15 @@ HAZARDS = (
 )
 
 
+def _resolve(data: Json, source: str) -> TradingSpec:
+    data, reading = part_source(data)
+    if reading:
+        from roughtape._worlds.trading.history.data import with_prices
+
+        data = with_prices(data, reading, source)
+    return resolve(data, source)
+
+
 def _build(spec: TradingSpec, seed: Seed, revision: int) -> World:
     from roughtape._worlds.trading.sim.world import TradingWorld
 
@@ -62,7 +72,7 @@ KIND = WorldKind(
     instructions=INSTRUCTIONS,
     bundled=lambda: scenario_files(Path(__file__).parent / "scenarios", (*STRESS, *HAZARDS)),
     suites=lambda: {"stress": STRESS, "hazards": HAZARDS},
-    resolve=resolve,
+    resolve=_resolve,
     build=_build,
     calls_for=calls_for,
     summarise=summarise,

@@ -12,6 +12,8 @@ from roughtape._worlds.trading.shocks.schedule import Schedule
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 
 _CALMING_TICKS = 600
+# The legs already hold the file's volatility. More noise would overshoot its highs and lows.
+_WANDER = 0.6
 
 
 class PriceFile(Schedule):
@@ -38,5 +40,5 @@ class PriceFile(Schedule):
                 time += ticks
 
     def _set_out(self, walk: RandomWalk, ticks: int, price: int, turbulence: float) -> None:
-        walk.aim(float(price), ticks)
+        walk.aim(float(price), ticks, _WANDER / turbulence)
         walk.stir(turbulence, _CALMING_TICKS, self._spec.correlation.factor_beta)

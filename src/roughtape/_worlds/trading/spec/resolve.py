@@ -11,6 +11,7 @@ from roughtape._core.jsonio import Json
 from roughtape._core.schema import Place, convert, describe
 from roughtape._worlds.trading.calendar import DAY_TICKS
 from roughtape._worlds.trading.spec.companies import BUNDLED, company
+from roughtape._worlds.trading.spec.price_problems import price_problems
 from roughtape._worlds.trading.spec.scenario import Fundamental, Ladder, TradingSpec
 from roughtape._worlds.trading.spec.shocks import Crash, DailyPath, Halt, HeavyTrader, Split
 from roughtape._worlds.trading.spec.sizes import SHARE_LIMITS, share_limit
@@ -32,7 +33,7 @@ def resolve(data: Json, source: str) -> TradingSpec:
     convert(data, TradingSpec, source)  # First as written, so that an error names the user's key.
     spec = convert(_spread_defaults(data), TradingSpec, source)
     spec = _with_horizon(spec, data.get("cadence", {}).get("horizon_ticks"), source)
-    for check in (_unknown_assets, _past_limits, _contradictions):
+    for check in (_unknown_assets, _past_limits, price_problems, _contradictions):
         for place, problem in check(spec):
             raise ScenarioError(f"{source}: {describe(place)}{problem}")
     spec = _with_defaults(spec)
