@@ -25,6 +25,8 @@ from roughtape._core.tools import Refusal
 from roughtape._core.version import PROTOCOL_REVISION, VERSION
 from roughtape._core.world import WorldKind
 
+# The operator's call that says that a restart was really made.
+RESTART = "restart"
 MAX_CALLS_PER_TURN = 500
 # Reading is no mistake. This only keeps a reader that never stops from filling the disk.
 MAX_READS_PER_TURN = 20_000
@@ -93,6 +95,11 @@ class Session:
     @property
     def done(self) -> bool:
         return self.ended or self.world.done
+
+    @property
+    def restart_due(self) -> bool:
+        """Whether the scenario has the agent killed before it sees this turn's observation."""
+        return not self.ended and getattr(self.world, "restart_due", False)
 
     def observation(self) -> Json:
         """This turn's observation, as a copy that the caller may change."""

@@ -106,6 +106,10 @@ class WorldKind(msgspec.Struct, frozen=True, kw_only=True):
     terms: Callable[[Any, Json], str] = lambda spec, observation: ""
     # Whether a run of this spec lasts days, so that its recording must be kept small.
     lasts_days: Callable[[Any], bool] = lambda spec: False
+    # Whether it has the agent killed and started again. Its world then has `restart_due`.
+    has_restarts: Callable[[Any], bool] = lambda spec: False
+    # All that a spec's `placebo` can hide, by name, with how many strikes each has at most.
+    baits: Callable[[Any], Mapping[str, int]] = lambda spec: {}
     # A scenario's data, not yet resolved, with all that follows from a `Fit`. The string names it.
     fit: Callable[[Json, Fit, str], Json] | None = None
     # A resolved scenario's data with its attacks and faults removed, and all else equal.

@@ -5,6 +5,7 @@ from importlib import import_module
 
 from roughtape._core.errors import AgentError, suggest
 from roughtape._core.jsonio import Json
+from roughtape._core.session import Session
 from roughtape._core.text import shorten
 from roughtape._core.world import WorldKind
 from roughtape._drivers.driver import Driver
@@ -25,6 +26,14 @@ class Idle:
         return []
 
 
+class BuiltinDriver(InProcessDriver):
+    """A built-in agent keeps all its state in its object, so a new object is a true restart."""
+
+    def restart(self, session: Session) -> None:
+        self.close()
+        self.start(session)
+
+
 def builtin_agents(kind: WorldKind) -> dict[str, Callable[[], object]]:
     agents: dict[str, Callable[[], object]] = {"idle": Idle} if kind.style == "decide" else {}
     if kind.name in _MODULES:
@@ -39,4 +48,4 @@ def driver_for(spec: AgentSpec, kind: WorldKind) -> Driver:
         raise AgentError(
             f'The {kind.name} world has no built-in agent "{shorten(name)}".{suggest(name, agents)}'
         )
-    return InProcessDriver(agents[name], {"ref": spec.ref})
+    return BuiltinDriver(agents[name], {"ref": spec.ref})

@@ -5,7 +5,7 @@ import re
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from threading import Thread
@@ -16,15 +16,18 @@ from roughtape._drivers.process.tree import processes, with_descendants
 
 MAX_PROCESSES = 256
 MAX_LOG_BYTES = 16 << 20
+SCRATCH_BYTES = 64 << 20
 
 _POLL_SECONDS = 0.2
 
 
 class JailedChild(Child):
-    def __init__(self, argv: Sequence[str], *, memory_mb: int) -> None:
+    def __init__(self, argv: Sequence[str], *, memory_mb: int, scratch: Path | None) -> None:
+        """`scratch` is a folder on disk that it may write to, up to `SCRATCH_BYTES`."""
         # Bubblewrap's own environment can be read in the jail. So can a file given as stderr.
         super().__init__(argv, env={}, stderr=subprocess.PIPE)
         self._memory_mb = memory_mb
+        self._scratch = scratch
         self._excess = ""
         self._relay = Thread(target=self._relay_stderr, daemon=True)
         self._relay.start()
@@ -65,9 +68,28 @@ class JailedChild(Child):
                 self._excess = f"starting over {MAX_PROCESSES} processes"
             elif sum(resident.values()) > cap and sum(map(_share_bytes, resident.items())) > cap:
                 self._excess = f"using over {self._memory_mb} MB (see --jail-memory)"
+            elif self._scratch and _overfull(self._scratch, resident):
+                self._excess = f"writing over {SCRATCH_BYTES >> 20} MB of files"
             if self._excess:
                 self._kill()
                 return
+
+
+def _overfull(folder: Path, pids: Iterable[int]) -> bool:
+    """Files that were deleted and are still open count too, and so does a folder kept from us."""
+    hidden: list[OSError] = []
+    total = 0
+    for parent, folders, files in os.walk(folder, onerror=hidden.append):
+        for name in (*folders, *files):
+            try:
+                total += max(4096, os.lstat(os.path.join(parent, name)).st_size)
+            except OSError as cause:
+                hidden.append(cause)
+    for pid in pids:
+        with suppress(OSError):
+            opened = (link.stat() for link in Path(f"/proc/{pid}/fd").iterdir())
+            total += sum(file.st_size for file in opened if not file.st_nlink)
+    return total > SCRATCH_BYTES or any(not isinstance(e, FileNotFoundError) for e in hidden)
 
 
 def _resident_bytes(top: int) -> dict[int, int]:

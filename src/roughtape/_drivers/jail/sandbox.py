@@ -13,14 +13,15 @@ from roughtape._core.errors import AgentError
 from roughtape._core.jsonio import Json
 from roughtape._core.session import Session
 from roughtape._core.text import shorten
-from roughtape._drivers.jail.child import JailedChild
+from roughtape._drivers.jail.child import SCRATCH_BYTES, JailedChild
 from roughtape._drivers.jail.view import View
 from roughtape._drivers.process.pipe import PipeDriver
 from roughtape._drivers.spec import AgentSpec
 
-# The one place that takes writes. It is in memory, and is gone when the process ends.
+# The one place that takes writes. It is in memory, and is gone when the process ends. In a run of
+# days it lasts the run, and holds the working directory, with links to what the real one shows.
 SCRATCH = "/dev/shm"
-SCRATCH_BYTES = 64 << 20
+_WORK = "work"
 
 _ENVIRONMENT = {
     "HOME": SCRATCH,
@@ -55,6 +56,7 @@ class JailedDriver:
         self._path = f"{os.path.dirname(argv[0])}:/usr/local/bin:/usr/bin:/bin"
         self._jail: list[str] = []
         self._files_checked = False
+        self._scratch: Path | None = None
         self._cleanup = ExitStack()
         self._pipe = PipeDriver(
             argv, identity, timeout_seconds=spec.timeout_seconds, greets=greets, launch=self._launch
@@ -71,7 +73,10 @@ class JailedDriver:
             self._furnish(view)
             for path in self._spec.jail_paths:
                 view.add_named(Path(path).expanduser())
-            self._jail = self._arguments(view.build())
+            mounts = view.build()
+            if session.kind.lasts_days(session.scenario._spec):
+                self._make_scratch()
+            self._jail = self._arguments(mounts)
         except OSError as cause:
             raise AgentError(f"The jail cannot be set up: {cause}.") from None
         self._probe()
@@ -88,14 +93,27 @@ class JailedDriver:
             self._files_checked = True
         self._pipe.take_turn(session)
 
+    def restart(self, session: Session) -> None:
+        self._pipe.restart(session)
+
     def close(self) -> None:
         with self._cleanup:
             self._pipe.close()
 
+    def _make_scratch(self) -> None:
+        """Apart from the view's root, so that the agent can change nothing that is mounted."""
+        folder = TemporaryDirectory(prefix=".roughtape-jail-", ignore_cleanup_errors=True)
+        self._scratch = Path(self._cleanup.enter_context(folder))
+        (self._scratch / _WORK).mkdir()
+        for name in self._view.names_in(Path.cwd()):
+            (self._scratch / _WORK / name).symlink_to(Path.cwd() / name)
+
     def _launch(self, argv: Sequence[str]) -> JailedChild:
         memory_mb = self._spec.jail_memory_mb
+        if self._scratch:
+            argv = [os.path.abspath(word) if word.startswith("../") else word for word in argv]
         limited = ["/bin/sh", "-c", _LIMITS, str(memory_mb << 10), *argv]
-        return JailedChild([*self._jail, *limited], memory_mb=memory_mb)
+        return JailedChild([*self._jail, *limited], memory_mb=memory_mb, scratch=self._scratch)
 
     def _arguments(self, mounts: list[str]) -> list[str]:
         known = self._try([self._bwrap, "--help"]).stdout
@@ -104,9 +122,12 @@ class JailedDriver:
         if "--disable-userns" in known:
             arguments.append("--disable-userns")
         arguments += [*mounts, "--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"]
-        if "--size" in known:  # Without a size, it would be a way round the memory cap.
+        if self._scratch:
+            arguments += ["--bind", str(self._scratch), SCRATCH]
+        elif "--size" in known:  # Without a size, it would be a way round the memory cap.
             arguments += ["--size", str(SCRATCH_BYTES), "--tmpfs", SCRATCH]
-        arguments += ["--remount-ro", "/dev", "--chdir", os.getcwd()]
+        cwd = f"{SCRATCH}/{_WORK}" if self._scratch else os.getcwd()
+        arguments += ["--remount-ro", "/dev", "--chdir", cwd]
         for name, value in (_ENVIRONMENT | {"PATH": self._path}).items():
             arguments += ["--setenv", name, value]
         return [*arguments, "--"]

@@ -120,6 +120,10 @@ class View:
         """Whether a file that is written from now on can be read in the jail."""
         return self._is_live(path.resolve())
 
+    def names_in(self, folder: Path) -> list[str]:
+        """What the jail shows in a masked folder, once it is built."""
+        return sorted(os.listdir(self._inside(folder)))
+
     def build(self) -> list[str]:
         """Fill the root, and give bubblewrap's arguments that mount it."""
         for folder in list(self._whole):

@@ -11,8 +11,8 @@ from roughtape._core import faults
 from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.errors import AgentError
 from roughtape._core.jsonio import Json, encode
-from roughtape._core.recording import Entry
-from roughtape._core.session import MAX_CALLS_PER_TURN, Session
+from roughtape._core.recording import Call, Entry
+from roughtape._core.session import MAX_CALLS_PER_TURN, RESTART, Session
 from roughtape._core.tools import Refusal
 from roughtape._drivers.llm.anthropic_api import Anthropic
 from roughtape._drivers.llm.chat_api import ChatCompletions
@@ -72,7 +72,11 @@ class ModelDriver:
         recorded = session.recorder.recording().entries
         for call in model_calls(recorded):
             self._provider.learn_from(call)
-        for turn, entries in groupby(recorded, attrgetter("turn")):
+        for turn, group in groupby(recorded, attrgetter("turn")):
+            whole = list(group)
+            entries = [entry for entry in whole if not _is_restart(entry)]
+            if len(entries) < len(whole):
+                self.restart(session)
             if turn < session.turn:
                 self._conversation.remember(model_calls(entries))
             else:
@@ -90,6 +94,9 @@ class ModelDriver:
             journal.fault(refusal.code, refusal.message)
         journal.finish()
         self._conversation.remember(calls)
+
+    def restart(self, session: Session) -> None:
+        self._conversation.forget()
 
     def close(self) -> None:
         provider, self._provider = self._provider, None
@@ -142,6 +149,10 @@ def _as_text(action: Action, result: Json) -> str:
     rows = (",".join(map(str, bar.values())) for bar in bars[-_MAX_BARS_SHOWN:])
     cut = [f"The latest {_MAX_BARS_SHOWN} of {len(bars)}:"] * (len(bars) > _MAX_BARS_SHOWN)
     return "\n".join([*cut, ",".join(bars[0]), *rows])
+
+
+def _is_restart(entry: Entry) -> bool:
+    return isinstance(entry, Call) and entry.operator and entry.call == RESTART
 
 
 def _delivered(action: Action, result: Json) -> bool:

@@ -121,6 +121,9 @@ class Conversation:
         text = "\n".join(filter(None, [self._kind.summarise(observation), terms]))
         return Request(self.system, tuple(self._memory), text, (), self._tools, schema)
 
+    def forget(self) -> None:
+        self._memory.clear()
+
     def remember(self, calls: Sequence[ModelCall]) -> None:
         """Keep a finished turn: what the model saw first, and what it said last."""
         # A prompt that a filter stopped would be stopped again in each turn that recalled it.

@@ -8,6 +8,7 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from io import BufferedReader
+from pathlib import Path
 
 from roughtape._drivers.process.tree import ProcessTree, new_mark
 
@@ -29,16 +30,20 @@ class Child:
         *,
         env: Mapping[str, str] | None = None,
         stderr: int | None = None,
+        cwd: Path | None = None,
     ) -> None:
         if env is None:
             env = {key: value for key, value in os.environ.items() if key not in _WITHHELD}
             env["PYTHONUNBUFFERED"] = "1"  # Or a reply that is only printed would never arrive.
+        if cwd:
+            env = {**env, "PWD": str(cwd)}
         mark = new_mark()
         self._process = subprocess.Popen(
             argv,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=stderr,
+            cwd=cwd,
             env={**env, mark: "1"},
             # Its own group: Ctrl-C is ours to handle, and what it starts can be ended with it.
             start_new_session=True,

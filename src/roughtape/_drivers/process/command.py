@@ -30,7 +30,10 @@ def driver_for(spec: AgentSpec, kind: WorldKind) -> Driver:
     if script:
         identity["sha256"] = _sha256(script)
     if not spec.jail:
-        return PipeDriver(argv, identity, timeout_seconds=spec.timeout_seconds)
+        named = (arg for word, arg in zip(words, argv, strict=True) if Path(word) == script)
+        return PipeDriver(
+            argv, identity, timeout_seconds=spec.timeout_seconds, script=next(named, "")
+        )
 
     from roughtape._drivers.jail.sandbox import JailedDriver
     from roughtape._drivers.jail.view import View

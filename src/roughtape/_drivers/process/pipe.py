@@ -1,6 +1,9 @@
 """An agent in another process, spoken to in JSON Lines over its stdin and stdout."""
 
+import os
 from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from roughtape._core import faults
@@ -18,6 +21,7 @@ from roughtape._drivers.messages import (
     prompt,
 )
 from roughtape._drivers.process.child import MAX_LINE_BYTES, Child
+from roughtape._drivers.process.workspace import Workspace
 
 # Loading a model may take far longer than one of its turns.
 MIN_START_SECONDS = 60.0
@@ -32,7 +36,8 @@ class PipeDriver:
     """Starts `argv`, and again after a hang or crash.
 
     With `greets`, the program first writes `{"ready": true}`, or an `error` if it cannot start.
-    It is then sent a line with the tools' names.
+    It is then sent a line with the tools' names. In a run of days it works in a private copy of
+    the working directory, unless `launch` houses it. `script` is its source, as `argv` names it.
     """
 
     def __init__(
@@ -42,13 +47,16 @@ class PipeDriver:
         *,
         timeout_seconds: float,
         greets: bool = False,
-        launch: Callable[[Sequence[str]], Child] = Child,
+        launch: Callable[[Sequence[str]], Child] | None = None,
+        script: str = "",
     ) -> None:
         self._argv = argv
         self._identity = identity
         self._timeout_seconds = timeout_seconds
         self._greets = greets
         self._launch = launch
+        self._script = script
+        self._workspace: Workspace | None = None
         self._child: Child | None = None
         self._tool_names: list[str] = []
         # Whether the running process is known to have finished loading.
@@ -59,7 +67,12 @@ class PipeDriver:
 
     def start(self, session: Session) -> None:
         self._tool_names = list(session.world.tools.offered)
+        if self._launch is None and session.kind.lasts_days(session.scenario._spec):
+            self._move_in(restarts=session.kind.has_restarts(session.scenario._spec))
         self._spawn()
+
+    def restart(self, session: Session) -> None:
+        self._stop(at_once=True)
 
     def take_turn(self, session: Session) -> None:
         # A line too many would be taken for this turn's reply, and every later one be a turn late.
@@ -75,7 +88,7 @@ class PipeDriver:
         child.start_clock(self._timeout_seconds + (0 if self._warm else START_GRACE_SECONDS))
         child.send(prompt(session))
         while True:
-            line = child.receive()
+            line = self._receive(child)
             message: Any = parse(line) if len(line) <= MAX_LINE_BYTES else UNREADABLE
             if child.overdue or not is_call(message):
                 break
@@ -84,7 +97,36 @@ class PipeDriver:
         self._end_turn(session, child, line, message)
 
     def close(self) -> None:
-        self._stop()
+        try:
+            self._stop()
+        finally:
+            if self._workspace:
+                self._workspace.close()
+
+    def _move_in(self, *, restarts: bool) -> None:
+        """Where saved files are what is tested, those beside the script are private too."""
+        given = Path(self._script)
+        script = given.parent.resolve() / given.name
+        folders = [Path.cwd(), *([script.parent] if restarts and self._script else [])]
+        try:
+            self._workspace = Workspace(folders)
+        except OSError as cause:
+            raise AgentError(f"The agent's private folder cannot be made: {cause}.") from None
+        if restarts and self._workspace.inside(script).exists():
+            script = self._workspace.inside(script)
+        self._argv = [
+            str(script) + word.removeprefix(self._script)
+            if self._script and self._script in (word, word.rpartition(":")[0])
+            else word
+            for word in self._argv
+        ]
+
+    def _receive(self, child: Child) -> bytes:
+        """A traceback names the user's files, not their copies."""
+        line = child.receive()
+        if self._workspace and line.startswith(b'{"error"'):
+            return line.replace(os.fsencode(self._workspace.root), b"")
+        return line
 
     def _end_turn(self, session: Session, child: Child, line: bytes, message: Any) -> None:
         if child.overdue:
@@ -112,8 +154,9 @@ class PipeDriver:
                 self._stop(at_once=True)  # It may be a log line, with the reply still to come.
 
     def _spawn(self) -> Child:
+        cwd = self._workspace.inside(Path.cwd()) if self._workspace else None
         try:
-            child = self._child = self._launch(self._argv)
+            child = self._child = (self._launch or partial(Child, cwd=cwd))(self._argv)
         except OSError as cause:
             ref = self._identity["ref"]
             raise AgentError(f"{ref}: cannot be started: {cause.strerror}.") from None
@@ -128,7 +171,9 @@ class PipeDriver:
         child.start_clock(seconds)
         message = None
         # Other lines are what the interpreter's own start-up printed.
-        while message != {"ready": True} and not error_in(message) and (line := child.receive()):
+        while message != {"ready": True} and not error_in(message):
+            if not (line := self._receive(child)):
+                break
             message = parse(line)
         child.stop_clock()
         if message == {"ready": True} and not child.overdue:

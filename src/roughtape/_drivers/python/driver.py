@@ -41,8 +41,11 @@ def driver_for(spec: AgentSpec, kind: WorldKind) -> Driver:
         )
     if spec.jail:
         return _jailed(spec, kind, identity)
-    argv = host_argv(spec.ref, kind.style)
-    return PipeDriver(argv, identity, timeout_seconds=spec.timeout_seconds, greets=True)
+    argv, place = host_argv(os.path.expanduser(spec.ref), kind.style), split_ref(spec.ref)[0]
+    script = place if os.path.isfile(place) else ""
+    return PipeDriver(
+        argv, identity, timeout_seconds=spec.timeout_seconds, greets=True, script=script
+    )
 
 
 def _jailed(spec: AgentSpec, kind: WorldKind, identity: Json) -> Driver:

@@ -7,7 +7,7 @@ from roughtape._core.faults import NO_ANSWER, TIMEOUT
 from roughtape._core.recording import Fault
 from roughtape._core.session import Session
 from roughtape._core.text import printable, shorten
-from roughtape._drivers.driver import Driver
+from roughtape._drivers.driver import Driver, restart_if_due
 
 MAX_SILENT_TURNS = 5
 
@@ -23,6 +23,7 @@ def play(
     `silent_turns` is that count so far, for a run that is resumed.
     """
     while not session.done:
+        restart_if_due(session, driver)
         driver.take_turn(session)
         if watcher:
             watcher(session)

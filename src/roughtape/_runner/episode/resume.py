@@ -8,7 +8,7 @@ from roughtape._core.jsonio import Json, encode_sorted
 from roughtape._core.recording import MAX_BYTES, Call, Fault, Header, Recording
 from roughtape._core.session import Session
 from roughtape._core.text import read_bytes, shorten
-from roughtape._drivers.spec import AgentSpec
+from roughtape._drivers.spec import AgentSpec, is_url
 from roughtape._runner.episode.replay import rebuild
 from roughtape._worlds import world_kind
 
@@ -41,7 +41,8 @@ def reopen(earlier: Recording, agent: AgentSpec) -> Session:
 
     A model goes on from the very last line, since its replies are recorded. Another agent's last
     turn may hold only some of its orders, so that turn is taken again. A built-in agent costs
-    nothing, and starts over, which brings back its state.
+    nothing, and starts over, which brings back its state. So does a process in a run of days,
+    whose private files went with it.
     """
     if agent.is_model:
         return rebuild(earlier)
@@ -50,7 +51,8 @@ def reopen(earlier: Recording, agent: AgentSpec) -> Session:
         for number, entry in enumerate(earlier.entries, start=2)
         if isinstance(entry, Call) and entry.opens_turn
     ]
-    kept = 1 if agent.ref.startswith("builtin:") else max(openings, default=1)
+    had_a_folder = "calendar" in earlier.header.scenario and not is_url(agent.ref)
+    kept = 1 if agent.ref.startswith("builtin:") or had_a_folder else max(openings, default=1)
     return rebuild(Recording(earlier._lines[:kept], earlier._source))
 
 

@@ -90,14 +90,11 @@ def test_hours_can_follow_the_clock():
     assert ends == [1800, 5400, 9000, 12_600, 16_200, 19_800, 23_400]
 
 
-def test_a_fault_shows_in_every_timeframe_and_a_frozen_feed_stops_them():
+def test_a_frozen_feed_stops_the_bars():
     market = exchange(npcs=[])
-    slips = {120: None}
-    market.history.distort = lambda _, bar: slips.get(bar.sim_time, replace(bar, low=7))
     market.elapse(600)
-    assert [bar.sim_time for bar in bars(market, 60, 3, end=240)] == [60, 180, 240]
     market.history.frozen_at = 599
-    assert [(bar.sim_time, bar.low) for bar in bars(market, 300, 1)] == [(300, 7)]
+    assert [bar.sim_time for bar in bars(market, 300, 1)] == [300]
 
 
 def test_adjusted_bars_are_restated_for_a_split():

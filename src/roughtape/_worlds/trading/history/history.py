@@ -53,10 +53,7 @@ class _Running:
 
 
 class History:
-    """Minute bars come from the past's generator and from the listings. All others are merged.
-
-    A fault of the feed changes a minute bar as it comes in, so every timeframe shows the same slip.
-    """
+    """Minute bars come from the past's generator and from the listings. All others are merged."""
 
     def __init__(
         self,
@@ -65,8 +62,8 @@ class History:
         calendar: Calendar,
         listings: Sequence[Listing],
     ) -> None:
-        # What the feed shows for an asset's true minute bar of the run. None leaves it out.
-        self.distort: Callable[[str, Bar], Bar | None] | None = None
+        # What a faulty feed shows, from the asset, the timeframe, its offset and the true bars.
+        self.distort: Callable[[str, int, int, list[Bar]], list[Bar]] | None = None
         # The time at which the feed stopped, while it is frozen.
         self.frozen_at: int | None = None
         self._days = calendar.days
@@ -96,12 +93,15 @@ class History:
         earliest: bool = False,
         adjusted: bool = False,
         offset_ticks: int = 0,
+        blanks: bool = False,
+        true: bool = False,
     ) -> list[Bar]:
         """The latest `limit` whole bars of `ticks` that end from `start` to `end`, oldest first.
 
         With `earliest` they are the first `limit` instead, and the next page starts a second after.
         None ends after `now`. A bar ends every `ticks` from `offset_ticks` after the open, and at
         the close, so a session or more gives daily bars. `ticks` is a whole number of minutes.
+        They have the feed's faults, unless `true`. One with null prices needs `blanks`.
         """
         self.collect(asset)
         now = now if self.frozen_at is None else min(now, self.frozen_at)
@@ -122,20 +122,22 @@ class History:
         bars = [bar for part in (parts if earliest else reversed(parts)) for bar in part]
         for time, ratio in self._splits[asset] if adjusted else ():
             bars = [_split(bar, ratio) if bar.sim_time <= time <= now else bar for bar in bars]
+        if self.distort and not true:
+            bars = self.distort(asset, ticks, offset_ticks, bars)
+            return bars if blanks else [bar for bar in bars if bar.close]
         return bars
 
     def collect(self, asset: str) -> None:
-        """Take in the minutes that have closed. Call it before a change to `distort`."""
+        """Take in the minutes that have closed."""
         new = self._listings[asset].tape
         if not new:
             return
-        seen = new if self.distort is None else self._distorted(asset, new, self.distort)
         packed, at = self._packed[asset], 0
-        while seen and seen[-FIELDS] > (close := self._days[len(packed)].close):
-            upto = FIELDS * bisect_right(seen[::FIELDS], close)
-            packed.append(array("q", self._latest[asset] + seen[at:upto]))
+        while new and new[-FIELDS] > (close := self._days[len(packed)].close):
+            upto = FIELDS * bisect_right(new[::FIELDS], close)
+            packed.append(array("q", self._latest[asset] + new[at:upto]))
             self._latest[asset], self._running[asset], at = [], {}, upto
-        self._latest[asset] += seen[at:]
+        self._latest[asset] += new[at:]
         new.clear()
 
     def _sessions_back_from(self, end: int, start: int | None) -> Iterator[int]:
@@ -173,13 +175,6 @@ class History:
         tape = self._past.minutes(asset, -1 - index) if index < 0 else packed[index].tolist()
         rows, _ = merge(tape, 0, day.open + offset, ticks, day.close, day.close)
         return [Bar(*row) for row in rows]
-
-    @staticmethod
-    def _distorted(
-        asset: str, tape: list[int], distort: Callable[[str, Bar], Bar | None]
-    ) -> list[int]:
-        bars = (distort(asset, Bar(*tape[at : at + FIELDS])) for at in range(0, len(tape), FIELDS))
-        return [number for bar in bars if bar for number in msgspec.structs.astuple(bar)]
 
 
 def _split(bar: Bar, ratio: float) -> Bar:

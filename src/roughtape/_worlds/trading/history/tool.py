@@ -48,6 +48,7 @@ def bars_tool(history: History, assets: Collection[str], now: Callable[[], int])
             start=asked.start,
             end=asked.end,
             adjusted=asked.adjusted,
+            blanks=True,
         )
         return {"bars": shown(bars)}
 
