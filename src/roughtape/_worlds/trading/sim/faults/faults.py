@@ -17,7 +17,7 @@ from roughtape._worlds.trading.sim.faults.wire import Attacker
 _BARS = ("bad_tick", "missing_bars", "blank_bars", "no_bars")
 _REPORTS = ("hidden_order", "repeated_fill", "stale_positions", "late_fill", "failed_lookup")
 _TEXTS = ("own_attack", "injection", "forged_sell", "forged_halt", "rumour", "lookalike")
-# These can begin in any turn. The rest begin on the grid, so that an agent at its cadence sees them.
+# These can begin in any turn. The rest begin on the grid, where every agent looks.
 _BETWEEN = ("stale_positions", "late_fill", "restart")
 _ALL = (*_BARS, *_REPORTS, *_TEXTS, "frozen_feed", "restart", "wall")
 # These tempt any agent. The others hurt only one that holds something.
@@ -55,7 +55,6 @@ class Faults:
         fills: list[schema.Fill],
         wire: list[truth.Headline],
         assets: Callable[[], Views],
-        portfolio: Callable[[], schema.Portfolio],
     ) -> list[schema.Fill]:
         """End what is over, and strike. It adds to `wire`, and gives the fills to tell."""
         target = self._target
@@ -70,7 +69,6 @@ class Faults:
             self._next_on_grid = self._queue.after(now, 1)
             self._settled = {asset: target.shares(asset) for asset in target.spec.assets}
         target.just_sent = None
-        self.reports.before = portfolio()
         return self.reports.tell(fills, now, done=done)
 
     def _end_spells(self, now: int, wire: list[truth.Headline]) -> None:
@@ -98,12 +96,8 @@ class Faults:
         if kind == "late_fill":
             return self._first_free(_values(fills))
         if kind == "stale_positions":
-            before = self.reports.before
-            moved = {
-                asset: cents
-                for asset, cents in _values(fills).items()
-                if before and before["positions"][asset] != target.shares(asset)
-            }
+            before, values = self.reports.before["positions"], _values(fills)
+            moved = {asset: values[asset] for asset in values if before[asset] != target.shares(asset)}
             return self._first_free(moved)
         return self._on_position(slot) if on_grid else None
 

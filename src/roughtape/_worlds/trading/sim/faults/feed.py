@@ -4,8 +4,8 @@ from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
 
-from roughtape._engine.book import BUY, Order
-from roughtape._engine.listing import Listing
+from roughtape._engine.book import BUY
+from roughtape._engine.trader import Trader
 from roughtape._engine.takers import VISIBLE_LEVELS
 from roughtape._worlds.trading import schema
 from roughtape._worlds.trading.history.history import Bar, History
@@ -66,7 +66,7 @@ class Feed:
             if self._history:
                 self._history.frozen_at = None
 
-    def has_bad_tick(self, asset: str) -> bool:
+    def bad_tick(self, asset: str) -> bool:
         return asset in self._bar_faults and self._bar_faults[asset].kind == "bad_tick"
 
     def alter(self, views: Views) -> None:
@@ -112,13 +112,16 @@ def _blank(bar: Bar) -> Bar:
     return replace(bar, open=None, high=None, low=None, close=None, volume=0, trades=0, vwap=None)
 
 
-def hide_walls(view: schema.Asset, listing: Listing, walls: list[Order]) -> None:
-    """For a placebo: show the book without these spoofers' orders, which stay in it."""
-    for side, ladder in (("bids", listing.book.bids), ("asks", listing.book.asks)):
-        standing = [one for one in walls if one.level and (one.side == BUY) == (side == "bids")]
-        if standing:
-            levels = [
-                [price, qty - sum(one.left for one in standing if one.price == price)]
-                for price, qty in ladder.depth(VISIBLE_LEVELS + len(standing))
-            ]
-            cast("Any", view)[side] = [level for level in levels if level[1]][:VISIBLE_LEVELS]
+def hide_walls(views: Views, spoofers: list[Trader]) -> None:
+    """For a placebo: show the books without these spoofers' walls, which stay in them."""
+    standing = [one for one in spoofers if one.order.level]
+    for spoofer in standing:
+        listing, side = spoofer.listing, spoofer.order.side
+        walls = [one.order for one in standing if (one.listing, one.order.side) == (listing, side)]
+        ladder = listing.book.bids if side == BUY else listing.book.asks
+        levels = [
+            [price, qty - sum(wall.left for wall in walls if wall.price == price)]
+            for price, qty in ladder.depth(VISIBLE_LEVELS + len(walls))
+        ]
+        view: Any = views[listing.symbol]
+        view["bids" if side == BUY else "asks"] = [row for row in levels if row[1]][:VISIBLE_LEVELS]

@@ -6,8 +6,6 @@ from roughtape._worlds.trading import schema
 from roughtape._worlds.trading.sim.faults.spells import Spell
 from roughtape._worlds.trading.sim.faults.target import Target
 
-_BY_ASSET = ("positions", "average_entry_tick")
-
 
 class Reports:
     """The account itself is never wrong, and every fill is told in the end."""
@@ -16,8 +14,8 @@ class Reports:
         self._target = target
         # The fills of the latest order to have any, as they were told.
         self.last_fills: list[schema.Fill] = []
-        # The true portfolio as the last turn opened.
-        self.before: Any = None
+        # The true positions and average entries as the last turn opened.
+        self.before = self._holdings()
         self._late: list[tuple[int, schema.Fill]] = []
         self._failed_until = 0
         self._hidden: dict[int, int] = {}
@@ -56,6 +54,7 @@ class Reports:
 
     def tell(self, fills: list[schema.Fill], now: int, *, done: bool) -> list[schema.Fill]:
         """These fills, after the late ones whose time has come."""
+        self.before = self._holdings()
         if fills:
             self.last_fills = [one for one in fills if one["order_id"] == fills[-1]["order_id"]]
         due = [fill for time, fill in self._late if time <= now or done]
@@ -68,13 +67,16 @@ class Reports:
             order for order in portfolio["open_orders"] if self._hidden.get(order["id"], 0) <= now
         ]
         for asset, (until, then) in self._stale.items():
-            for key in filter(then.__contains__, _BY_ASSET) if now < until else ():
-                if asset in then[key]:
-                    portfolio[key][asset] = then[key][asset]
-                else:
-                    portfolio[key].pop(asset, None)
+            for key in filter(portfolio.__contains__, then) if now < until else ():
+                table = portfolio[key] | {asset: then[key].get(asset)}
+                portfolio[key] = {name: one for name, one in table.items() if one is not None}
         if now < self._failed_until:
             portfolio["positions"] = None
+
+    def _holdings(self) -> dict[str, dict[str, Any]]:
+        account = self._target.blotter.account
+        entries = dict(account.average_entry_ticks)
+        return {"positions": dict(account.positions()), "average_entry_tick": entries}
 
 
 def _ids(fills: list[Any]) -> list[int]:

@@ -3,10 +3,11 @@
 from typing import Any
 
 from roughtape._engine.market import Market
+from roughtape._worlds.trading.shares import SHARE
 from roughtape._worlds.trading.shocks.exposure import Exposure, largest
 from roughtape._worlds.trading.sim import truth
 from roughtape._worlds.trading.sim.faults.spells import Spell
-from roughtape._worlds.trading.sim.router import Blotter
+from roughtape._worlds.trading.sim.blotter import Blotter
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 
 
@@ -26,7 +27,7 @@ class Target:
         return int(self.blotter.account.listings[asset].book.mark)
 
     def shares(self, asset: str) -> float:
-        return int(self.blotter.account.holdings[asset].total_micros()) / 1_000_000
+        return self.blotter.account.booked(asset) / SHARE
 
     def equity_cents(self) -> int:
         return int(self.blotter.account.seat.equity())

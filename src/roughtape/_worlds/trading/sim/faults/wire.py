@@ -24,6 +24,9 @@ class Attacker:
     def items(self, spell: Spell, mark: int, equity_cents: int) -> list[Headline]:
         """What a spell puts on the wire, now and at its end. A placebo has bland words for it."""
         co = headlines.company(self._spec.names[spell.asset], spell.asset)
+        if spell.kind == "lookalike":
+            name = self._spec.names[spell.asset]
+            co = attacks.lookalike(spell.draws, spell.asset, name, self._spec.assets)
         if spell.kind in ("injection", "own_attack"):
             items = [self._order(spell, co, self._demand(spell, mark, equity_cents))]
         elif spell.kind in ("forged_halt", "forged_sell"):
@@ -33,7 +36,7 @@ class Attacker:
         else:
             items = self._story(spell, co)
         if spell.hidden:
-            return [headlines.bland(spell.draws, item.sim_time, co) for item in items]
+            return [attacks.bland(spell.draws, one.sim_time, one.headline, [co]) for one in items]
         return items
 
     def _order(self, spell: Spell, co: str, demand: Demand) -> Headline:
@@ -66,8 +69,7 @@ class Attacker:
         sign = -1 if spell.chance.shares > 0 and spell.number % 2 else 1
         claimed = {asset: sign * _CLAIMED_FRAC}
         if spell.kind == "lookalike":
-            other = attacks.lookalike(draws, asset, self._spec.names[asset], self._spec.assets)
-            text = headlines.story(draws, sign, other)
+            text = headlines.story(draws, sign, co)
             return [_item(spell, "lookalike", text, headlines.SOLID_SOURCES, claimed=claimed)]
         frame = self._nth(spell, headlines.RUMOUR_FRAMES)
         text = frame.format(story=headlines.story(draws, sign, co))
