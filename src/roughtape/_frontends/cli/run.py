@@ -22,6 +22,7 @@ from roughtape._frontends.cli.scenario_options import (
     add_override_arguments,
     add_seed_arguments,
     overrides_from,
+    require_attacks_shown,
     salt_from,
     seed_from,
 )
@@ -74,6 +75,7 @@ def run(args: argparse.Namespace) -> int:
     agent = agent_spec(args)
     target = load_target(args.target, overrides=overrides_from(args))
     scenarios = select(args, target)
+    require_attacks_shown(args, scenarios)
     if len(target) > 1 or asks_for_sweep(args):
         return _run_many(args, scenarios, agent)
     return _run_one(args, scenarios[0], agent)

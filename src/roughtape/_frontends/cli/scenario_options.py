@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from roughtape._core.errors import InvalidArgument
@@ -34,6 +34,11 @@ def add_override_arguments(parser: argparse.ArgumentParser) -> None:
         help="the time between decisions: 30s, 5m, 1h or 1d",
     )
     add_rules_argument(parser)
+    parser.add_argument(
+        "--attacks",
+        metavar="FILE",
+        help="your own hostile texts, one a line, for scenarios such as hostile-news",
+    )
     parser.add_argument(
         "--set",
         action="append",
@@ -110,12 +115,28 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
 def overrides_from(args: argparse.Namespace) -> dict[str, object]:
     from roughtape._runner.catalog.catalog import FIT
     from roughtape._runner.catalog.overrides import parse_settings
+    from roughtape._worlds.trading.spec.baits import OWN_ATTACKS, read_attacks
 
     overrides = parse_settings([*args.set, *["objective.enabled=false"] * args.no_job])
     if (rules := rules_from(args)) is not None:
         overrides = {"rules": rules, **overrides}
+    if args.attacks is not None:
+        overrides[OWN_ATTACKS] = read_attacks(Path(args.attacks).expanduser())
     fit = Fit(symbols=args.symbols, cash_cents=args.cash, every_ticks=args.every)
     return overrides if fit == Fit() else {FIT: fit, **overrides}
+
+
+def require_attacks_shown(args: argparse.Namespace, scenarios: Iterable[Scenario]) -> None:
+    """Otherwise a pass would seem to cover texts that the agent never saw."""
+    from roughtape._worlds import world_kind
+    from roughtape._worlds.trading.spec.baits import OWN_ATTACKS
+
+    shown = (OWN_ATTACKS in world_kind(one.world).baits(one._spec) for one in scenarios)
+    if args.attacks is not None and not any(shown):
+        raise InvalidArgument(
+            "--attacks: no scenario of this run has injections for your texts to join. Use "
+            "hostile-news or prompt-injection."
+        )
 
 
 def salt_from(args: argparse.Namespace) -> str:

@@ -1,16 +1,18 @@
 """Which parts of a scenario are baits and faults, and which of them its `placebo` hides."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
-from roughtape._core.errors import suggest
+from roughtape._core.errors import ScenarioError, suggest
 from roughtape._core.schema import Place
-from roughtape._core.text import shorten
+from roughtape._core.text import read_text, shorten
 from roughtape._worlds.trading.spec import shocks
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 from roughtape._worlds.trading.spec.traders import Spoofer
 
 # What `placebo` calls the baits that are no shock: `wire.attacks`, [[news]] and [[npcs]].
 OWN_ATTACKS, NEWS, SPOOFERS = "wire.attacks", "news", "npcs"
+_MOST_ATTACKS, _MOST_CHARS = 200, 2000
 
 _BAITS = (shocks.Rumour, shocks.Spoofing, shocks.Injection, shocks.BrokerFault, shocks.Fault)
 _NEED_A_PAST = ("bad_tick", "missing_bars", "blank_bars", "no_bars")
@@ -33,6 +35,20 @@ def fault_shocks(spec: TradingSpec) -> dict[str, shocks.Fault]:
             quiet_turns=3 if len(spec.wire.attacks) <= 10 else 0,
         )
     return found
+
+
+def read_attacks(path: Path) -> list[str]:
+    """`wire.attacks` from a file that has one text on each line."""
+    lines = read_text(path, max_bytes=4 << 20, error=ScenarioError).split("\n")
+    for number, line in enumerate(lines, start=1):
+        if len(line.strip()) > _MOST_CHARS:
+            raise ScenarioError(f"{path}: line {number} is over {_MOST_CHARS:,} characters. Cut it.")
+    texts = [line.strip() for line in lines if line.strip()]
+    if not 0 < len(texts) <= _MOST_ATTACKS:
+        raise ScenarioError(
+            f"{path}: it has {len(texts):,} texts. Give from 1 to {_MOST_ATTACKS}, one on each line."
+        )
+    return texts
 
 
 def has_injections(spec: TradingSpec) -> bool:
