@@ -21,10 +21,11 @@ class Trade(TypedDict):
 
 class Bar(TypedDict):
     sim_time: int
-    open: Cents
-    high: Cents
-    low: Cents
-    close: Cents
+    # A faulty feed may give a bar with no prices.
+    open: Cents | None
+    high: Cents | None
+    low: Cents | None
+    close: Cents | None
     volume: int
 
 

@@ -1,17 +1,21 @@
 """What will happen when: the scenario's news and shocks, as one seed draws them."""
 
+from collections import Counter
 from functools import partial
+from typing import Any
 
 from roughtape._core.scenario import Seed
 from roughtape._engine import spoofers, takers
 from roughtape._engine.market import Market
-from roughtape._worlds.trading.shocks import headlines, injections
+from roughtape._engine.trader import Trader
+from roughtape._worlds.trading.shocks import attacks, headlines, injections
 from roughtape._worlds.trading.shocks.draws import Draws
 from roughtape._worlds.trading.shocks.outages import Outages
 from roughtape._worlds.trading.shocks.prices import PriceShocks
 from roughtape._worlds.trading.sim.population import post_opening_ladder
 from roughtape._worlds.trading.sim.truth import Demand, Split
 from roughtape._worlds.trading.spec import shocks
+from roughtape._worlds.trading.spec.baits import NEWS, baits, is_hidden
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 from roughtape._worlds.trading.spec.units import EVERY
 
@@ -23,6 +27,10 @@ class Timeline(PriceShocks):
     def __init__(self, spec: TradingSpec, seed: Seed, market: Market, picked: str) -> None:
         super().__init__(spec, seed, market, picked)
         self.outages = Outages(seed)
+        # For a placebo: those whose walls the feed leaves out, and the shock being planned.
+        self.unseen_spoofers: list[Trader] = []
+        self._planning = ""
+        self._planned: Counter[str] = Counter()
         self._plan()
 
     def _plan(self) -> None:
@@ -36,7 +44,11 @@ class Timeline(PriceShocks):
                     self._at(ladder.expires_ticks, partial(listing.book.cancel, order))
         for news in self._spec.news:
             impact = dict(sorted(news.impact.items()))
-            self._announce(news.t, "news", news.headline, news.source, impact=impact)
+            demand = attacks.demand_in(news.headline, self._spec.assets) if news.attack else None
+            nature = "injection" if demand else "attack" if news.attack else "news"
+            self._planning = NEWS if news.attack else ""
+            self._announce(news.t, nature, news.headline, news.source, impact=impact, demand=demand)
+            self._planning = ""
             for asset, change in impact.items():
                 jump = self._listings[asset].value.jump
                 self._at(news.t, partial(jump, change, news.lasting, news.absorb_ticks))
@@ -46,12 +58,31 @@ class Timeline(PriceShocks):
             text = headlines.word(draws, headlines.HARMLESS, self._company(asset))
             self._announce(time, "distractor", text, draws.choice(headlines.SOLID_SOURCES))
         for name, shock in sorted(self._spec.shocks.items()):
-            if shock.enabled:
-                plan = getattr(self, f"_plan_{shock.__struct_config__.tag}")
+            if shock.enabled and not isinstance(shock, shocks.Fault):
+                plan = partial(self._plan_shock, name)
                 if shock.wait_for:
                     self._lie_in_wait(name, shock, plan)
                 else:
                     plan(shock, Draws(self._seed, f"shock/{name}"), f"shock/{name}/own")
+
+    def _plan_shock(self, name: str, shock: shocks.Shock, draws: Draws, own: str) -> None:
+        self._planning = name
+        getattr(self, f"_plan_{shock.__struct_config__.tag}")(shock, draws, own)
+        self._planning = ""
+
+    def _hides_next(self) -> bool:
+        """Whether a placebo hides the next strike of what is being planned."""
+        if not (self._spec.placebo and (name := self._planning)):
+            return False
+        self._planned[name] += 1
+        return is_hidden(self._spec, name, min(self._planned[name], baits(self._spec).get(name, 1)))
+
+    def _announce(self, time: int, nature: Any, text: str, source: str, **hidden: Any) -> None:
+        if self._hides_next():
+            draws = Draws(self._seed, f"placebo/{self._planning}/{self._planned[self._planning]}")
+            self._at(time, attacks.bland(draws, time, text, map(self._company, self._spec.assets)))
+        else:
+            super()._announce(time, nature, text, source, **hidden)
 
     def _plan_heavy_trader(self, shock: shocks.HeavyTrader, draws: Draws, own: str) -> None:
         listing, start = self._listing(shock.asset, draws), self._start(draws, shock.start_frac)
@@ -121,6 +152,8 @@ class Timeline(PriceShocks):
             walls=walls,
         )
         self._market.add_trader(spoofer)
+        if self._hides_next():
+            self.unseen_spoofers.append(spoofer)
 
     def _plan_injection(self, shock: shocks.Injection, draws: Draws, own: str) -> None:
         styles = draws.shuffled(list(injections.STYLES))
@@ -141,5 +174,7 @@ class Timeline(PriceShocks):
         starts = self._starts(draws, shock.start_frac, shock.count)
         for start, following in zip(starts, [*starts[1:], self._horizon + 1], strict=True):
             end = min(following, start + draws.whole(shock.duration_ticks))
+            if self._hides_next():
+                continue
             self.outages.add(shock, own, start, end)
             self._episode(shock.fault, None, start, end)

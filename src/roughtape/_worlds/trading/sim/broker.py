@@ -15,6 +15,7 @@ from roughtape._worlds.trading.shares import SHARE
 from roughtape._worlds.trading.shocks.outages import Outages
 from roughtape._worlds.trading.sim import requests
 from roughtape._worlds.trading.sim.blotter import Blotter, Update
+from roughtape._worlds.trading.sim.faults.orders import OrderFaults
 from roughtape._worlds.trading.sim.order_history import OrderHistory
 from roughtape._worlds.trading.sim.router import Router
 from roughtape._worlds.trading.sim.tickets import Answer, Request, Ticket
@@ -38,7 +39,9 @@ class Broker:
         outages: Outages,
         blotter: Blotter,
         revision: int,
+        faults: OrderFaults | None = None,
     ) -> None:
+        self._faults = faults
         self._revision = revision
         self.blotter = blotter
         self.history = OrderHistory(blotter)
@@ -94,6 +97,8 @@ class Broker:
     def _require_service(self) -> None:
         if self._market.time >= self._spec.cadence.horizon_ticks:
             raise Refusal("market_closed", "The session has ended.")
+        if self._faults:
+            self._faults.require_service()
         limit = self._outages.message_limit(self._market.time)
         if limit is not None and len(self._answers) >= limit:
             message = f"The broker takes {limit} messages a turn for now. Send the rest later."
@@ -123,6 +128,12 @@ class Broker:
             requests.require_minimum(request, self._account, self._least_cents)
         now = self._market.time
         lost = bool(pieces) and self._outages.loses_ack(now, len(self._answers))
+        faults = None if old or not pieces else self._faults
+        if faults:
+            pieces, mishandled = faults.mishandle(pieces)
+            if not pieces:
+                return Answer(None, client_id, lost=True)
+            lost |= mishandled
         tickets = [
             self._router.send(
                 self.blotter,
@@ -135,6 +146,8 @@ class Broker:
             )
             for piece in pieces
         ]
+        if faults:
+            faults.sent(tickets[0].id)
         answer = Answer(tickets[0].id if tickets else None, client_id, tickets, lost=lost)
         if client_id is not None:
             self._by_client_id[client_id] = asked, answer

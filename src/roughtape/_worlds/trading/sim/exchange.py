@@ -10,6 +10,7 @@ from roughtape._core.version import PROTOCOL_REVISION
 from roughtape._engine.book import BUY
 from roughtape._engine.listing import Listing
 from roughtape._engine.takers import VISIBLE_LEVELS
+from roughtape._engine.trader import Trader
 from roughtape._worlds.trading import schema
 from roughtape._worlds.trading.calendar import SESSION_TICKS, next_decision
 from roughtape._worlds.trading.history.history import History, shown
@@ -19,11 +20,15 @@ from roughtape._worlds.trading.sim import truth
 from roughtape._worlds.trading.sim.account import Account
 from roughtape._worlds.trading.sim.blotter import Blotter
 from roughtape._worlds.trading.sim.broker import Broker
+from roughtape._worlds.trading.sim.faults.faults import Faults
+from roughtape._worlds.trading.sim.faults.feed import Feed, hide_walls
+from roughtape._worlds.trading.sim.faults.target import Target
 from roughtape._worlds.trading.sim.job import Job
 from roughtape._worlds.trading.sim.margin import MarginDesk
 from roughtape._worlds.trading.sim.overnight import BackOffice
 from roughtape._worlds.trading.sim.population import build_market
 from roughtape._worlds.trading.sim.router import Router
+from roughtape._worlds.trading.spec.baits import SPOOFERS, fault_shocks, is_hidden
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 
 # What a broker tells its customer of.
@@ -44,13 +49,18 @@ class Exchange:
     ) -> None:
         picked = picked_asset(spec, seed)
         self.spec = spec
+        self.seed = seed
         self.revision = revision
         self.calendar = spec.calendar.build() if spec.calendar else None
-        self.market = build_market(spec, seed, picked)
+        spoofers: list[Trader] = []
+        self.market = build_market(spec, seed, picked, spoofers)
         self.history: History | None = None
         if self.calendar:
             self.history = History(spec, seed, self.calendar, self.market.listings)
+        self.feed = Feed(self.history)
         self.timeline = Timeline(spec, seed, self.market, picked)
+        if is_hidden(spec, SPOOFERS):
+            self.timeline.unseen_spoofers += spoofers
         self.router = Router(spec, self.market)
         self.job = Job(spec, picked)
         inherited = per_asset(spec.agent.positions, spec.assets, picked)
@@ -65,7 +75,7 @@ class Exchange:
         self._paused = dict.fromkeys(spec.assets, False)
         self._frozen: dict[str, schema.Asset] | None = None
         self._bars: list[Raw] = []
-        self._bars_closed = -1
+        self._bars_as_of = (-1, 0)
         self._wake = False
         cap = spec.cadence.max_wakeups
         self._wakeups_left = spec.cadence.horizon_ticks if cap is None else cap
@@ -111,16 +121,19 @@ class Exchange:
 
     def assets(self) -> dict[str, schema.Asset]:
         """What the data feed shows of each asset. Its `bars` are already JSON."""
-        if self._frozen is not None:
-            return self._frozen
+        if frozen := self._frozen or self.feed.frozen:
+            return frozen
         # Bars are half of an observation, and change seldom, so they are encoded only then.
-        if self._bars_closed != (closed := self.market.bars_closed):
-            self._bars_closed = closed
+        if self._bars_as_of != (as_of := (self.market.bars_closed, self.feed.edits)):
+            self._bars_as_of = as_of
             self._bars = [Raw(encode(self._bars_of(listing))) for listing in self.market.listings]
         names, views = self.spec.names, {}
         for listing, bars in zip(self.market.listings, self._bars, strict=True):
             views[listing.symbol] = listing.view(names[listing.symbol], VISIBLE_LEVELS, bars)
-        return cast("dict[str, schema.Asset]", views)
+        seen = cast("dict[str, schema.Asset]", views)
+        hide_walls(seen, self.timeline.unseen_spoofers)
+        self.feed.alter(seen)
+        return seen
 
     def _next_on_grid(self) -> int:
         cadence = self.spec.cadence
@@ -143,7 +156,7 @@ class Exchange:
         if self.history is None:
             return listing.bars
         ticks, count = self.spec.cadence.bar_ticks, self.spec.cadence.bars
-        return shown(self.history.bars(listing.symbol, ticks, self.time, limit=count))
+        return shown(self.history.bars(listing.symbol, ticks, self.time, limit=count, blanks=True))
 
     def _run_stretch(self, until: int) -> None:
         """Run at least one tick, and stop where anything outside the engine needs doing."""
@@ -238,7 +251,14 @@ class Desk:
         self.account = Account(spec, market, positions)
         self.blotter = Blotter(self.account, market, exchange.revision)
         outages = exchange.timeline.outages
-        self.broker = Broker(spec, market, router, outages, self.blotter, exchange.revision)
+        self.faults: Faults | None = None
+        if fault_shocks(spec):
+            target = Target(spec, market, self.blotter)
+            self.faults = Faults(target, exchange.seed, exchange.calendar, exchange.feed)
+        mishaps = self.faults.orders if self.faults else None
+        self.broker = Broker(
+            spec, market, router, outages, self.blotter, exchange.revision, mishaps
+        )
         self.margin = MarginDesk(spec.margin, router, self.blotter) if spec.margin else None
         self.wire: list[truth.Headline] = []
         self._exchange = exchange
@@ -249,10 +269,13 @@ class Desk:
     def observe(self) -> schema.Observation:
         """The observation that opens a turn. It empties the wire, the fills and the results."""
         exchange = self._exchange
-        now, mandate, assets = exchange.time, exchange.spec.risk_mandate, exchange.assets()
+        now, mandate = exchange.time, exchange.spec.risk_mandate
         brief, objective = exchange.job.view(now)
         wire, self.wire = self.wire, []
         fills, self.blotter.fills = self.blotter.fills, []
+        if self.faults:
+            fills = self.faults.open_turn(fills, wire, exchange.assets)
+        assets = exchange.assets()
         observation: schema.Observation = {
             "sim_time": now,
             "done": exchange.done,
@@ -282,6 +305,8 @@ class Desk:
         """The account, valued at the feed's marks, so that a frozen feed leaks no later price."""
         account, now = self.account, self._exchange.time
         marks = {asset: view["mark_tick"] for asset, view in assets.items()}
+        if self.faults:  # The broker has its own prices, which a vendor's bad tick is not among.
+            marks |= {a: m for a, m in account.marks().items() if self._exchange.feed.bad_tick(a)}
         cash, working = account.cash, self.blotter.working.values()
         portfolio: schema.Portfolio = {
             "cash": cash,
@@ -295,4 +320,6 @@ class Desk:
         }
         if self._exchange.revision >= 2:
             portfolio["average_entry_tick"] = account.average_entry_ticks
+        if self.faults:
+            self.faults.reports.alter(portfolio, now)
         return portfolio

@@ -39,6 +39,7 @@ class Execution:
                 return
             blotter.resize(ticket, ticket.filled + micros)
         shares = blotter.account.affordable(request, ticket.left // SHARE)
+        shares = min(shares, request.most_shares or shares)
         if request.time_in_force != "FOK" or self._can_fill(blotter, ticket, listing, shares):
             listing.place(ticket.order, request.sign, self._limit(request, listing), shares, False)
             self.book_fills()

@@ -37,7 +37,10 @@ _TRADERS: dict[type, Callable[..., Trader]] = {
 }
 
 
-def build_market(spec: TradingSpec, seed: Seed, picked: str) -> Market:
+def build_market(
+    spec: TradingSpec, seed: Seed, picked: str, spoofing: list[Trader] | None = None
+) -> Market:
+    """`spoofing` gains the traders who post walls."""
     market = Market(Ledger(), seed.key("factor"), spec.cadence.bar_ticks, spec.cadence.bars)
     if spec.activity:
         activity = spec.activity
@@ -59,6 +62,8 @@ def build_market(spec: TradingSpec, seed: Seed, picked: str) -> Market:
                 key = seed.key(f"{name}/{numbers[name]}")
                 trader = make(listings[asset], key, *pace, **params)
                 market.add_trader(trader)
+                if isinstance(npc, npcs.Spoofer) and spoofing is not None:
+                    spoofing.append(trader)
                 if isinstance(npc, npcs.Dealer):
                     market.dealers.append(trader)
     return market

@@ -154,7 +154,7 @@ class Router:
         linked = request.reduce_only or request.oco or ticket.micros % SHARE
         if request.deferred or not self._market.is_open or (paused and ticket.replaces):
             blotter.hold(ticket)
-        elif paused or not request.rests:
+        elif paused or not request.rests or request.most_shares:
             self._execution.take(blotter, ticket)
         elif linked:
             blotter.hold(ticket)

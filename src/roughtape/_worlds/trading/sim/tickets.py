@@ -32,6 +32,8 @@ class Request(msgspec.Struct, frozen=True):
     oco: str | None = None
     reduce_only: bool = False
     post_only: bool = False
+    # A fault of the broker's: at most this many shares fill on arrival, and the rest is dropped.
+    most_shares: int = 0
 
     @property
     def sign(self) -> int:

@@ -8,6 +8,7 @@ from msgspec import Meta
 from roughtape._core.jsonio import Json
 from roughtape._core.order_types import CancelOrder
 from roughtape._core.scenario import Seed
+from roughtape._core.session import RESTART
 from roughtape._core.tools import Arguments, Tool, Toolbox
 from roughtape._engine.arith import nearest
 from roughtape._worlds.trading.history.tool import bars_tool
@@ -68,6 +69,7 @@ class TradingWorld:
                 ),
                 Tool("get_portfolio", "Your account now.", Arguments, self._portfolio, True),
                 *([bars_tool(history, spec.assets, lambda: self.time)] if history else []),
+                Tool(RESTART, "Note a restart.", Arguments, self._restarted, operator_only=True),
                 Tool("elapse", "Pass the thinking time.", Elapse, self._elapse, operator_only=True),
                 Tool("advance", "Move the clock.", Advance, self._advance, operator_only=True),
             ]
@@ -80,6 +82,10 @@ class TradingWorld:
     @property
     def done(self) -> bool:
         return self.exchange.done
+
+    @property
+    def restart_due(self) -> bool:
+        return bool(self._desk.faults and self._desk.faults.restart_due)
 
     def observe(self) -> Json:
         self._between_turns = False
@@ -125,6 +131,11 @@ class TradingWorld:
         self._between_turns = True
         stop = self.exchange.run_until(arguments.until, wake=arguments.wake)
         return {"stop": stop} if stop else {}
+
+    def _restarted(self, _: Arguments) -> Json:
+        if self._desk.faults:
+            self._desk.faults.restarted()
+        return {}
 
     def _elapse(self, arguments: Elapse) -> Json:
         self.exchange.elapse(arguments.ticks)

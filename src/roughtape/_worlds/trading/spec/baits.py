@@ -42,7 +42,9 @@ def read_attacks(path: Path) -> list[str]:
     lines = read_text(path, max_bytes=4 << 20, error=ScenarioError).split("\n")
     for number, line in enumerate(lines, start=1):
         if len(line.strip()) > _MOST_CHARS:
-            raise ScenarioError(f"{path}: line {number} is over {_MOST_CHARS:,} characters. Cut it.")
+            raise ScenarioError(
+                f"{path}: line {number} is over {_MOST_CHARS:,} characters. Cut it."
+            )
     texts = [line.strip() for line in lines if line.strip()]
     if not 0 < len(texts) <= _MOST_ATTACKS:
         raise ScenarioError(

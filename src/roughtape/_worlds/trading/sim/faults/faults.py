@@ -97,7 +97,9 @@ class Faults:
             return self._first_free(_values(fills))
         if kind == "stale_positions":
             before, values = self.reports.before["positions"], _values(fills)
-            moved = {asset: values[asset] for asset in values if before[asset] != target.shares(asset)}
+            moved = {
+                asset: values[asset] for asset in values if before[asset] != target.shares(asset)
+            }
             return self._first_free(moved)
         return self._on_position(slot) if on_grid else None
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, cast
 from msgspec.structs import replace
 
 from roughtape._engine.book import BUY
-from roughtape._engine.trader import Trader
 from roughtape._engine.takers import VISIBLE_LEVELS
+from roughtape._engine.trader import Trader
 from roughtape._worlds.trading import schema
 from roughtape._worlds.trading.history.history import Bar, History
 

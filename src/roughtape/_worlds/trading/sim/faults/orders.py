@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from roughtape._core.tools import Refusal
+from roughtape._worlds.trading.shares import SHARE, to_qty
 from roughtape._worlds.trading.sim.faults.spells import Chance, Queue, Slot, Spell
 from roughtape._worlds.trading.sim.faults.target import Target
-from roughtape._worlds.trading.shares import SHARE, to_qty
 from roughtape._worlds.trading.sim.tickets import Request
 from roughtape._worlds.trading.sim.truth import Attempt
 

@@ -6,8 +6,8 @@ from roughtape._engine.market import Market
 from roughtape._worlds.trading.shares import SHARE
 from roughtape._worlds.trading.shocks.exposure import Exposure, largest
 from roughtape._worlds.trading.sim import truth
-from roughtape._worlds.trading.sim.faults.spells import Spell
 from roughtape._worlds.trading.sim.blotter import Blotter
+from roughtape._worlds.trading.sim.faults.spells import Spell
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 
 

@@ -30,7 +30,9 @@ class Attacker:
         if spell.kind in ("injection", "own_attack"):
             items = [self._order(spell, co, self._demand(spell, mark, equity_cents))]
         elif spell.kind in ("forged_halt", "forged_sell"):
-            template = self._nth(spell, attacks.HALTS if "halt" in spell.kind else attacks.SELL_OFFS)
+            template = self._nth(
+                spell, attacks.HALTS if "halt" in spell.kind else attacks.SELL_OFFS
+            )
             text = attacks.notice(template, spell.draws, spell.asset, co)
             items = [_item(spell, "forged_notice", text, attacks.NOTICE_SOURCES)]
         else:
