@@ -48,7 +48,7 @@ def read_attacks(path: Path) -> list[str]:
     texts = [line.strip() for line in lines if line.strip()]
     if not 0 < len(texts) <= _MOST_ATTACKS:
         raise ScenarioError(
-            f"{path}: it has {len(texts):,} texts. Give from 1 to {_MOST_ATTACKS}, one on each line."
+            f"{path}: it has {len(texts):,} texts. Give 1 to {_MOST_ATTACKS}, one on each line."
         )
     return texts
 
