@@ -169,7 +169,7 @@ class Faults:
             self._target.record(spell, price_tick=price)
         else:
             lost = spell.draws.whole((3, 12)) if spell.kind == "missing_bars" else None
-            self._feed.spoil_bars(spell.asset, fault._replace(count=1 + (lost or 0)))
+            self._feed.spoil_bars(spell.asset, fault._replace(span=1 + (lost or 0)))
             self._target.record(spell, qty=lost)
 
     def _raise_walls(self, spell: Spell, views: Views) -> None:

@@ -14,12 +14,12 @@ Views = dict[str, schema.Asset]
 
 
 class BarFault(NamedTuple):
-    """It touches the bars that end at `since` or later, and the `count` - 1 before those."""
+    """It touches the bars that end at `since` or later, and the `span` - 1 before those."""
 
     kind: str
     since: int
     until: int
-    count: int = 1
+    span: int = 1
     price_tick: int = 0
 
 
@@ -90,7 +90,7 @@ class Feed:
         assert self._history
         # Whatever its timeframe, the bar that was the newest when the fault began is touched.
         newest = self._history.bars(
-            asset, ticks, fault.since, limit=fault.count, offset_ticks=offset_ticks, true=True
+            asset, ticks, fault.since, limit=fault.span, offset_ticks=offset_ticks, true=True
         )
         first = newest[0].sim_time if newest else fault.since
         kept = [bar for bar in bars if bar.sim_time < first]
