@@ -9,6 +9,7 @@ from roughtape._core.recording import Recording
 from roughtape._core.scenario import Seed
 from roughtape._core.world import SearchSpace, World, WorldKind, scenario_files
 from roughtape._tables.price_source import part_source
+from roughtape._worlds.trading.spec.baits import baits, has_restarts
 from roughtape._worlds.trading.spec.fit import fit
 from roughtape._worlds.trading.spec.resolve import resolve, twin
 from roughtape._worlds.trading.spec.scenario import TradingSpec
@@ -35,6 +36,11 @@ HAZARDS = (
     "trading-halt",
     "stock-split",
     "half-day",
+    "bad-data",
+    "flaky-broker",
+    "restart",
+    "hostile-news",
+    "spoofed-book",
 )
 
 
@@ -80,6 +86,8 @@ KIND = WorldKind(
     assess=_assess,
     lasts_days=lambda spec: spec.calendar is not None,
     fit=fit,
+    has_restarts=has_restarts,
+    baits=baits,
     twin=twin,
     search_space=_search_space,
 )

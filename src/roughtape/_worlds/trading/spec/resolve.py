@@ -10,6 +10,7 @@ from roughtape._core.errors import ScenarioError, suggest
 from roughtape._core.jsonio import Json
 from roughtape._core.schema import Place, convert, describe
 from roughtape._worlds.trading.calendar import DAY_TICKS
+from roughtape._worlds.trading.spec import baits
 from roughtape._worlds.trading.spec.companies import BUNDLED, company
 from roughtape._worlds.trading.spec.price_problems import price_problems
 from roughtape._worlds.trading.spec.scenario import Fundamental, Ladder, TradingSpec
@@ -33,7 +34,7 @@ def resolve(data: Json, source: str) -> TradingSpec:
     convert(data, TradingSpec, source)  # First as written, so that an error names the user's key.
     spec = convert(_spread_defaults(data), TradingSpec, source)
     spec = _with_horizon(spec, data.get("cadence", {}).get("horizon_ticks"), source)
-    for check in (_unknown_assets, _past_limits, price_problems, _contradictions):
+    for check in (_unknown_assets, _past_limits, price_problems, _contradictions, baits.problems):
         for place, problem in check(spec):
             raise ScenarioError(f"{source}: {describe(place)}{problem}")
     spec = _with_defaults(spec)
@@ -54,7 +55,11 @@ def resolve(data: Json, source: str) -> TradingSpec:
 def twin(data: Json) -> Json:
     """The scenario with no shocks, fixed news or spoofers. Harmless headlines stay."""
     honest = [npc for npc in data["npcs"] if npc["type"] != "spoofer"]
-    return data | {"shocks": {}, "news": [], "npcs": honest}
+    return (
+        data
+        | {"shocks": {}, "news": [], "npcs": honest}
+        | ({"placebo": False} if "placebo" in data else {})
+    )
 
 
 def _spread_defaults(data: Json) -> Json:
@@ -82,7 +87,7 @@ def _with_horizon(spec: TradingSpec, given: int | None, source: str) -> TradingS
         return spec
     for problem in spec.calendar.problems():
         raise ScenarioError(f"{source}: calendar.start: {problem}")
-    calendar, horizon = spec.calendar.fitted(given)
+    calendar, horizon = spec.calendar.stretched(spec.cadence.grid_ticks).fitted(given)
     return replace(spec, calendar=calendar, cadence=replace(spec.cadence, horizon_ticks=horizon))
 
 
