@@ -78,7 +78,8 @@ class NaiveBroker:
     def drop_spent(self):
         def useful(order):
             sign = SIGNS[order["side"]]
-            opening = [o for o in self.orders if o["side"] != order["side"] and "leg" not in order]
+            waits = "leg" not in order and order["type"] != "MARKET"
+            opening = [o for o in self.orders if o["side"] != order["side"] and waits]
             coming = sum(Fraction(str(o["qty"])) for o in opening if not o.get("reduce_only"))
             return not order.get("reduce_only") or coming - sign * self.held > 0
 

@@ -35,18 +35,23 @@ class HeldOrders:
     def _review_asset(self, blotter: Blotter, asset: str, closing: bool) -> None:
         listing = blotter.account.listings[asset]
         trading = self._market.is_open and not listing.paused
+        tickets = list(blotter.held.get(asset, {}).values())
         rooms: dict[int, int] = {}
-        rooms_as_of = -1
-        for ticket in list(blotter.held.get(asset, {}).values()):
-            if links.has_nothing_to_reduce(blotter, ticket):
-                links.close(blotter, ticket, "reduce_only")
+        fills_seen = -1
+        for ticket in tickets:
+            if fills_seen != blotter.fills_made:
+                # All at once, so that a bracket never outlives its position by one leg.
+                for each in tickets:
+                    if each.working and links.has_nothing_to_reduce(blotter, each):
+                        links.close(blotter, each, "reduce_only")
+                rooms, fills_seen = {}, blotter.fills_made
             if ticket.working and ticket.awaits_trigger and trading:
                 self._try_trigger(blotter, ticket, listing.book.mark)
             if not ticket.working or ticket.awaits_trigger:
                 continue
             if ticket.request.rests:
-                if rooms_as_of != blotter.fills_made or ticket.id not in rooms:
-                    rooms, rooms_as_of = links.resting_rooms(blotter, asset), blotter.fills_made
+                if ticket.id not in rooms:
+                    rooms = links.resting_rooms(blotter, asset)
                 self._execution.rest(blotter, ticket, rooms[ticket.id])
             elif trading and self._is_due(ticket, closing):
                 self._execution.take(blotter, ticket)
