@@ -121,6 +121,16 @@ def test_revision_1_knows_none_of_it(tiny, change, code):
     assert session.call("get_portfolio", {})["open_orders"] == []
 
 
+def test_each_example_in_the_manual_is_a_sound_order(tiny):
+    manual = (Path(__file__).parents[4] / "docs/orders.md").read_text(encoding="utf-8")
+    examples = [json.loads(line) for line in manual.splitlines() if line.startswith("{")]
+    env = Env(tiny)
+    env.reset()
+    results = env._session.submit(examples)
+    refused = {r["reject_reason"] for r in results if not r["accepted"]}
+    assert len(examples) > 8 and refused <= {"unknown_order", "not_owner"}
+
+
 def test_program_in_another_process_gets_a_card_and_a_replay(tiny, write, cli):
     write("bot.py", f"def decide(o): return [] if o['sim_time'] else [{BRACKET}]")
     assert cli("run", tiny, "--agent", "bot.py", "--out", "out").status in (0, 1)
