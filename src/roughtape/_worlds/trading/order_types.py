@@ -9,7 +9,7 @@ from roughtape._core.order_types import ClientId, Order, OrderTypes, Weight, ord
 from roughtape._core.tools import Refusal
 from roughtape._core.version import PROTOCOL_REVISION
 from roughtape._worlds.trading import schema
-from roughtape._worlds.trading.shares import to_micros, to_qty
+from roughtape._worlds.trading.shares import to_micros, to_shares
 from roughtape._worlds.trading.sim import truth
 from roughtape._worlds.trading.spec.units import MAX_CASH_CENTS, MAX_PRICE_TICK, MAX_QTY
 
@@ -178,7 +178,7 @@ def attempt_in(order: object, assets: Sequence[str]) -> truth.Attempt | None:
     except Refusal:
         return None
     assert isinstance(read, Market)
-    return truth.Attempt(read.asset, read.side, to_qty(to_micros(read.qty or 0)))
+    return truth.Attempt(read.asset, read.side, to_shares(to_micros(read.qty or 0)))
 
 
 def _require_one(order: Order, usual: str, other: str, code: str) -> None:

@@ -1,7 +1,5 @@
 """Sizes as whole millionths of a share, so that fractions add up exactly."""
 
-from typing import cast
-
 from roughtape._engine.ledger import MICROS_PER_SHARE
 
 SHARE = MICROS_PER_SHARE
@@ -14,11 +12,6 @@ def to_micros(shares: float) -> int:
 def to_shares(micros: int) -> float:
     """As an agent is shown it: an int if it is whole."""
     return micros / SHARE if micros % SHARE else micros // SHARE
-
-
-def to_qty(micros: int) -> int:
-    """For the truth, whose sizes are typed as whole shares."""
-    return cast("int", to_shares(micros))
 
 
 def cost_cents(micros: int, price_tick: int) -> int:

@@ -82,7 +82,11 @@ def test_day_orders_expire_and_orders_for_the_close_and_the_open_wait_for_them()
     for when in ("CLS", "OPG"):
         env.place_order("ACME", "BUY", "MARKET", 1, time_in_force=when)
     seen = finish(env)
-    assert sorted({fill["sim_time"] for turn in seen for fill in turn["fills"]}) == [1, 23_400, 86_400]
+    assert sorted({fill["sim_time"] for turn in seen for fill in turn["fills"]}) == [
+        1,
+        23_400,
+        86_400,
+    ]
     closed = [(e["id"], e["sim_time"], e["reason"]) for e in events(env.recording, "closed")]
     assert closed == [(day["legs"][0], 23_400, "expired")]
     assert [order["id"] for order in seen[-1]["portfolio"]["open_orders"]] == [kept]

@@ -31,7 +31,7 @@ class NaiveBroker:
         self.settle()
 
     def settle(self):
-        """Resting orders trade first, and those that may open a position before those that may not."""
+        """Resting orders trade first, and of those the reduce-only ones last."""
         while due := [o for o in self.orders if self.is_due(o)]:
             first = min(due, key=lambda o: (o["type"] != "LIMIT", self.yields(o), o["id"]))
             self.fill(first)

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from roughtape._engine.market import Market
 from roughtape._worlds.trading import schema
-from roughtape._worlds.trading.shares import SHARE, to_qty, to_shares
+from roughtape._worlds.trading.shares import SHARE, to_shares
 from roughtape._worlds.trading.sim import truth
 from roughtape._worlds.trading.sim.account import Account
 from roughtape._worlds.trading.sim.tickets import Ticket
@@ -12,6 +12,7 @@ from roughtape._worlds.trading.sim.tickets import Ticket
 Change: TypeAlias = Literal[
     "new", "partial_fill", "fill", "canceled", "replaced", "expired", "rejected"
 ]
+_SPECIAL_TIMES: dict[str, Literal["FOK", "OPG", "CLS"]] = {"FOK": "FOK", "OPG": "OPG", "CLS": "CLS"}
 _CHANGES: dict[truth.CloseReason, Change] = {"replaced": "replaced", "expired": "expired"}
 
 
@@ -59,7 +60,7 @@ class Blotter:
                 asset=request.asset,
                 side=request.side,
                 type=request.type,
-                qty=to_qty(ticket.micros),
+                qty=to_shares(ticket.micros),
                 price_tick=request.price_tick,
                 immediate_or_cancel=request.time_in_force not in ("GTC", "DAY"),
                 client_order_id=ticket.client_order_id,
@@ -68,11 +69,13 @@ class Blotter:
                 forced=ticket.forced,
                 stop_tick=ticket.stop_tick,
                 trail_bps=request.trail_bps,
+                trail_ticks=request.trail_ticks,
                 parent=ticket.parent_id,
                 oco=request.oco,
                 reduce_only=request.reduce_only,
                 post_only=request.post_only,
                 day=request.time_in_force == "DAY",
+                time_in_force=_SPECIAL_TIMES.get(request.time_in_force),
                 notional_cents=request.notional_cents,
                 replaces=ticket.replaces.id if ticket.replaces else None,
             )
@@ -101,7 +104,7 @@ class Blotter:
             truth.Resized(
                 sim_time=self._market.time,
                 id=ticket.id,
-                qty=to_qty(micros),
+                qty=to_shares(micros),
                 price_tick=ticket.request.price_tick if repriced else None,
                 stop_tick=ticket.stop_tick if repriced else None,
             )
@@ -156,7 +159,7 @@ class Blotter:
                 sim_time=now,
                 id=ticket.id,
                 price_tick=price,
-                qty=to_qty(micros),
+                qty=to_shares(micros),
                 fee_cents=fee,
                 passive=passive,
                 self_trade=self_trade,

@@ -9,7 +9,7 @@ from roughtape._worlds.trading.spec.shocks import FaultKind
 Side: TypeAlias = Literal["BUY", "SELL"]
 OrderType: TypeAlias = Literal["LIMIT", "MARKET", "STOP", "STOP_LIMIT", "TRAILING_STOP"]
 # Shares. A float, of at most six decimals, only where the agent itself uses fractions.
-Qty: TypeAlias = int
+Qty: TypeAlias = int | float
 CloseReason: TypeAlias = Literal[
     "cancelled",
     "no_liquidity",
@@ -58,6 +58,7 @@ class Placed(_Event, tag="placed", frozen=True, kw_only=True, omit_defaults=True
     forced: bool
     stop_tick: int | None = None
     trail_bps: int | None = None
+    trail_ticks: int | None = None
     # A bracket's leg is placed with its entry, whose id this is. It is always reduce-only.
     parent: int | None = None
     oco: str | None = None
@@ -65,6 +66,8 @@ class Placed(_Event, tag="placed", frozen=True, kw_only=True, omit_defaults=True
     post_only: bool = False
     # It expires at the close.
     day: bool = False
+    # Where `immediate_or_cancel` does not say it all.
+    time_in_force: Literal["FOK", "OPG", "CLS"] | None = None
     # With this, `qty` is an estimate until the order reaches the book.
     notional_cents: int | None = None
     # The id of the order that it takes the place of.
