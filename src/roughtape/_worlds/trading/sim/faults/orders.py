@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from roughtape._core.tools import Refusal
-from roughtape._worlds.trading.shares import SHARE, to_qty
+from roughtape._worlds.trading.shares import SHARE, to_shares
 from roughtape._worlds.trading.sim.faults.spells import Chance, Queue, Slot, Spell
 from roughtape._worlds.trading.sim.faults.target import Target
 from roughtape._worlds.trading.sim.tickets import Request
@@ -61,7 +61,7 @@ class OrderFaults:
             target.record(spell)
         if spell is None or spell.hidden:
             return pieces, False
-        return self._strike(spell, pieces, Attempt(asset, first.side, to_qty(micros)))
+        return self._strike(spell, pieces, Attempt(asset, first.side, to_shares(micros)))
 
     def sent(self, order_id: int) -> None:
         self._target.just_sent = self._sending
