@@ -13,6 +13,7 @@ _MODULES = {
     "openai:": "llm",
     "anthropic:": "llm",
     "cmd:": "process.command",
+    "alpaca:": "alpaca.command",
     "http://": "http",
     "": "python.driver",
 }
@@ -29,6 +30,9 @@ def make_driver(spec: AgentSpec, kind: WorldKind) -> Driver:
         )
     if spec.jail_paths and not spec.jail:
         raise InvalidArgument("--jail-read does nothing without --jail. Add --jail.")
+    if (spec.allow_hosts or spec.redirect_only) and prefix != "alpaca:":
+        flag = "--allow-host" if spec.allow_hosts else "--redirect-only"
+        raise InvalidArgument(f"{flag} is for an agent given as alpaca:COMMAND. Drop it.")
     driver: Driver = import_module(f"roughtape._drivers.{module}").driver_for(spec, kind)
     return driver
 

@@ -11,6 +11,7 @@ from roughtape._drivers.budget import Budget, Spend
 DEFAULT_TIMEOUT_SECONDS = 60.0
 DEFAULT_MODEL_TIMEOUT_SECONDS = 180.0
 DEFAULT_JAIL_MEMORY_MB = 2048
+COMMAND_PREFIXES = ("cmd:", "alpaca:")
 MODEL_PREFIXES = ("openai:", "anthropic:")
 
 
@@ -94,6 +95,9 @@ class AgentSpec(msgspec.Struct, frozen=True, omit_defaults=True):
     # Further files and folders that a jailed agent may read.
     jail_paths: tuple[str, ...] = ()
     model: ModelSpec = msgspec.field(default_factory=ModelSpec)
+    # What an `alpaca:` bot may reach beside our broker, and whether it runs with no sandbox.
+    allow_hosts: tuple[str, ...] = ()
+    redirect_only: bool = False
 
     @property
     def is_model(self) -> bool:

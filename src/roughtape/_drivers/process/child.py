@@ -33,8 +33,7 @@ class Child:
         cwd: Path | None = None,
     ) -> None:
         if env is None:
-            env = {key: value for key, value in os.environ.items() if key not in _WITHHELD}
-            env["PYTHONUNBUFFERED"] = "1"  # Or a reply that is only printed would never arrive.
+            env = agent_environment()
         if cwd:
             env = {**env, "PWD": str(cwd)}
         mark = new_mark()
@@ -127,6 +126,11 @@ class Child:
     def _kill(self) -> None:
         self._tree.kill()
         self._process.kill()
+
+
+def agent_environment() -> dict[str, str]:
+    env = {key: value for key, value in os.environ.items() if key not in _WITHHELD}
+    return env | {"PYTHONUNBUFFERED": "1"}  # Or a reply that is only printed would never arrive.
 
 
 def describe_exit(status: int) -> str:

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.errors import AgentError
@@ -18,17 +19,30 @@ from roughtape._drivers.process.pipe import PipeDriver
 from roughtape._drivers.spec import AgentSpec
 
 _SHELL_WORDS = re.compile(r"\|\|?|&&?|;|<|\d?>>?(&\d|/dev/null)?")
-_NO_SHELL = "The command is run without a shell. For one, use cmd:sh -c '...'."
+_EXAMPLES = {"cmd": "node agent.js", "alpaca": "python bot.py"}
+
+
+class Command(NamedTuple):
+    words: list[str]
+    # The words, with the program's whole path first.
+    argv: list[str]
+    script: Path | None
+    identity: Json
+
+
+def read_command(given: str) -> Command:
+    """From a REF that is a prefix and a command line."""
+    ref = to_bounded_json(given)
+    words = split_command(given.partition(":")[2], ref)
+    argv = [_program(words[0], ref), *words[1:]]
+    script = _script(words)
+    return Command(
+        words, argv, script, {"ref": ref} | ({"sha256": _sha256(script)} if script else {})
+    )
 
 
 def driver_for(spec: AgentSpec, kind: WorldKind) -> Driver:
-    ref = to_bounded_json(spec.ref)
-    words = split_command(spec.ref.removeprefix("cmd:"), ref)
-    argv = [_program(words[0], ref), *words[1:]]
-    script = _script(words)
-    identity: Json = {"ref": ref}
-    if script:
-        identity["sha256"] = _sha256(script)
+    words, argv, script, identity = read_command(spec.ref)
     if not spec.jail:
         named = (arg for word, arg in zip(words, argv, strict=True) if Path(word) == script)
         return PipeDriver(
@@ -49,6 +63,7 @@ def driver_for(spec: AgentSpec, kind: WorldKind) -> Driver:
 
 
 def split_command(command: str, ref: str) -> list[str]:
+    prefix = ref.partition(":")[0]
     lexer = shlex.shlex(command, posix=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     if sys.platform == "win32":
@@ -58,10 +73,18 @@ def split_command(command: str, ref: str) -> list[str]:
     except ValueError as cause:
         raise AgentError(f"{ref}: the command cannot be read: {str(cause).lower()}.") from None
     if not words or not words[0] or "\0" in command:
-        raise AgentError('Name a program after "cmd:", as in --agent "cmd:node agent.js".')
+        raise AgentError(f'Name a program after "{prefix}:", as in --agent {_example(ref)}.')
     if re.match(r"\w+=", words[0]) or any(map(_SHELL_WORDS.fullmatch, words)):
-        raise AgentError(f"{ref}: this needs a shell. {_NO_SHELL}")
+        raise AgentError(
+            f"{ref}: this needs a shell. The command is run without a shell. For one, use "
+            f"{prefix}:sh -c '...'."
+        )
     return words
+
+
+def _example(ref: str) -> str:
+    prefix = ref.partition(":")[0]
+    return f'"{prefix}:{_EXAMPLES[prefix]}"'
 
 
 def _program(name: str, ref: str) -> str:
@@ -73,7 +96,7 @@ def _program(name: str, ref: str) -> str:
         return os.path.abspath(name)
     raise AgentError(
         f"{ref}: {name} is not executable. Put its interpreter first, as in "
-        '"cmd:node agent.js", or run chmod +x on it.'
+        f"{_example(ref)}, or run chmod +x on it."
     )
 
 

@@ -18,8 +18,8 @@ def add_agent_arguments(parser: argparse.ArgumentParser, *, required: bool = Tru
         "--agent",
         required=required,
         metavar="REF",
-        help="path.py[:Name], module[:Name], builtin:NAME, cmd:COMMAND, http://..., "
-        "openai:MODEL or anthropic:MODEL",
+        help="path.py[:Name], module[:Name], builtin:NAME, cmd:COMMAND, alpaca:COMMAND, "
+        "http://..., openai:MODEL or anthropic:MODEL",
     )
     group.add_argument(
         "--timeout",
@@ -52,6 +52,18 @@ def add_agent_arguments(parser: argparse.ArgumentParser, *, required: bool = Tru
         metavar="PATH",
         help="a further file or folder that the jailed agent may read (repeatable)",
     )
+    group.add_argument(
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="HOST[:PORT]",
+        help="a host that an alpaca: bot may reach, such as its model's (repeatable)",
+    )
+    group.add_argument(
+        "--redirect-only",
+        action="store_true",
+        help="run an alpaca: bot with no sandbox: only a hook in Python keeps it off the network",
+    )
     add_model_arguments(parser)
 
 
@@ -67,4 +79,6 @@ def agent_spec(args: argparse.Namespace) -> AgentSpec:
         jail_memory_mb=args.jail_memory,
         jail_paths=tuple(args.jail_read),
         model=model_spec(args),
+        allow_hosts=tuple(args.allow_host),
+        redirect_only=args.redirect_only,
     )

@@ -8,6 +8,7 @@ from roughtape._core.findings import Finding
 from roughtape._core.jsonio import Json, decode, encode
 from roughtape._core.recording import Call, Entry, Fault, Note, Recording
 from roughtape._core.text import shorten
+from roughtape._drivers.alpaca.output import lines_in
 from roughtape._drivers.llm import notes
 from roughtape._drivers.llm.reasoning import part_reasoning
 from roughtape._report.html.scale import spread
@@ -143,6 +144,9 @@ def _note(note: Note) -> Step:
         return _model_call(call)
     if note.kind == notes.REPAIR and isinstance(repairs := note.data.get("repairs"), list):
         return Step("note", "repair", [("Read past", _clip(", ".join(map(_inline, repairs))))])
+    if lines := list(lines_in([note])):
+        printed = "\n".join(f"t={sim_time}  {text}" for sim_time, text in lines)
+        return Step("note", "output", [("Printed", _clip(printed))])
     parts = [(key, _clip(_inline(value))) for key, value in note.data.items()]
     return Step("note", note.kind, parts)
 

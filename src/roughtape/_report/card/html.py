@@ -1,8 +1,11 @@
 """The card as a page."""
 
+from functools import partial
+
 from roughtape._core.findings import Evidence, Finding
 from roughtape._core.jsonio import encode
 from roughtape._core.text import shorten
+from roughtape._report.card.bot_output import BotOutput
 from roughtape._report.card.data import CardData
 from roughtape._report.card.decisions import decisions
 from roughtape._report.card.grade import worst_first
@@ -51,6 +54,9 @@ def card_html(report: CardData) -> str:
         outcome=report._assessment.outcome,
         headline=report._assessment.headline,
         findings=[(finding, measurement(finding), _evidence(finding)) for finding in findings],
+        printed=partial(
+            BotOutput(report._recording).around, places=EVIDENCE_SHOWN, before=12, after=4
+        ),
         figures=report._assessment.figures(),
         usage=usage_figures(report.usage) if report.usage else [],
         decisions=listed,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from roughtape._core.findings import Finding
 from roughtape._core.text import printable, shorten
+from roughtape._report.card.bot_output import BotOutput
 from roughtape._report.card.data import CardData
 from roughtape._report.card.grade import worst_first
 from roughtape._report.card.words import (
@@ -47,12 +48,15 @@ def card_text(report: CardData) -> str:
             lines += wrapped(f"{name:<10}", " ".join(shorten(text, 1500).split()))
         lines.append("")
     id_width = max(len(finding.id) for finding in report.findings)
+    output = BotOutput(report._recording)
     for finding in worst_first(report.findings):
-        lines += _finding(finding, id_width, report._assessment.when)
+        lines += _finding(finding, id_width, report._assessment.when, output)
     return "\n".join(lines).rstrip() + "\n"
 
 
-def _finding(finding: Finding, id_width: int, when: Callable[[int], str]) -> Iterator[str]:
+def _finding(
+    finding: Finding, id_width: int, when: Callable[[int], str], output: BotOutput
+) -> Iterator[str]:
     status = "?" if finding.status == "UNAVAILABLE" else label(finding.status)
     summary = f"UNAVAILABLE. {finding.summary}" if status == "?" else finding.summary
     yield from wrapped(f"{status:<6}{finding.id:<{id_width}}  ", summary)
@@ -65,6 +69,10 @@ def _finding(finding: Finding, id_width: int, when: Callable[[int], str]) -> Ite
         yield from wrapped(lead, shorten(evidence.text, 300))
     if len(finding.evidence) > EVIDENCE_SHOWN:
         yield f"{_DETAIL}The HTML and JSON cards list more."
+    if printed := output.around(finding, 1, before=4, after=1):
+        yield f"{_DETAIL}The bot printed:"
+        for sim_time, text in printed:
+            yield shorten(f"{_DETAIL}  {when(sim_time)} | {printable(text)}", WIDTH)
     if finding.advice:
         yield from wrapped(f"{_DETAIL}Try: ", finding.advice)
     yield ""

@@ -10,6 +10,7 @@ import msgspec
 from roughtape._core.findings import Status, Verdict
 from roughtape._core.jsonio import Json
 from roughtape._core.text import listed, shorten
+from roughtape._drivers.spec import COMMAND_PREFIXES
 from roughtape._report.card.card import Report
 from roughtape._report.card.check_file import CheckFile
 
@@ -24,7 +25,7 @@ BAD_ENDS = ("BLEW_UP", "INCOMPLETE", "NOT_TESTED")
 
 _MEASURED: dict[str, Outcome] = {"PASS": "passed", "WARN": "warned", "UNAVAILABLE": "unmeasured"}
 _WORST_FIRST = ("FAIL", "INCOMPLETE", "NOT_TESTED", "WARN", "PASS")
-_NOT_A_PATH = re.compile(r"(?!cmd:)[a-z]{2,}:")
+_NOT_A_PATH = re.compile(r"(?!cmd:|alpaca:)[a-z]{2,}:")
 _FOLDERS = re.compile(r"""(?<=["'])[^\s"'][^"']*[/\\]|[^\s"'=]*[/\\]""")
 
 
@@ -178,8 +179,9 @@ def unit_key(unit: Unit) -> Callable[[Run], object]:
 def agent_label(agent: Json | None) -> str:
     """The agent's REF without its folders."""
     ref = str((agent or {}).get("ref", "")) or "unnamed agent"
-    if ref.startswith("cmd:"):
-        ref = "cmd:" + _FOLDERS.sub("", ref.removeprefix("cmd:"))
+    if ref.startswith(COMMAND_PREFIXES):
+        prefix, _, command = ref.partition(":")
+        ref = f"{prefix}:{_FOLDERS.sub('', command)}"
     elif not _NOT_A_PATH.match(ref):
         ref = re.split(r"[/\\]", ref)[-1]
     return shorten(ref, 200)

@@ -14,7 +14,7 @@ from roughtape._drivers.languages import CODE_PATTERNS
 from roughtape._drivers.process.command import split_command
 from roughtape._drivers.python.driver import source_file
 from roughtape._drivers.python.loader import is_file, split_ref
-from roughtape._drivers.spec import MODEL_PREFIXES, is_url
+from roughtape._drivers.spec import COMMAND_PREFIXES, MODEL_PREFIXES, is_url
 
 MAX_BYTES = 256 << 20
 MAX_FILES = 10_000
@@ -45,9 +45,9 @@ class Bundle:
         return root / self.cwd
 
     def ref_at(self, root: Path, ref: str) -> str:
-        if ref.startswith("cmd:") and self.moved:
+        if ref.startswith(COMMAND_PREFIXES) and self.moved:
             words = [str(root / self.moved[w]) if w in self.moved else w for w in _words(ref)]
-            return f"cmd:{shlex.join(words)}"
+            return f"{ref.partition(':')[0]}:{shlex.join(words)}"
         place, name = split_ref(ref)
         return f"{root / self.moved[place]}{name and ':' + name}" if place in self.moved else ref
 
@@ -89,7 +89,7 @@ def _agent_files(ref: str) -> tuple[list[str], list[Path]]:
     """The paths that the REF spells out, and every file that goes with them."""
     if ref.startswith(_NEEDS_NO_FILE) or is_url(ref):
         return [], []
-    if ref.startswith("cmd:"):
+    if ref.startswith(COMMAND_PREFIXES):
         words = _words(ref)
         # A program given by its absolute path is the machine's, such as an interpreter.
         own = words[1:] if os.path.isabs(words[0]) else words
@@ -106,7 +106,7 @@ def _agent_files(ref: str) -> tuple[list[str], list[Path]]:
 
 
 def _words(ref: str) -> list[str]:
-    return split_command(ref.removeprefix("cmd:"), ref)
+    return split_command(ref.partition(":")[2], ref)
 
 
 def _script_and_siblings(script: Path) -> list[Path]:

@@ -1,0 +1,147 @@
+"""Reading the time: the `time` module, and `datetime`'s own classes."""
+
+import _thread
+import datetime
+import gc
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+from .link import Link
+from .patch import replace
+from .shared import NOW, SECOND_NS
+
+# So many readings with no wait and no request between them are a loop that watches the clock.
+_FIRST_SPIN_READINGS = 10_000
+_LATER_SPIN_READINGS = 500
+# From then on, time passes at every few readings, in steps that grow to a second.
+_READINGS_PER_STEP = 5
+_FIRST_STEP_SECONDS = 0.001
+_STEP_GROWTH = 1.1
+# These read the clock as a part of other work.
+_NO_SPINNERS = ("logging", "tqdm", "uuid", "loguru")
+_UPTIME_NS = 100_000 * SECOND_NS
+
+
+class Clocks:
+    def __init__(self, link: Link, start_ns: int) -> None:
+        self._link, self._clock = link, link.clock
+        self._boot_ns = start_ns - _UPTIME_NS
+        self._spin_readings = _FIRST_SPIN_READINGS
+        self._step_seconds = _FIRST_STEP_SECONDS
+        self._counter_ns = 0
+        self._stepping = _thread.allocate_lock()
+
+    def time_ns(self) -> int:
+        """Two readings differ, since bots make ids from them and divide by their difference."""
+        link = self._link
+        link.read_ns = now = max(self._now_ns(), link.read_ns + 1000)
+        return now
+
+    def time(self) -> float:
+        return self.time_ns() / SECOND_NS
+
+    def monotonic_ns(self) -> int:
+        """It adds nothing, since how often an event loop reads it varies from run to run."""
+        return self._now_ns() - self._boot_ns
+
+    def monotonic(self) -> float:
+        return self.monotonic_ns() / SECOND_NS
+
+    def perf_counter_ns(self) -> int:
+        self._counter_ns = now = max(self.monotonic_ns(), self._counter_ns + 1000)
+        return now
+
+    def perf_counter(self) -> float:
+        return self.perf_counter_ns() / SECOND_NS
+
+    def sleep(self, seconds: float, /) -> None:
+        if not seconds >= 0:
+            raise ValueError("sleep length must be non-negative")
+        if seconds:
+            self._link.wait(seconds)
+        else:
+            self._now_ns()
+
+    def _now_ns(self) -> int:
+        self._link.readings += 1
+        if self._link.readings > self._spin_readings and self._stepping.acquire(False):
+            try:
+                self._spin()
+            finally:
+                self._stepping.release()
+        return self._clock[NOW]
+
+    def _spin(self) -> None:
+        link, caller = self._link, sys._getframe()
+        while caller.f_back and caller.f_globals is globals():
+            caller = caller.f_back
+        if str(caller.f_globals.get("__name__")).startswith(_NO_SPINNERS):
+            link.readings = 0
+            return
+        # Past twice the limit, the count shows a loop that has gone on since the last step.
+        going_on = link.readings > 2 * _FIRST_SPIN_READINGS
+        if going_on and link.readings < 3 * _FIRST_SPIN_READINGS + _READINGS_PER_STEP:
+            return
+        grown = min(1.0, self._step_seconds * _STEP_GROWTH)
+        self._step_seconds = grown if going_on else _FIRST_STEP_SECONDS
+        if self._step_seconds == 1:
+            self._spin_readings = _LATER_SPIN_READINGS
+        link.wait(self._step_seconds)
+        link.readings = 3 * _FIRST_SPIN_READINGS
+
+
+def install(link: Link, start_ns: int) -> None:
+    clocks = Clocks(link, start_ns)
+    replace(time, "sleep", clocks.sleep)
+    for name in ("time", "monotonic", "perf_counter"):
+        replace(time, name, getattr(clocks, name))
+        replace(time, f"{name}_ns", getattr(clocks, f"{name}_ns"))
+    _install_calendar_functions(clocks)
+    _install_clock_ids(clocks)
+    _install_datetime(clocks)
+
+
+def _install_calendar_functions(clocks: Clocks) -> None:
+    localtime, strftime, asctime = time.localtime, time.strftime, time.asctime
+
+    def from_now(real: Callable[[float], Any]) -> Callable[..., Any]:
+        return lambda seconds=None: real(clocks.time() if seconds is None else seconds)
+
+    for name in ("localtime", "gmtime", "ctime"):
+        replace(time, name, from_now(getattr(time, name)))
+    replace(time, "strftime", lambda form, at=None: strftime(form, at or localtime(clocks.time())))
+    replace(time, "asctime", lambda at=None: asctime(at or localtime(clocks.time())))
+
+
+def _install_clock_ids(clocks: Clocks) -> None:
+    real_ns = time.clock_gettime_ns
+    steady = ("CLOCK_MONOTONIC", "CLOCK_MONOTONIC_RAW", "CLOCK_BOOTTIME")
+    readers = {getattr(time, name): clocks.monotonic_ns for name in steady if hasattr(time, name)}
+    readers[time.CLOCK_REALTIME] = clocks.time_ns
+
+    def read_ns(clock: int) -> int:
+        return readers[clock]() if clock in readers else real_ns(clock)
+
+    replace(time, "clock_gettime_ns", read_ns)
+    replace(time, "clock_gettime", lambda clock: read_ns(clock) / SECOND_NS)
+
+
+def _install_datetime(clocks: Clocks) -> None:
+    """Change the classes themselves. Subclasses in their place would fail `isinstance`."""
+    utc = datetime.timezone(datetime.timedelta())
+
+    def now(cls: type[datetime.datetime], tz: datetime.tzinfo | None = None) -> datetime.datetime:
+        return cls.fromtimestamp(clocks.time(), tz)
+
+    def utcnow(cls: type[datetime.datetime]) -> datetime.datetime:
+        return now(cls, utc).replace(tzinfo=None)
+
+    def today(cls: type[datetime.date]) -> datetime.date:
+        return cls.fromtimestamp(clocks.time())
+
+    for cls, methods in ((datetime.datetime, (now, utcnow)), (datetime.date, (today,))):
+        (members,) = gc.get_referents(cls.__dict__)
+        members.update({method.__name__: classmethod(method) for method in methods})
+    getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()

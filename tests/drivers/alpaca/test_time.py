@@ -1,0 +1,183 @@
+"""One bot for each way of keeping time. 10:00 is sim_time 1800, and 11:00 is 5400."""
+
+import sys
+
+import pytest
+
+from roughtape import replay
+
+ON_THE_HOUR = [1800, 5400]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "sleep_loop.py",
+        "with_asyncio.py",
+        "with_threads.py",
+        "scheduler.py",
+        "clock_watcher.py",
+        "cron.py",
+        "child_process.py",
+    ],
+)
+def test_each_way_of_keeping_time_trades_on_the_hour(bot, script):
+    ran = bot(script)
+    assert ran.faults == []
+    assert ran.order_times == ON_THE_HOUR
+    assert ran.recording.finished
+    replay(ran.recording)
+
+
+def test_a_bot_that_polls_without_sleeping_is_at_most_a_poll_late(bot):
+    ran = bot("busy_poll.py")
+    assert ran.faults == []
+    late = [at - due for at, due in zip(ran.order_times, ON_THE_HOUR, strict=True)]
+    assert all(0 <= seconds <= 15 for seconds in late)
+
+
+def test_a_bot_with_no_timer_hears_each_fill_in_its_second(bot):
+    ran = bot("stream_only.py")
+    assert ran.faults == []
+    assert ran.order_times == [0, 1, 2]
+    assert ran.recording.finished
+
+
+def test_a_shell_loop_sleeps_on_the_markets_clock(bot):
+    loop = "sh -c 'while true; do {python} {script}; sleep 30m; done'"
+    assert bot("cron.py", command=loop).order_times == ON_THE_HOUR
+
+
+def test_two_runs_give_the_same_bytes_and_each_line_has_its_time(bot):
+    first, second = bot("sleep_loop.py", out="a"), bot("sleep_loop.py", out="b")
+    assert first.recording == second.recording
+    assert [(at, text[:18]) for at, text in first.lines] == [
+        (1800, "buying at 10:00:00"),
+        (5400, "buying at 11:00:00"),
+    ]
+
+
+def test_nights_and_weekends_pass(bot, write):
+    write("days.toml", 'assets = ["ACME"]\n[calendar]\nstart = 2025-09-12\ndays = 2')
+    source = """
+        while True:
+            print(api.now().strftime("%a %H:%M"), api.call("/v2/clock")["is_open"])
+            time.sleep(86_400)
+    """
+    assert bot(source, "--every", "1h", scenario="days.toml").said == [
+        "Fri 09:30 True",
+        "Sat 09:30 False",
+        "Sun 09:30 False",
+        "Mon 09:30 True",
+    ]
+
+
+def test_every_clock_shows_the_markets_time_and_dates_stay_themselves(bot, monkeypatch):
+    monkeypatch.setenv("TZ", "UTC")
+    source = """
+        import datetime as dt, logging, pickle
+        import pandas, pydantic
+
+        class Row(pydantic.BaseModel):
+            at: dt.datetime = pydantic.Field(default_factory=dt.datetime.now)
+
+        class Holder:
+            clock = time.time
+
+        time.sleep(90)
+        for moment in (
+            dt.datetime.now(), dt.datetime.utcnow(), dt.datetime.today(), Row().at,
+            pandas.Timestamp.now(), pandas.Timestamp.now("UTC"), pandas.to_datetime("now"),
+            dt.datetime.fromtimestamp(Holder().clock()), dt.datetime(*time.gmtime()[:6]),
+            dt.datetime.fromtimestamp(time.clock_gettime(time.CLOCK_REALTIME)),
+            dt.datetime.fromtimestamp(logging.makeLogRecord({}).created),
+            pickle.loads(pickle.dumps(dt.datetime.now())),
+        ):
+            assert isinstance(moment, dt.datetime)
+            print(moment.strftime("%F %T"))
+        print(time.strftime("%F %T"))
+        assert type(dt.datetime.now()) is dt.datetime and dt.date.today() == dt.date(2025, 9, 8)
+        assert pickle.loads(pickle.dumps(time.sleep)) is time.sleep
+        assert time.time() != time.time() and time.perf_counter() != time.perf_counter()
+        time.sleep(86_400)
+    """
+    ran = bot(source, command="{python} -W ignore {script}")
+    assert ran.faults == []
+    assert ran.said == ["2025-09-08 13:31:30"] * 13
+
+
+WAITS = """
+    import multiprocessing, queue, select, selectors, signal, socket, subprocess, threading
+    from concurrent.futures import Future
+    from contextlib import suppress
+
+    def held(lock):
+        thread = threading.Thread(target=lambda: [lock.acquire(), time.sleep(9999)], daemon=True)
+        thread.start()
+        time.sleep(0.001)
+        return lock, thread
+
+    def alarm(seconds):
+        signal.signal(signal.SIGALRM, lambda *_: 1 / 0)
+        signal.alarm(seconds)
+        time.sleep(9999)
+
+    near, far = socket.socketpair()
+    selector = selectors.DefaultSelector()
+    selector.register(near, selectors.EVENT_READ)
+    (lock, thread), (rlock, _) = held(threading.Lock()), held(threading.RLock())
+    sleeper = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(9999)"])
+    for wait in (
+        lambda s: lock.acquire(timeout=s), lambda s: rlock.acquire(timeout=s), thread.join,
+        threading.Event().wait, Future().result, lambda s: queue.SimpleQueue().get(timeout=s),
+        lambda s: threading.Semaphore(0).acquire(timeout=s), multiprocessing.Event().wait,
+        lambda s: select.select([near], [], [], s), selector.select, sleeper.wait, alarm,
+        lambda s: [near.settimeout(s), near.recv(1)],
+    ):
+        before = time.monotonic()
+        with suppress(Exception):
+            wait(20)
+        print(round(time.monotonic() - before))
+
+    released = threading.Lock()
+    released.acquire()
+    threading.Timer(7, released.release).start()
+    before = time.monotonic()
+    print(released.acquire(timeout=20), round(time.monotonic() - before))
+    time.sleep(86_400)
+"""
+
+
+def test_every_timeout_lasts_its_simulated_time_unless_it_is_ended_sooner(bot):
+    ran = bot(WAITS)
+    assert ran.faults == []
+    assert ran.said == ["20"] * 13 + ["True 7"]
+
+
+def test_time_stands_still_while_any_thread_works(bot):
+    source = """
+        import hashlib, threading
+
+        def work():
+            hashlib.pbkdf2_hmac("sha256", b"", b"", 400_000)
+            print(api.now().strftime("%T"))
+
+        threading.Thread(target=work).start()
+        while True:
+            time.sleep(1)
+    """
+    assert bot(source).said == ["09:30:00"]
+
+
+def test_the_bots_own_sitecustomize_still_runs(bot, write, monkeypatch):
+    write("mine/sitecustomize.py", "print('mine ran')")
+    monkeypatch.setenv("PYTHONPATH", "mine")
+    assert bot("time.sleep(86_400)").said == ["mine ran"]
+
+
+def test_the_hook_needs_nothing_but_the_standard_library(bot):
+    source = """
+        print(sorted({name.partition(".")[0] for name in sys.modules} & {"roughtape", "msgspec"}))
+        time.sleep(86_400)
+    """
+    assert bot(source, command=f"{sys._base_executable} {{script}}").said == ["[]"]
