@@ -12,15 +12,24 @@ _REOPENING_TICKS: Final = 15
 
 
 @final
+class _Sample:
+    """A list of ints would make and free an object at each tick."""
+
+    def __init__(self) -> None:
+        self.mark: i64 = 0
+
+
+@final
 class Bands:
     def __init__(self, frac: float, window_ticks: i64, limit_ticks: i64, pause_ticks: i64) -> None:
         self._frac = frac
         self._window_ticks = window_ticks
         self._limit_ticks = limit_ticks
         self._pause_ticks = pause_ticks
-        self._marks: list[int] = []
+        self._samples = [_Sample() for _ in range(window_ticks)]
+        self._count: i64 = 0
         self._total: i64 = 0
-        self._oldest: i64 = 0
+        self._next: i64 = 0
         self._ticks_at_limit: i64 = 0
         self._reopens: i64 = -_REOPENING_TICKS
         self._halt_ticks: i64 = 0
@@ -47,19 +56,20 @@ class Bands:
             return True
         self._remember(mark)
         if not at_limit:
-            mean = float(self._total) / float(len(self._marks))
+            mean = float(self._total) / float(self._count)
             self.lower = max(1, nearest(mean * (1.0 - self._frac)) - 1)
             self.upper = min(MAX_PRICE, nearest(mean * (1.0 + self._frac)) + 1)
         return False
 
     def _remember(self, mark: i64) -> None:
         self._total += mark
-        if len(self._marks) < self._window_ticks:
-            self._marks.append(mark)
+        sample = self._samples[self._next]
+        if self._count < self._window_ticks:
+            self._count += 1
         else:
-            self._total -= self._marks[self._oldest]
-            self._marks[self._oldest] = mark
-            self._oldest = (self._oldest + 1) % self._window_ticks
+            self._total -= sample.mark
+        sample.mark = mark
+        self._next = self._next + 1 if self._next + 1 < self._window_ticks else 0
 
     def halt(self, ticks: i64) -> None:
         """Pause at the end of this tick, whatever the price."""
@@ -78,8 +88,8 @@ class Bands:
 
     def _forget(self) -> None:
         self._ticks_at_limit = 0
-        self._marks = []
+        self._count = 0
         self._total = 0
-        self._oldest = 0
+        self._next = 0
         self.lower = 1
         self.upper = MAX_PRICE

@@ -30,8 +30,11 @@ class Listing:
         # The clock stops when the mark is at or beyond one of these, for the broker's stop orders.
         self.alert_below: i64 = 0
         self.alert_above: i64 = MAX_PRICE + 1
-        # The mark at the end of each tick's background trading, from the latest open.
+        # The mark at the end of each tick's background trading, from the latest open. With a
+        # calendar they are kept only for a chartist.
         self.marks: list[int] = [opening_mark]
+        self.has_chartist = False
+        self._keeps_marks = True
         # The price around which providers quote: the belief, bent by pressure.
         self.fair = value.belief
         # The size of that bend, as a share of the price.
@@ -77,6 +80,7 @@ class Listing:
         if self.pressure is not None:
             self.pressure.clear(self.book.provided)
         self.marks = [self.book.mark]
+        self._keeps_marks = self.has_chartist
 
     def split(self, ratio: i64) -> None:
         """Each share becomes `ratio` shares, while the market is closed. The book is emptied."""
@@ -95,7 +99,8 @@ class Listing:
         book = self.book
         if not self.paused:
             book.mark = self.mid()
-        self.marks.append(book.mark)
+        if self._keeps_marks:
+            self.marks.append(book.mark)
         bands = self.bands
         if bands is None or not bands.step(now, book.mark, book.bids.touch(), book.asks.touch()):
             return False

@@ -124,6 +124,7 @@ class Chartist(_SignalTrader):
     ) -> None:
         limit = _CHARTIST_MAX_ORDERS * order_size
         super().__init__(listing, key, wake_mean_ticks, order_size, limit)
+        listing.has_chartist = True
         self._lookback_ticks = lookback_ticks
         self._threshold = threshold_bps / 10_000.0
 

@@ -13,7 +13,8 @@ from roughtape._engine.takers import VISIBLE_LEVELS
 from roughtape._engine.trader import Trader
 from roughtape._worlds.trading import schema
 from roughtape._worlds.trading.calendar import SESSION_TICKS, next_decision
-from roughtape._worlds.trading.history.history import History, shown
+from roughtape._worlds.trading.history.history import History
+from roughtape._worlds.trading.history.window import BarWindow
 from roughtape._worlds.trading.shocks.draws import per_asset, picked_asset
 from roughtape._worlds.trading.shocks.timeline import Timeline
 from roughtape._worlds.trading.sim import truth
@@ -75,6 +76,7 @@ class Exchange:
         self._paused = dict.fromkeys(spec.assets, False)
         self._frozen: dict[str, schema.Asset] | None = None
         self._bars: list[Raw] = []
+        self._windows = {asset: BarWindow() for asset in spec.assets}
         self._bars_as_of = (-1, 0)
         self._wake = False
         cap = spec.cadence.max_wakeups
@@ -126,7 +128,7 @@ class Exchange:
         # Bars are half of an observation, and change seldom, so they are encoded only then.
         if self._bars_as_of != (as_of := (self.market.bars_closed, self.feed.edits)):
             self._bars_as_of = as_of
-            self._bars = [Raw(encode(self._bars_of(listing))) for listing in self.market.listings]
+            self._bars = [self._bars_of(listing) for listing in self.market.listings]
         names, views = self.spec.names, {}
         for listing, bars in zip(self.market.listings, self._bars, strict=True):
             views[listing.symbol] = listing.view(names[listing.symbol], VISIBLE_LEVELS, bars)
@@ -152,11 +154,12 @@ class Exchange:
             self.done = True
             self.market.ledger.audit()
 
-    def _bars_of(self, listing: Listing) -> object:
+    def _bars_of(self, listing: Listing) -> Raw:
         if self.history is None:
-            return listing.bars
+            return Raw(encode(listing.bars))
         ticks, count = self.spec.cadence.bar_ticks, self.spec.cadence.bars
-        return shown(self.history.bars(listing.symbol, ticks, self.time, limit=count, blanks=True))
+        bars = self.history.bars(listing.symbol, ticks, self.time, limit=count, blanks=True)
+        return self._windows[listing.symbol].encode(bars)
 
     def _run_stretch(self, until: int) -> None:
         """Run at least one tick, and stop where anything outside the engine needs doing."""
