@@ -24,6 +24,13 @@ def test_tool_calls_give_the_same_world_as_a_python_agent(run, mock, api, tiny):
     replay(ran.path)
 
 
+def test_a_model_can_attach_a_stop_and_is_shown_it(run, mock, api):
+    mock.script = [mock.Say(calls=[("place_order", BUY | {"qty": 2.5, "stop_loss_tick": 9000})])]
+    assert run(api=api).faults == []
+    assert "stop_loss_tick" in json.dumps(mock.requests[0]["tools"])
+    assert "stop 9000 then marketx2.5" in json.dumps(mock.requests[-1])
+
+
 def test_only_a_models_card_has_usage(cli, tiny):
     cli("run", tiny, "--agent", "builtin:idle")
     assert "usage" not in json.loads(Path("tiny-seed1.json").read_text())

@@ -1,6 +1,8 @@
 """Held orders in real markets: within a tick, across nights and halts, and through each driver."""
 
 import json
+import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,9 @@ from roughtape._core.recording import NULL, Recording
 from roughtape._core.scenario import Seed
 from roughtape._core.session import Session, header_for
 from roughtape._drivers.llm.schemas import orders_schema
+from roughtape._frontends.mcp.service import call_tool
+from roughtape._runner.service.run import Run
+from roughtape._runner.service.service import RunService
 from roughtape._worlds.trading.kind import KIND
 from roughtape._worlds.trading.summarise import summarise
 from roughtape.report import generate_report
@@ -72,6 +77,19 @@ def test_gap_fills_a_stop_when_trading_starts_again_and_far_below_it(name):
     starts += [pause["sim_time"] for pause in pauses if not pause["active"]]
     assert sale["sim_time"] in starts and sale["price_tick"] < 0.98 * stop
     assert seen[-1]["portfolio"]["positions"] == {"ACME": 0}
+
+
+def test_split_restates_a_bracket_and_a_fraction_and_fires_nothing():
+    env = Env("stock-split", overrides=ONE_STOCK)
+    mark = env.reset(seed=1)["assets"]["ACME"]["mark_tick"]
+    env.place_order("ACME", "BUY", "MARKET", 100.25, stop_loss_tick=mark * 3 // 4)
+    seen = finish(env)
+    before, after = seen[0]["portfolio"], seen[-1]["portfolio"]
+    ratio, (stop,) = seen[-1]["corporate_actions"][0]["ratio"], after["open_orders"]
+    assert after["positions"]["ACME"] == stop["qty"] == 100.25 * ratio
+    assert stop["stop_tick"] == mark * 3 // 4 // ratio
+    entries = (account["average_entry_tick"]["ACME"] for account in (before, after))
+    assert next(entries) / ratio == pytest.approx(next(entries), abs=1)
 
 
 def test_day_orders_expire_and_orders_for_the_close_and_the_open_wait_for_them():
@@ -142,6 +160,20 @@ def test_program_in_another_process_gets_a_card_and_a_replay(tiny, write, cli):
     recording = Recording.load(path)
     assert recording.observations[1]["portfolio"]["positions"] == {"ACME": 10.5}
     assert generate_report(recording).grade and cli("replay", path).status == 0
+
+
+def test_command_and_mcp_tools_give_the_same_run_as_python(tiny, write, cli):
+    python = run_episode(Env(tiny), lambda observation: [BRACKET] * (not observation["sim_time"]))
+    loop = f"for n, _ in enumerate(sys.stdin): print(json.dumps([{BRACKET}] * (not n)), flush=True)"
+    write("bot.py", f"import json, sys\n{loop}")
+    cli("run", tiny, "--agent", f"cmd:{shlex.quote(sys.executable)} bot.py", "--out", "cmd")
+    service = RunService([Run(load_scenario(tiny), Seed(1))], out=Path("mcp"))
+    service.call("reset", {})
+    assert call_tool(service, "place_order", BRACKET)["structuredContent"]["legs"]
+    while not service.call("step", {})["done"]:
+        pass
+    paths = list(Path().glob("*/*.jsonl*"))
+    assert [Recording.load(p).end.world_sha256 for p in paths] == [python.end.world_sha256] * 2
 
 
 def test_schemas_that_a_model_is_held_to_take_the_new_orders(tiny):

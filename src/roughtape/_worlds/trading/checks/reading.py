@@ -128,9 +128,11 @@ class Reading:
         order = None
         if event.code.startswith("already_"):
             result = decode(call.result)
-            order = self._by_id.get(result.get("id")) or self._by_client_id.get(
-                result.get("client_order_id")
+            # A refused REPLACE has an id of its own, and names the order in its arguments.
+            named = (
+                int(float(call.args["order_id"])) if event.action == "place" else result.get("id")
             )
+            order = self._by_id.get(named) or self._by_client_id.get(result.get("client_order_id"))
         rejection = Rejection(turn, event.sim_time, event.code, event.message, event.sent, order)
         self.rejections.append(rejection)
         attempt = event.attempt
