@@ -80,3 +80,21 @@ def test_show_twin_and_the_estimate_know_the_days(expected, cli):
     assert cli(*RUN, "--agent", "bot.py", "--twin", "--jobs", 1).status == 0
     [twin] = Path("out/twins").glob("*.jsonl")
     assert Recording.load(twin).observations[-1]["portfolio"]["positions"] == {"ACME": 400}
+
+
+@pytest.mark.parametrize(
+    "flags, said",
+    [
+        (["--set", "calendar.days=100000"], "260"),
+        (["--set", "calendar.days=260", "--every", "30s"], "decide less often"),
+        (
+            ["--set", "calendar.days=72", "--symbols", ",".join(map("S{}".format, range(30)))],
+            "limit",
+        ),
+        (["--set", "calendar.start=2025-12-25"], "next trading day is 2025-12-26"),
+        (["--set", "calendar.days=1"], "2 days or more"),
+    ],
+)
+def test_too_much_or_a_closed_day_is_refused_before_anything_runs(cli, flags, said):
+    done = cli("run", "stock-split", "--agent", "builtin:idle", "--out", "out", *flags)
+    assert done.status == 2 and said in done.err and not Path("out").exists()
