@@ -117,3 +117,15 @@ def test_a_sweep_gives_each_run_the_settings_and_they_replay(cli):
         assert scenario["cadence"]["grid_ticks"] == 120
         replay(path)
     assert json.loads(Path("o/summary.json").read_text())
+
+
+def test_a_hunt_keeps_the_settings_in_what_it_finds(cli, write):
+    write(
+        "bot.py", 'def decide(seen): return [dict(asset="ACME", side="BUY", type="MARKET", qty=1)]'
+    )
+    flags = ("--symbols", "brk.b", "--cash", "5k", "--every", "1m", *SHORT, "--in-process")
+    search = ("--check", "invalid_orders", "--budget", 4, "--out", "o")
+    cli("hunt", "ordinary-week", "--agent", "bot.py", *search, *flags)
+    found = load_scenario("o/minimal.toml").as_dict()
+    assert (list(found["assets"]), found["agent"]["cash"]) == (["BRK.B"], 500_000)
+    assert found["cadence"]["grid_ticks"] == 60

@@ -146,3 +146,9 @@ def test_a_mistake_says_its_cause(daily, scenario, overrides, words):
 def test_prices_that_were_edited_out_of_shape_are_refused(daily, change):
     with pytest.raises(ScenarioError, match=r"prices\.XYZ"):
         load_scenario(market(daily).scenario, overrides=change)
+
+
+def test_a_price_of_cents_is_raised_to_where_a_cent_is_a_fine_step(write):
+    with pytest.warns(UserWarning, match="multiplied by 100"):
+        env = market(write("xyz.csv", "Date,Close\n2020-03-05,0.2413\n2020-03-06,0.25"))
+    assert env.reset()["assets"]["XYZ"]["mark_tick"] == 2413

@@ -109,8 +109,9 @@ def _traded_days(
     ordinals = range(max(first, start or first).toordinal(), min(last, end or last).toordinal() + 1)
     days = list(filter(is_trading_date, map(date.fromordinal, ordinals)))
     if not days:
+        asked = f" from {start}" * bool(start) + f" to {end}" * bool(end)
         raise DataError(
-            f"{place}: no trading day is left on which every symbol has prices ({spans}). "
+            f"{place}: there is no trading day{asked} on which every symbol has prices ({spans}). "
             "Change start and end, or pick some symbols with --symbols."
         )
     if start and not end:
