@@ -196,6 +196,8 @@ class Book:
         self.low: i64 = 0
         # If set, it gains the side of each incoming order that trades.
         self.signs: list[int] | None = None
+        # If set, it gains the time and the size of each trade.
+        self.prints: list[int] | None = None
 
     def submit(self, order: Order, side: i64, price: i64, qty: i64, rest: bool) -> None:
         """Trade up to `price`. With `rest`, what is left joins the book."""
@@ -266,6 +268,8 @@ class Book:
             self.fills.append(Fill(taker, maker, price, qty, self))
         elif taker.role == PROVIDER:
             self.provided -= taker.side * qty
+        if self.prints is not None:
+            self.prints.extend([self.time, qty])
         self.trades += 1
         self.volume += qty
         self.turnover_cents += float(price * qty)

@@ -15,9 +15,9 @@ from roughtape._engine.random_walk import RandomWalk
 from roughtape._engine.trader import Trader
 
 # Sizes in hundredths of a lot, all equally likely: mostly round lots, as on real tapes.
-_QUOTE_SIZES: Final = [9, 31, 64, 100, 100, 100, 100, 100, 100, 100, 137, 200, 200, 200, 300, 500]
+_QUOTE_SIZES: Final = [3, 12, 35, 64, 100, 100, 100, 100, 100, 100, 100, 100, 200, 200, 300, 600]
 # An odd lot of up to so many is written as a negative number, and a block as 0.
-_TRADE_SIZES: Final = [-9, -30, -60, -99, 100, 100, 100, 100, 100, 100, 100, 100, 100, 200, 300, 0]
+_TRADE_SIZES: Final = [-5, -15, -40, -99, 100, 100, 100, 100, 100, 100, 100, 100, 100, 200, 300, 0]
 _NEAR_LEVELS: Final = 12
 # Behind the near levels: how far from the price, and how many lots.
 _FAR_OFFSETS: Final = [0.003, 0.006, 0.012, 0.022, 0.035]
@@ -26,6 +26,10 @@ _FAR_SLACK: Final = 0.001
 _AUCTION_LOTS: Final = 120.0
 _MAX_QTY: Final = 10_000_000.0
 _REVIEW_TICKS: Final = 8
+# Quotes trail the fair price by a moment, as real ones do, but never by half a spread.
+_LAG_KEPT: Final = 0.36
+# When one side has moved, the other follows with this chance in 1024 at each tick.
+_FOLLOW_CHANCE: Final = 600
 
 
 def _walk_of(listing: Listing) -> RandomWalk:
@@ -43,6 +47,15 @@ def _shares(size: float) -> i64:
     return max(1, nearest(min(_MAX_QTY, size)))
 
 
+def _is_spent(order: Order, best: i64, salt: i64) -> bool:
+    """It has been taken, or is better than `best`, or is the one in four whose owner tires."""
+    return (
+        order.level is None
+        or (order.price - best) * order.side > 0
+        or (order.price + salt) & 3 == 0
+    )
+
+
 @final
 class _Quotes:
     """One side of the dealer's book. `near` runs from the touch outwards."""
@@ -51,6 +64,8 @@ class _Quotes:
         self._listing = dealer.listing
         self.side = side
         self.near: list[Order] = []
+        # The other side has moved, and this one has yet to follow.
+        self.behind = False
         self._spare = [Order(dealer.holding, PROVIDER) for _ in range(2 * _NEAR_LEVELS)]
         self._far = [Order(dealer.holding, PROVIDER) for _ in range(len(_FAR_OFFSETS))]
 
@@ -64,12 +79,13 @@ class _Quotes:
         near: list[Order] = []
         index: i64 = 0
         count: i64 = len(old)
+        was: i64 = old[0].price if old else 0
         # The next order belongs from `price` to `reach` further out.
         price = touch
         reach: i64 = 0
         while len(near) < _NEAR_LEVELS and 0 < price <= MAX_PRICE:
             order = old[index] if index < count else None
-            if order is not None and (order.level is None or (order.price - price) * side > 0):
+            if order is not None and _is_spent(order, price, salt):
                 book.cancel(order)
                 self._spare.append(order)
                 index += 1
@@ -79,7 +95,10 @@ class _Quotes:
             else:
                 order = self._spare.pop()
                 luck = ((salt + price) * 40_503 >> 7) & 255
-                size = float(_QUOTE_SIZES[luck & 15]) * (deep_lot if near else lot)
+                # Whoever betters the touch shows a little more, which makes imbalance say a little.
+                keen = not near and count > 0 and (touch - was) * side > 0
+                rank = min(15, (luck & 15) + 2) if keen else luck & 15
+                size = float(_QUOTE_SIZES[rank]) * (deep_lot if near else lot)
                 price -= side * ((luck >> 4) * (reach + 1) >> 4)
                 self._listing.place(order, side, price, _shares(0.01 * size), True)
             near.append(order)
@@ -137,6 +156,7 @@ class Dealer(Trader):
         self._mood = 1.0
         self._chance: i64 = 0
         self._far_anchor = 0.0
+        self._centre = listing.fair
 
     def first_sleep(self) -> i64:
         return 1
@@ -149,11 +169,14 @@ class Dealer(Trader):
             if self._bids.near or self._asks.near:
                 self._pull()
             return 1
-        fair = listing.fair
         half = self._half_spread()
+        lag = _LAG_KEPT * (self._centre - listing.fair)
+        self._centre = fair = listing.fair + max(-half, min(half, lag))
         bid = self._wanted(self._bids, fair, half, bits & 1023)
         ask = self._wanted(self._asks, fair, half, (bits >> 10) & 1023)
         if bid > 0 or ask > 0:
+            bids, asks = self._bids, self._asks
+            bids.behind, asks.behind = bid == 0 and not asks.behind, ask == 0 and not bids.behind
             self._quote(bid, ask, bits >> 16)
         return 1
 
@@ -162,6 +185,7 @@ class Dealer(Trader):
         listing, book = self.listing, self.listing.book
         self._pull()
         price = max(1, min(MAX_PRICE, nearest(listing.fair)))
+        self._centre = listing.fair
         book.mark = price
         book.auction_price = price
         shares = _shares(self._size * listing.size_scale * _AUCTION_LOTS * self._walk.turbulence)
@@ -177,7 +201,7 @@ class Dealer(Trader):
         self._quick = 0.7 * self._quick + 0.714 * self.stream.normal()
         self._slow = 0.99 * self._slow + 0.141 * self.stream.normal()
         walk = self._walk
-        self._mood = exp(0.17 * self._quick + 0.2 * self._slow)
+        self._mood = exp(0.14 * self._quick + 0.22 * self._slow)
         busy = sqrt(walk.pace * walk.session.volume)
         self._chance = nearest(min(1024.0, 1024.0 * busy / self.wake_mean_ticks))
 
@@ -193,12 +217,14 @@ class Dealer(Trader):
         """The side's new best price, or 0 to leave it."""
         touch, side = quotes.touch(), float(quotes.side)
         edge = (fair - float(touch)) * side
-        if touch > 0 and luck >= self._chance and -0.2 * half < edge < 2.6 * half + 0.5:
+        chance = max(self._chance, _FOLLOW_CHANCE) if quotes.behind else self._chance
+        if touch > 0 and luck >= chance and -0.2 * half < edge < 2.6 * half + 0.5:
             return 0
         price = max(1, nearest(fair - side * (half + 0.001)))
         bands = self.listing.bands
         if bands is not None:
             price = min(price, bands.upper) if quotes.side == BUY else max(price, bands.lower)
+        quotes.behind = quotes.behind and price != touch
         return 0 if price == touch else price
 
     def _quote(self, bid: i64, ask: i64, salt: i64) -> None:
@@ -253,11 +279,11 @@ class Crowd(Trader):
     def wake(self, now: i64) -> i64:
         listing, stream = self.listing, self.stream
         turn, fair = stream.uniform(), listing.fair
-        if turn < 0.04:
+        if turn < 0.03:
             self._tide = -self._tide
-        elif turn < 0.3:
+        elif turn < 0.33:
             self._side = self._tide
-        elif turn < 0.7:
+        elif turn < 0.85:
             book = listing.book
             middle = 0.5 * float(book.bids.touch() + book.asks.touch())
             self._side = BUY if fair > middle else SELL

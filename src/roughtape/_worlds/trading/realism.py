@@ -11,6 +11,8 @@ from roughtape._core.scenario import Seed
 from roughtape._engine.listing import Listing
 from roughtape._engine.takers import HeavyTrader
 from roughtape._stats import stylised
+from roughtape._stats.tape import HALF_HOUR, Tape, by_half_hour, measure
+from roughtape._worlds.trading.calendar import SESSION_TICKS
 from roughtape._worlds.trading.sim.exchange import Exchange
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 
@@ -45,12 +47,16 @@ class Sample:
     cancels: int = 0
     trades: int = 0
     impacts_bps: list[float] = field(default_factory=list)
+    # Of a random walk alone, which is tuned to them.
+    tapes: list[Tape] = field(default_factory=list)
 
 
 def take_sample(spec: TradingSpec, seeds: Sequence[int]) -> Sample:
     sample = Sample()
     for seed in seeds:
         _watch(spec, Seed(seed), sample)
+        if spec.random_walk:
+            sample.tapes += first_session(spec, Seed(seed))
     if spec.cadence.horizon_ticks >= _WARM_UP_TICKS + PROBE_TICKS:
         by_seed = [_impacts_bps(spec, Seed(seed), index) for index, seed in enumerate(seeds)]
         sample.impacts_bps = [fmean(impacts) for impacts in zip(*by_seed, strict=True)]
@@ -75,6 +81,7 @@ def statistics(sample: Sample) -> list[Statistic]:
         Statistic("Cancels per execution", cancels, 6.6, "AAPL", 3, 30),
         Statistic("Median spread, bp", spread, 5.4, amzn, 2, 10),
         Statistic("Exponent of impact in size", exponent, 0.5, "Tokyo stocks", 0.3, 0.8),
+        *(_tape_statistics(sample.tapes) if sample.tapes else []),
     ]
 
 
@@ -86,28 +93,98 @@ def charts(sample: Sample) -> list[Figure]:
         _acf_chart("Autocorrelation of absolute returns", sizes, {1: 0.15, 10: 0.07}),
         _acf_chart("Autocorrelation of trade signs", sample.signs, {1: 0.62, 10: 0.08}),
         _impact_chart(sample.impacts_bps),
+        _day_chart(sample.tapes),
     ]
     return [chart for chart in drawn if chart is not None]
 
 
+def first_session(spec: TradingSpec, seed: Seed) -> list[Tape]:
+    """Each asset's tape, without the opening auction. In a pause the last quotes stand."""
+    exchange = Exchange(spec, seed, seats=0)
+    books = [listing.book for listing in exchange.market.listings]
+    quotes = [[(book.mark, book.mark, 1, 1)] for book in books]
+    for book in books:
+        book.prints = []
+    for _ in range(min(_sessions(exchange)[0][1], SESSION_TICKS)):
+        exchange.elapse(1)
+        for book, rows in zip(books, quotes, strict=True):
+            bid, ask = book.bids.best, book.asks.best
+            rows.append((bid.price, ask.price, bid.qty, ask.qty) if bid and ask else rows[-1])
+    tapes = []
+    for book, rows in zip(books, quotes, strict=True):
+        times, sizes = np.array(book.prints, dtype=float).reshape(-1, 2).T
+        bids, asks, bid_sizes, ask_sizes = np.array(rows[1:], dtype=float).T
+        tapes.append(Tape(bids, asks, bid_sizes, ask_sizes, times - 1, sizes))
+    return tapes
+
+
+def _sessions(exchange: Exchange) -> list[tuple[int, int]]:
+    horizon = exchange.spec.cadence.horizon_ticks
+    if exchange.calendar is None:
+        return [(0, horizon)]
+    return [(day.open, min(day.close, horizon)) for day in exchange.calendar.days]
+
+
 def _watch(spec: TradingSpec, seed: Seed, sample: Sample) -> None:
+    """No return spans a night."""
     exchange = Exchange(spec, seed, seats=0)
     listings = exchange.market.listings
-    mids = [[float(listing.book.mark)] for listing in listings]
     for listing in listings:
         listing.book.signs = []
-    for _ in range(spec.cadence.horizon_ticks // STEP_TICKS):
-        exchange.elapse(STEP_TICKS)
-        for listing, path in zip(listings, mids, strict=True):
-            bid, ask = int(listing.book.bids.touch()), int(listing.book.asks.touch())
-            path.append((bid + ask) / 2 if bid and ask else path[-1])
-            if bid and ask:
-                sample.spreads_bps.append(10_000 * (ask - bid) / path[-1])
-    for listing, path in zip(listings, mids, strict=True):
-        sample.returns.append(stylised.log_returns(path))
+    for opens, closes in _sessions(exchange):
+        exchange.elapse(opens - exchange.time)
+        mids = [[float(listing.book.mark)] for listing in listings]
+        for _ in range((closes - opens) // STEP_TICKS):
+            exchange.elapse(STEP_TICKS)
+            for listing, path in zip(listings, mids, strict=True):
+                bid, ask = int(listing.book.bids.touch()), int(listing.book.asks.touch())
+                path.append((bid + ask) / 2 if bid and ask else path[-1])
+                if bid and ask:
+                    sample.spreads_bps.append(10_000 * (ask - bid) / path[-1])
+        sample.returns += map(stylised.log_returns, mids)
+    for listing in listings:
         sample.signs.append(listing.book.signs or [])
         sample.cancels += listing.book.cancels
         sample.trades += listing.book.trades
+
+
+def _tape_statistics(tapes: Sequence[Tape]) -> list[Statistic]:
+    """Each aim is the range of AMZN and of a stock on the NYSE, and a little more."""
+    seen, amzn = measure(tapes), "AMZN"
+    return [
+        Statistic("Median trade, shares", seen.median_trade, 77, amzn, 70, 110),
+        Statistic("Share of trades in round lots", seen.round_lot_frac, 0.4, amzn, 0.35, 0.6),
+        Statistic(
+            "Share of seconds with a trade", seen.trading_seconds_frac, 0.12, amzn, 0.1, 0.14
+        ),
+        Statistic("Share of zero 1 s returns", seen.zero_returns_frac, 0.72, amzn, 0.68, 0.8),
+        Statistic(
+            "Imbalance with the next return", seen.imbalance_correlation, 0.04, amzn, 0.02, 0.09
+        ),
+        Statistic("Spread ACF, 10 s", seen.spread_autocorrelation, 0.41, amzn, 0.4, 0.85),
+        Statistic("Variance ratio, 10 s over 1 s", seen.variance_ratio, 1.1, amzn, 1.05, 1.3),
+    ]
+
+
+def _day_chart(tapes: Sequence[Tape]) -> Chart | None:
+    if not tapes or len(tapes[0].bids) < 2 * HALF_HOUR:
+        return None
+    sizes = [np.abs(stylised.log_returns(np.r_[t.mids[0], t.mids[59::60]])) for t in tapes]
+    series = []
+    for name, values in (
+        ("Volatility", [np.repeat(minutes, 60) for minutes in sizes]),
+        ("Volume", [tape.volumes for tape in tapes]),
+        ("Spread", [tape.spreads_bps for tape in tapes]),
+    ):
+        means = by_half_hour(values)
+        if usual := fmean(means):
+            series.append(Series(name, range(1, len(means) + 1), [x / usual for x in means]))
+    return Chart(
+        "Through the first day, as multiples of its mean",
+        series,
+        x_label="half-hour",
+        caption="AAPL's volatility is 1.8 in the first and 1.1 in the last; its volume 2.4 and 1.8.",
+    )
 
 
 def _impacts_bps(spec: TradingSpec, seed: Seed, index: int) -> list[float]:

@@ -118,7 +118,7 @@ class DealerParams(Settings, frozen=True):
 class Dealer(_Npc, tag="dealer", frozen=True, kw_only=True):
     """The whole of a book's resting orders, and its auctions. It needs a `[random_walk]`."""
 
-    wake_mean_ticks: Wake = 7.0
+    wake_mean_ticks: Wake = 12.0
     params: DealerParams = DealerParams()
 
 
