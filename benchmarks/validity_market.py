@@ -170,7 +170,8 @@ def edge(
     """The mean profit in dollars, and its t statistic."""
     profits = [profit_cents(scenario, seed, make()) / 100 for seed in seeds]
     mean = statistics.fmean(profits)
-    return mean, mean / (statistics.stdev(profits) / math.sqrt(len(profits)))
+    error = statistics.stdev(profits) / math.sqrt(len(profits))
+    return mean, mean / error if error else 0.0
 
 
 STRATEGIES = [

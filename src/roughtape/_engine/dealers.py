@@ -15,7 +15,7 @@ from roughtape._engine.random_walk import RandomWalk
 from roughtape._engine.trader import Trader
 
 # Sizes in hundredths of a lot, all equally likely: mostly round lots, as on real tapes.
-_QUOTE_SIZES: Final = [3, 12, 35, 64, 100, 100, 100, 100, 100, 100, 100, 100, 200, 200, 300, 600]
+_QUOTE_SIZES: Final = [2, 6, 15, 50, 100, 100, 100, 100, 100, 100, 100, 100, 100, 200, 200, 500]
 # An odd lot of up to so many is written as a negative number, and a block as 0.
 _TRADE_SIZES: Final = [-5, -15, -40, -99, 100, 100, 100, 100, 100, 100, 100, 100, 100, 200, 300, 0]
 _NEAR_LEVELS: Final = 12
