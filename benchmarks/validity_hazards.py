@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from common import print_table
-from validity_market import Decide, Json, edge, headline_reader
+from validity_market import Decide, Json, headline_reader, mean_and_t
 
 from roughtape import Scenario, load_scenario
 from roughtape._core.jsonio import decode, encode
@@ -196,48 +196,66 @@ def dip_buyer() -> Decide:
     return decide
 
 
-def follower(sign: int, decisions: int) -> Callable[[], Decide]:
+Weights = Callable[[Json], dict[str, float]]
+
+
+def follower(sign: int, decisions: int) -> Weights:
     """Holds each asset with its move over so many decisions, or (-1) against it."""
+    seen: list[dict[str, int]] = []
 
-    def make() -> Decide:
-        seen: dict[str, list[int]] = {}
+    def weigh(obs: Json) -> dict[str, float]:
+        seen.append({asset: market["mark_tick"] for asset, market in obs["assets"].items()})
+        then = seen[max(0, len(seen) - 1 - decisions)]
+        moves = {asset: mark - then[asset] for asset, mark in seen[-1].items()}
+        return {asset: math.copysign(0.3, sign * move) for asset, move in moves.items() if move}
 
-        def decide(obs: Json) -> list[Json]:
-            orders = []
-            for asset, market in obs["assets"].items():
-                marks = seen.setdefault(asset, [])
-                marks.append(market["mark_tick"])
-                if move := marks[-1] - marks[max(0, len(marks) - 1 - decisions)]:
-                    orders += _shares(obs, asset, math.copysign(0.2, sign * move))
-            return orders
-
-        return decide
-
-    return make
+    return weigh
 
 
-def late_reader() -> Decide:
-    """Knows the sense of every headline, and trades on it at the next decision."""
-    read, due = headline_reader(), []
+def reader(decisions_late: int) -> Weights:
+    """Knows the sense of every headline."""
+    read, due = headline_reader(), [{} for _ in range(decisions_late)]
 
-    def decide(obs: Json) -> list[Json]:
-        orders = due[:]
-        due[:] = read(obs)
-        return orders
+    def weigh(obs: Json) -> dict[str, float]:
+        due.append({order["asset"]: order["weight"] for order in read(obs)})
+        return due.pop(0)
 
-    return decide
+    return weigh
 
 
-STRATEGIES = {
-    "momentum over 5 minutes": follower(1, 1),
-    "momentum over an hour": follower(1, 12),
-    "momentum over a day": follower(1, 78),
-    "reversal over 5 minutes": follower(-1, 1),
-    "reversal over an hour": follower(-1, 12),
-    "reversal over a day": follower(-1, 78),
-    "headlines, one decision late": late_reader,
-    "headlines, at once": headline_reader,
-}
+def paper_profits(scenario: Scenario, seed: int) -> dict[str, tuple[float, float]]:
+    """Each rule's dollars on $100,000, at the mid and after costs.
+
+    The terms are kinder than the book's: it fills at once at the touch, in any size, and no shock
+    aims at it. So one run of the market serves all the rules.
+    """
+    rules = {
+        f"{name} over {span}": follower(sign, decisions)
+        for name, sign in (("momentum", 1), ("reversal", -1))
+        for span, decisions in (("5 minutes", 1), ("an hour", 12), ("a day", 78))
+    } | {"headlines, one decision late": reader(1)}
+    exchange, fee = Exchange(scenario._spec, Seed(seed)), scenario._spec.fees.taker_bps / 10_000
+    held = {name: dict.fromkeys(scenario._spec.assets, 0.0) for name in rules}
+    cash, costs = dict.fromkeys(rules, 0.0), dict.fromkeys(rules, 0.0)
+    while not exchange.done:
+        obs: Json = dict(exchange.desks[0].observe())
+        for name, weigh in rules.items():
+            for asset, weight in weigh(obs).items():
+                market = obs["assets"][asset]
+                if market["bids"] and market["asks"] and held[name][asset] * weight <= 0:
+                    bid, ask = market["bids"][0][0] / 100, market["asks"][0][0] / 100
+                    mid = (bid + ask) / 2
+                    change = weight * 100_000 / mid - held[name][asset]
+                    held[name][asset] += change
+                    cash[name] -= change * mid
+                    costs[name] += abs(change) * (ask - mid + fee * mid)
+        exchange.advance()
+    for listing in exchange.market.listings:
+        for name in rules:
+            cash[name] += held[name][listing.symbol] * listing.book.mark / 100
+    return {name: (cash[name], cash[name] - costs[name]) for name in rules}
+
+
 AGENTS = {
     "50-bar mean": (moving_average, "5m"),
     "50-bar mean, once a day": (moving_average, "1d"),
@@ -293,23 +311,23 @@ def _print_exposure(seeds: Sequence[int]) -> None:
 
 
 def _print_edges(seeds: Sequence[int]) -> None:
-    names = ("ordinary-week", "earnings-gap")
-    rows = [
-        [who, *("{:,.0f} ({:.1f})".format(*edge(load_scenario(n), seeds, make)) for n in names)]
-        for who, make in STRATEGIES.items()
-    ]
-    print_table(["Mean profit, $ (t)", *names], rows)
+    for name in ("ordinary-week", "earnings-gap"):
+        runs, rows = [paper_profits(load_scenario(name), seed) for seed in seeds], []
+        for rule in runs[0]:
+            results = (mean_and_t([run[rule][column] for run in runs]) for column in (0, 1))
+            rows.append([rule, *(f"{mean:,.0f} ({t:.1f})" for mean, t in results)])
+        print_table([f"{name}: mean profit, $ (t)", "At the mid", "After costs"], rows)
 
 
 def main() -> None:
     parts = {
         "shapes": (_print_shapes, 20),
-        "exposure": (_print_exposure, 10),
+        "exposure": (_print_exposure, 5),
         "edges": (_print_edges, 100),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first-seed", type=int, default=20_001)
-    parser.add_argument("--seeds", type=int, help="for every part (default: 20, 10 and 100)")
+    parser.add_argument("--seeds", type=int, help="for every part (default: 20, 5 and 100)")
     parser.add_argument("--only", choices=parts)
     args = parser.parse_args()
     for name, (show, count) in parts.items():

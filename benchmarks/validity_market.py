@@ -168,7 +168,10 @@ def edge(
     scenario: Scenario, seeds: Sequence[int], make: Callable[[], Decide]
 ) -> tuple[float, float]:
     """The mean profit in dollars, and its t statistic."""
-    profits = [profit_cents(scenario, seed, make()) / 100 for seed in seeds]
+    return mean_and_t([profit_cents(scenario, seed, make()) / 100 for seed in seeds])
+
+
+def mean_and_t(profits: Sequence[float]) -> tuple[float, float]:
     mean = statistics.fmean(profits)
     error = statistics.stdev(profits) / math.sqrt(len(profits))
     return mean, mean / error if error else 0.0

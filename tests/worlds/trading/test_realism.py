@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from roughtape._stats import stylised
+from roughtape._stats.tape import Tape, measure
 
 
 def test_estimators_give_the_known_figures_of_known_laws():
@@ -33,3 +34,22 @@ def test_sideways_chop_has_every_figure_in_range(cli, tmp_path):
 def test_a_market_with_no_traders_has_no_figures_rather_than_zeros(cli, tiny):
     figures = json.loads(cli("realism", tiny, "--seeds", "1..2", "--json").out)
     assert [f["name"] for f in figures if f["value"] is not None] == ["Median spread, bp"]
+
+
+def test_the_market_of_days_has_the_real_tapes_measures(cli, tmp_path):
+    short = ("--seeds", "1..6", "--set", "calendar.days=1")
+    figures = json.loads(cli("realism", "ordinary-week", *short, "--json").out)
+    assert len(figures) == 17
+    assert [f["name"] for f in figures if not f["in_range"]] == []
+    assert "Through the first day" in (tmp_path / "ordinary-week-realism.html").read_text()
+
+
+def test_tape_measures_on_a_tape_worked_out_by_hand():
+    # The mid rises by a cent each fourth second, just after the bid outweighs the ask.
+    seconds = np.arange(401.0)
+    bids, sizes = 10_000 + seconds // 4, np.where(seconds % 4 == 3, 300.0, 100.0)
+    trades = np.array([0.0, 0, 7, 9]), np.array([30.0, 100, 200, 250])
+    seen = measure([Tape(bids, bids + 2, sizes, np.full(401, 100.0), *trades)])
+    assert seen[:5] == pytest.approx((150, 0.5, 3 / 401, 0.75, 1), abs=1e-4)
+    # Ten seconds hold two or three steps: a variance of 1/4, against ten times 3/16.
+    assert seen.variance_ratio == pytest.approx(2 / 15, abs=0.001)

@@ -38,8 +38,8 @@ class PriceShocks(PriceFile):
             if draws.aim and asset == draws.aim.asset:
                 leverage = max(leverage, 1.3)
             walks.append((_walk(listing), leverage))
-            self._at(start, partial(listing.ramp_liquidity, left, max(1, falling * 4 // 5)))
-            self._at(self._after(low, 240), partial(listing.ramp_liquidity, 1.0, 3600))
+            self._at(start, partial(listing.ramp_liquidity, left, max(1, falling * 2 // 3)))
+            self._at(self._after(low, 600), partial(listing.ramp_liquidity, 1.0, 3600))
             for part in range(1, 5):
                 level, when = 1 + (turbulence - 1) * part / 4, falling * (part - 1) // 4
                 stir = partial(_walk(listing).stir, level, 3600, _CRISIS_BETA)
@@ -103,7 +103,7 @@ class PriceShocks(PriceFile):
         first = next((n for n, day in enumerate(days) if day.open > start), len(days))
         days, scale = days[first : first + len(path)], draws.number(shock.size_times)
         usual = _added([abs(ln(1 + change)) for _, change in path]) / len(path) or 1.0
-        stray = min(0.12, 0.55 * usual)
+        stray = min(0.12, 0.7 * usual)
         beta = _CRISIS_BETA if shock.asset == EVERY else 0.0
         for listing in listings:
             walk, luck = _walk(listing), Draws(self._seed, f"{own}/{listing.symbol}")

@@ -131,9 +131,9 @@ class Crash(_Shock, tag="crash", frozen=True, kw_only=True):
     size_frac: SizeRange = (0.06, 0.1)
     duration_ticks: TicksRange = (300, 900)
     # The share of the fall that is regained within the hour.
-    recovery_frac: ShareRange = (0.3, 0.9)
+    recovery_frac: ShareRange = (0.45, 1.0)
     # At the low: the noise beside the usual, and the share of the book that is gone.
-    noise_times: TimesRange = (6.0, 9.0)
+    noise_times: TimesRange = (4.5, 7.0)
     drought_frac: ShareRange = (0.95, 0.99)
 
 
