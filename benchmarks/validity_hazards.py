@@ -1,4 +1,4 @@
-"""Do the market hazards do what their names say, do they find the agent, and is there free money?"""
+"""Do the market hazards do what their names say, and find the agent? Is there free money?"""
 
 import argparse
 import math

@@ -143,9 +143,9 @@ def test_a_day_trader_meets_a_crash_and_no_gap():
     assert met == [True, False]
 
 
-def test_the_twin_is_the_same_market_until_the_shock():
+def test_without_the_shock_it_is_the_same_market_until_then():
     crash = watched("market-crash", 1)
-    twin = watch_days(scenario("market-crash").twin(), 1)
+    twin = watch_days(scenario("market-crash", **{"shocks.crash.enabled": False}), 1)
     assert (crash.marks[0] == twin.marks[0]).all()
     assert not twin.played.all(Episode) + twin.played.all(Strike)
 

@@ -183,7 +183,7 @@ def _day_chart(tapes: Sequence[Tape]) -> Chart | None:
         "Through the first day, as multiples of its mean",
         series,
         x_label="half-hour",
-        caption="AAPL's volatility is 1.8 in the first and 1.1 in the last; its volume 2.4 and 1.8.",
+        caption="First and last, AAPL's volatility is 1.8 and 1.1, and its volume 2.4 and 1.8.",
     )
 
 
