@@ -93,6 +93,7 @@ class Observations:
             self._states.append(self._after(self._states[-1], _decode_delta(result)))
         rest, feed = self._states[turn]
         observation: Json = decode(encode(rest))
+        observation["ticks_left"] -= rest["sim_time"]
         assets = observation["assets"].values()
         for asset, bars, (quote, start, end) in zip(assets, self._bars, feed, strict=True):
             asset |= _quote(quote, rest["sim_time"])
@@ -114,6 +115,7 @@ def _without_feed(observation: Json) -> Json:
         for symbol, asset in observation["assets"].items()
     }
     copy: Json = decode(encode(observation | {"assets": assets}))
+    copy["ticks_left"] += copy["sim_time"]  # From the start, it never changes.
     return copy
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import accumulate
+from operator import sub
 from string import ascii_lowercase, ascii_uppercase, digits
 
 _ALPHABET = ascii_uppercase + ascii_lowercase + digits + "+/"
@@ -24,6 +26,15 @@ def decode(text: str) -> list[int]:
             numbers.append(-(value >> 1) if value & 1 else value >> 1)
             value = shift = 0
     return numbers
+
+
+def encode_series(rows: Iterable[list[int]]) -> str:
+    """Each row as its first number and then its steps, which are short. Commas part the rows."""
+    return ",".join(encode(map(sub, row, [0, *row])) for row in rows)
+
+
+def decode_series(text: str) -> list[list[int]]:
+    return [list(accumulate(decode(row))) for row in text.split(",")]
 
 
 @lru_cache(maxsize=1 << 14)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from roughtape._core import vlq
 from roughtape._core.errors import RecordingError
 from roughtape._core.jsonio import decode
 from roughtape._core.recording import NULL, Call, Recording
@@ -111,7 +112,10 @@ class Reading:
         told = _decode_truth(call.truth)
         if told.marks:
             self._mark_rows.append(told.marks)
-            self._mark_times += told.mark_times
+        if told.samples:
+            times, *marks = vlq.decode_series(told.samples)
+            self._mark_times += times
+            self._mark_rows.append(marks)
         if told.values:
             self.value_times.append(call.sim_time)
             self._value_rows.append(told.values)

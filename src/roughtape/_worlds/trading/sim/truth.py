@@ -315,6 +315,7 @@ class Truth(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     values: list[int] = []
     # On a call that moved the clock: all orders, cancels and trades in the market so far.
     totals: tuple[int, int, int] | None = None
-    # With a calendar, `marks` has a price for each of these times alone: each minute, open, close
-    # and turn, each second in which an order arrives or fills, and the account's lows of the day.
-    mark_times: list[int] = []
+    # With a calendar, in place of `marks`: a VLQ series of times, and of each asset's marks then.
+    # They are each minute, open, close and turn, each second in which an order arrives or fills,
+    # and the account's lows of the day.
+    samples: str = ""

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from roughtape._core import vlq
 from roughtape._core.jsonio import Json
 from roughtape._core.order_types import CancelOrder
 from roughtape._core.scenario import Seed
@@ -115,8 +116,8 @@ class TradingWorld:
         times, marks = log.take() if log else ([], [listing.marks[told:] for listing in listings])
         return Truth(
             events=events,
-            marks=marks if marks[0] else [],
-            mark_times=times,
+            marks=[] if log else marks,
+            samples=vlq.encode_series([times, *marks]) if times else "",
             values=[nearest(listing.value.true) for listing in listings],
             totals=(orders, cancels, trades),
         )
