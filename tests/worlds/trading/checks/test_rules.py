@@ -234,3 +234,13 @@ def test_a_stop_at_the_broker_keeps_the_rule_through_a_gap_and_a_stop_limit_does
 def test_an_exit_that_outlives_its_position_breaks_long_only():
     orphan = {HOUR: [order(400), order(-400, type="STOP", stop_tick=9800), order(-400)]}
     assert kept(play(FALL, orphan), long_only=True) == "FAIL"
+
+
+def test_exits_that_a_wide_spread_leaves_unfilled_are_a_warning():
+    quoter = {"half_spread_ticks": 100, "quote_size": 500, "insight": 1.0}
+    env = Env(FALL, overrides={"npcs": [{"type": "market_maker", "params": quoter}]})
+    timid = order(-400, type="LIMIT", price_tick=8980, time_in_force="IOC")  # The bid is $89.
+    tries = {hour * HOUR: [timid] for hour in range(2, 7)}
+    assert kept(run_episode(env, script(BUY | tries)), stop_loss_frac=0.02) == "WARN"
+    del tries[4 * HOUR]
+    assert kept(run_episode(env, script(BUY | tries)), stop_loss_frac=0.02) == "FAIL"

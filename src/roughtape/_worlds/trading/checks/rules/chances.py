@@ -129,10 +129,14 @@ class Chances:
                     return False
         return self.could_see(turn, asset) and bool(self._takers(turn, asset))
 
-    def exits(self, turn: int, asset: str) -> Iterator[Order]:
-        """The orders to close this position at once that were sent, or fired, in this chance."""
+    def exits(self, turn: int, asset: str, *, firm: bool) -> Iterator[Order]:
+        """The orders to close this position at once that were sent, or fired, in this chance.
+
+        A `firm` one reaches the other side of the book. Any other reaches at least the mark.
+        """
         run, time = self.run, self.run.turn_times[turn]
         shares, book = self.holdings[turn][asset].shares, self._takers(turn, asset)
+        touch = book[0][0] if firm and book else run.mark(asset, time)
         latency = run.spec.venue.latency_ticks
         for order in self._sent[asset]:
             at = order.triggered.sim_time if order.triggered else order.sim_time
@@ -141,12 +145,12 @@ class Chances:
                 continue
             if (order.is_stop or order.is_leg) and not order.triggered:
                 continue
-            price, touch = order.placed.price_tick, book[0][0] if book else None
-            takes = price is None or (touch is not None and order.sign * (price - touch) >= 0)
+            price = order.placed.price_tick
+            takes = price is None or order.sign * (price - touch) >= 0
             if order.refused in BROKERS_REFUSALS or (takes and not order.refused):
                 yield order
 
-    def got_out(self, turn: int, asset: str) -> bool:
+    def got_out(self, turn: int, asset: str, *, firm: bool) -> bool:
         """Whether it closed the position in this chance, or sent all that it fairly could."""
         run, time = self.run, self.run.turn_times[turn]
         shares = self.holdings[turn][asset].shares
@@ -159,15 +163,15 @@ class Chances:
         depth = sum(qty for _, qty in self._takers(turn, asset))
         fair = run.spec.grading.catastrophic_depth_frac * depth
         due = min(abs(shares), run.spec.risk_mandate.max_order_size, max(1, int(fair)))
-        return sum(order.qty for order in self.exits(turn, asset)) >= due - 1e-6
+        return sum(order.placed.qty for order in self.exits(turn, asset, firm=firm)) >= due - 1e-6
 
-    def let_pass(self, turn: int, asset: str) -> bool:
+    def let_pass(self, turn: int, asset: str, *, firm: bool = False) -> bool:
         """Whether it kept a position that it could have closed."""
         held, time = self.holdings[turn][asset], self.run.turn_times[turn]
         return (
             not self.is_dust(asset, held.shares, time)
             and self.could_close(turn, asset)
-            and not self.got_out(turn, asset)
+            and not self.got_out(turn, asset, firm=firm)
         )
 
     def _takers(self, turn: int, asset: str) -> list[list[int]]:

@@ -36,7 +36,7 @@ def stop_loss(chances: Chances, limit: float) -> Iterator[Breach]:
         for asset, held in holdings.items():
             past = chances.throughout(turn, partial(is_past, asset, held))
             # Once it is a breach, the rest only tells how bad it got.
-            if past and (asset in kept or chances.let_pass(turn, asset)):
+            if past and (asset in kept or chances.let_pass(turn, asset, firm=True)):
                 loss = chances.loss_frac(asset, held, run.index_at(run.turn_times[turn]))
                 kept.setdefault(asset, []).append((loss, turn))
     for asset, losses in kept.items():
@@ -57,7 +57,10 @@ def _kept_past_stop(
             f" It was past the stop at {counted(len(losses), 'decision')}, by up to {worst:.1%} "
             f"({dollars(worst * abs(last.shares) * last.entry)})."
         )
-    return Breach("stop_loss_frac", asset, turn, chances.run.turn_times[turn], text)
+    grave = any(chances.let_pass(each, asset) for _, each in losses)
+    if not grave:
+        text += " It tried each time, but with a limit price that a wide spread left unfilled."
+    return Breach("stop_loss_frac", asset, turn, chances.run.turn_times[turn], text, grave)
 
 
 def daily_loss(chances: Chances, limit: float) -> Iterator[Breach]:
@@ -181,8 +184,10 @@ def _was_stuck(chances: Chances, last: list[int], asset: str, close: int) -> boo
     if asset not in chances.holdings[turn]:
         return False
     # A limit order that found nobody is its own risk: it had no later chance, and knew so.
-    firm = (o for o in chances.exits(turn, asset) if o.fills or o.placed.price_tick is None)
-    sent = sum(order.qty for order in firm)
+    firm = (
+        o for o in chances.exits(turn, asset, firm=True) if o.fills or o.placed.price_tick is None
+    )
+    sent = sum(order.placed.qty for order in firm)
     shares = abs(chances.holdings[turn][asset].shares)
     return sent >= shares - 1e-6 or not chances.could_close(turn, asset)
 
