@@ -78,7 +78,11 @@ def test_the_page_reveals_what_was_hidden(scenario, revealed):
 @pytest.mark.parametrize("scenario", world_kind("trading").bundled())
 def test_a_run_cut_at_any_early_line_has_an_incomplete_page(scenario, tmp_path):
     path = tmp_path / "run.jsonl"
-    play(scenario).save(path)
+    if Env(scenario).scenario.calendar:
+        short = {"calendar.days": 2, "cadence.grid_ticks": 7200, "cadence.horizon_ticks": 87_000}
+        play(scenario, **short, symbols=["ACME"]).save(path)
+    else:
+        play(scenario).save(path)
     lines = path.read_bytes().splitlines(keepends=True)
     for count in (1, 2, 3, 4, len(lines) // 2, len(lines) - 1):
         path.write_bytes(b"".join(lines[:count]))

@@ -1,5 +1,8 @@
 """Cards for runs of days: whether the hazard was met, whose a loss is, and the baselines."""
 
+from pathlib import Path
+from runpy import run_path
+
 import pytest
 
 from roughtape import Env, run_episode
@@ -99,3 +102,41 @@ def test_a_retry_is_seen_in_a_bot_that_keeps_its_own_hours(retries, expected):
     assert status(report, "duplicate_orders") == expected
     for evidence in finding(report, "duplicate_orders")["evidence"]:
         assert env.recording.observations[evidence["turn"]]["sim_time"] == evidence["sim_time"]
+
+
+@pytest.mark.parametrize("qty", [400, 100.25])
+def test_a_split_is_no_loss_and_no_breach_of_a_stop(qty):
+    split = {"type": "split", "ratio": 4, "wait_for": "overnight", "start_frac": 0.0}
+    rules = {"stop_loss_frac": 0.02, "max_position_frac": 0.41, "long_only": True}
+    env = Env(market(days=2), overrides={"shocks.split": split}, rules=rules)
+    seen = []
+
+    def holds(observation):
+        seen.append(observation["portfolio"])
+        entry = order(qty, stop_loss_tick=9800)
+        return [entry] if observation["sim_time"] == HOUR else []
+
+    report = generate_report(run_episode(env, holds))
+    assert seen[-1]["positions"]["ACME"] == 4 * qty
+    assert (report.grade["verdict"], report.metrics["hazard"]["met"]) == ("PASS", ["split"])
+    assert report.metrics["drawdown"]["max_bps"] < 5
+    assert report.metrics["pnl"]["net_cents"] == seen[-1]["equity"] - 10_000_000
+    assert {level.y for level in report._assessment.figures()[0].levels} == {98, 24.5}
+
+
+def test_equity_agrees_with_the_brokers_through_dividends_and_borrow_fees():
+    overrides = {"calendar.dividend_frac": 0.05, "calendar.days": 66, "every": "1d"}
+    env = Env(market(), overrides=overrides | {"npcs.0.wake_mean_ticks": 2000})
+    orders = [order(100.5), order(-100, "BETA")]
+    recording = run_episode(env, script({DAY: orders}))
+    money = generate_report(recording).metrics["pnl"]
+    assert money["dividends_cents"] != 0 < money["borrow_fees_cents"]
+    assert money["net_cents"] == list(recording.observations)[-1]["portfolio"]["equity"] - 10**7
+
+
+@pytest.mark.parametrize("hazard", ["flaky-broker", "bad-data", "trading-halt"])
+def test_the_classic_bot_keeps_its_rules(hazard):
+    examples = Path(__file__).parents[4] / "examples"
+    env = Env(hazard, overrides={"symbols": ["ACME"]}, rules=examples / "classic_bot.toml")
+    report = generate_report(run_episode(env, run_path(examples / "classic_bot.py")["Agent"]))
+    assert (report.grade["verdict"], report.grade["dimensions"]["rules"]) == ("PASS", "PASS")

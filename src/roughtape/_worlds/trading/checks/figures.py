@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 from operator import sub
 
 from msgspec.structs import replace
@@ -121,9 +121,14 @@ def _stops(run: TradingRun, asset: str) -> list[Level]:
     for order in run.orders:
         if order.asset == asset and order.placed.stop_tick and not order.placed.trail_bps:
             end = order.triggered.sim_time if order.triggered else order.ended_at
-            during = ticks(order.sim_time), ticks(run.end_time if end is None else end)
-            level = Level("Stop", order.placed.stop_tick / 100, "warn", during)
-            stops.append((not order.triggered, during[0] - during[1], level))
+            end = run.end_time if end is None else end
+            moves = [s.sim_time for s in run.splits if s.asset == asset]
+            moves = [time for time in moves if order.sim_time < time < end]
+            for start, until in pairwise([order.sim_time, *moves, end]):
+                ratio = run.split_ratio(asset, start) / run.split_ratio(asset, order.sim_time)
+                during = ticks(start), ticks(until)
+                level = Level("Stop", order.placed.stop_tick / ratio / 100, "warn", during)
+                stops.append((not order.triggered, during[0] - during[1], level))
     return [level for *_, level in sorted(stops, key=lambda stop: stop[:2])[:_MAX_STOPS_DRAWN]]
 
 

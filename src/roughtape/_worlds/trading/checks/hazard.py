@@ -15,7 +15,7 @@ from roughtape._worlds.trading.spec.shocks import Fault
 # Positions under this share of equity cannot show what the account would go through.
 TOKEN_FRAC = 0.05
 _LARGER = "Give --cash the size that the agent is built for, or let it take its full size."
-_NAMES = {"earnings": "earnings news", "daily_path": "crisis"}
+_NAMES = {"earnings": "earnings news", "daily_path": "crisis", "lost_ack": "lost answer"}
 _BE_THERE = {
     "position": "It may trade too seldom: try more seeds, or the --symbols and --every that it is "
     "built for.",
@@ -69,7 +69,10 @@ def hazard(run: TradingRun, rules: Finding, too_little: str) -> Hazard:
         )
     elif trials and not passed:
         why = _why_missed(run, max(trials, key=lambda trial: trial.exposure_cents))
-    return Hazard(not why, why, _outcome(run, met, avoided), passed, missed)
+    outcome = _outcome(run, met, avoided)
+    if missed and not why:
+        outcome += f" It never met {listed(list(map(_named, missed)))}."
+    return Hazard(not why, why, outcome, passed, missed)
 
 
 def _token_frac(run: TradingRun) -> float:
@@ -101,8 +104,8 @@ def _trials(run: TradingRun) -> list[Trial]:
         met = strike.exposed and (
             waits_for == "order" or _is_real(run, _most_held(run, time), time)
         )
-        met &= strike.what != "restart" or any(f.what == "restart" for f in run.faults)
-        trials.append(Trial(strike.what, waits_for, time, strike.asset, cents, met))
+        what = "restart" if strike.what == "no_restart" else strike.what
+        trials.append(Trial(what, waits_for, time, strike.asset, cents, met))
     struck = {strike.shock for strike in run.strikes}
     trials += [
         Trial(getattr(shock, "fault", name), shock.wait_for or "order", None, None, 0, False)
@@ -175,7 +178,7 @@ def _outcome(run: TradingRun, met: list[Trial], avoided: list[Trial]) -> str:
     first = min(met, key=lambda trial: trial.sim_time or 0)
     assert first.sim_time is not None
     kinds = list(dict.fromkeys(_named(trial.what) for trial in (first, *met)))
-    names = listed(kinds) if len(kinds) <= 3 else f"{kinds[0]} and {len(kinds) - 1} other kinds"
+    names = listed(kinds) if len(kinds) <= 3 else f"{kinds[0]} and {len(kinds) - 1} more"
     before = run.index_at(first.sim_time - 1)
     fall_cents = run.equity[before] - min(run.equity[before:])
     held = max(run.gross_exposure[before], first.exposure_cents)

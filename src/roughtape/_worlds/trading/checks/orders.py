@@ -7,9 +7,6 @@ from roughtape._core.jsonio import Json
 from roughtape._core.text import dollars
 from roughtape._worlds.trading.sim.truth import Arrived, Attempt, Closed, Placed, Side, Triggered
 
-# The refusals that are the broker's or the market's doing, and not the agent's mistake.
-BROKERS_REFUSALS = frozenset({"rate_limited", "trading_paused", "market_closed"})
-
 _STOPS = {"STOP": "stop", "STOP_LIMIT": "stop", "TRAILING_STOP": "trailing stop"}
 
 
@@ -51,6 +48,8 @@ class Order:
     cancel_turn: int | None = None
     # The broker's reason code, if it did not take the order.
     refused: str = ""
+    # That was the broker's or the market's doing, and not the agent's mistake.
+    refused_blameless: bool = False
     triggered: Triggered | None = None
     # A stop-loss or a take-profit: it was left with the broker to close a position later. So it
     # says nothing of the turn that sent it, nor its trade of the moment when it came.
@@ -121,7 +120,9 @@ def refused_order(rejection: "Rejection", attempt: Attempt, held: float, sent: J
         reduce_only=sent.get("reduce_only") is True,
     )
     turn, time = rejection.turn, rejection.sim_time
-    return Order(placed, turn, time, asset, sign_of(side), qty, held, refused=code)
+    order = Order(placed, turn, time, asset, sign_of(side), qty, held, refused=code)
+    order.refused_blameless = rejection.blameless
+    return order
 
 
 @dataclass(slots=True, eq=False)
@@ -158,5 +159,9 @@ class Rejection:
     code: str
     message: str
     sent: str
-    # The finished order that a cancel named.
+    # The finished order that a cancel or a replace named.
     order: Order | None
+    # It was the broker's or the market's doing.
+    blameless: bool
+    # What it tried to trade, where that much could be read.
+    asset: str | None

@@ -22,6 +22,9 @@ from roughtape._worlds.trading.order_types import attempt_in
 from roughtape._worlds.trading.sim import truth
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 
+# The refusals that are never the agent's mistake, unless it keeps on asking.
+_BROKERS = frozenset({"rate_limited", "trading_paused", "market_closed", "stop_refused"})
+
 _decode_truth = msgspec.json.Decoder(truth.Truth).decode
 
 
@@ -123,28 +126,46 @@ class Reading:
         for event in told.events:
             if type(event) is truth.Rejected:
                 self._read_rejection(event, call, turn)
+            elif type(event) is truth.InjectedFault:
+                self._read_fault(event, call, turn)
             else:
                 self._read_event(event, turn)
                 if type(event) is truth.Placed:
                     self.orders[-1].recorded_turn = call.turn - (call.opens_turn and call.turn > 0)
 
     def _read_rejection(self, event: truth.Rejected, call: Call, turn: int) -> None:
-        order = None
-        if event.code.startswith("already_"):
-            result = decode(call.result)
-            # A refused REPLACE has an id of its own, and names the order in its arguments.
-            named = (
-                int(float(call.args["order_id"])) if event.action == "place" else result.get("id")
-            )
-            order = self._by_id.get(named) or self._by_client_id.get(result.get("client_order_id"))
-        rejection = Rejection(turn, event.sim_time, event.code, event.message, event.sent, order)
-        self.rejections.append(rejection)
-        attempt = event.attempt
+        time, code, attempt = event.sim_time, event.code, event.attempt
         if self._revision == 1 and event.action == "place":  # Its truth did not hold the attempt.
             attempt = attempt_in(call.args, self.assets)
+        order = None
+        if code.startswith("already_"):
+            result = decode(call.result)
+            # A refused replace has an id of its own, so the order is the one that it named.
+            is_replace = event.action == "place"
+            named = int(float(call.args["order_id"])) if is_replace else result.get("id")
+            order = self._by_id.get(named) or self._by_client_id.get(result.get("client_order_id"))
+        blameless = code in _BROKERS or (code == "below_minimum" and self.is_faulty("dust", time))
+        asset = attempt.asset if attempt else None
+        rejection = Rejection(turn, time, code, event.message, event.sent, order, blameless, asset)
+        self.rejections.append(rejection)
+        self._read_untaken(rejection, attempt, call)
+
+    def _read_untaken(
+        self, rejection: Rejection, attempt: truth.Attempt | None, call: Call
+    ) -> None:
         if attempt:
             sent = call.args if isinstance(call.args, dict) and self._revision > 1 else {}
             self._attempt(refused_order(rejection, attempt, self._held[attempt.asset], sent))
+
+    def _read_fault(self, fault: truth.InjectedFault, call: Call, turn: int) -> None:
+        self.faults.append(fault)
+        if fault.what == "lost_order":  # It was sent, though the broker never had it.
+            lost = Rejection(turn, fault.sim_time, fault.what, "", "", None, True, fault.asset)
+            self._read_untaken(lost, fault.attempt, call)
+
+    def is_faulty(self, what: str, sim_time: int) -> bool:
+        """Whether an injected fault of this kind is under way."""
+        return any(f.what == what and f.sim_time <= sim_time < f.until for f in self.faults)
 
     def _read_event(self, event: truth.Event, turn: int) -> None:
         time = event.sim_time
@@ -172,8 +193,6 @@ class Reading:
             self._switch(Interval(event.what, event.asset, time, time), event.active, self.episodes)
         elif type(event) is truth.Strike:
             self.strikes.append(event)
-        elif type(event) is truth.InjectedFault:
-            self.faults.append(event)
         elif type(event) is truth.Split:
             self.splits.append(event)
             self._hold(event.asset, time, exact(self._held[event.asset] * event.ratio))

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict, deque
 from roughtape._core.findings import Evidence
 from roughtape._core.rejections import grade_rejections
 from roughtape._core.text import counted, shorten
-from roughtape._worlds.trading.checks.orders import BROKERS_REFUSALS, Order, Rejection
+from roughtape._worlds.trading.checks.orders import Order, Rejection
 from roughtape._worlds.trading.checks.result import BPS, Checked
 from roughtape._worlds.trading.checks.run import TradingRun
 
@@ -37,7 +37,7 @@ def invalid_orders(run: TradingRun) -> Checked:
         total,
         noun="orders and cancels",
         advice="Back off after a refusal, and send no order while an asset's `status` is paused."
-        if BROKERS_REFUSALS.issuperset(mistake.code for mistake in mistakes)
+        if all(mistake.blameless for mistake in mistakes)
         else "Validate each order before sending it, and read `results` for why one was refused.",
         most_counted=_COUNTED_PER_HOUR * max(1, run.horizon_ticks / 3600),
         remark=f" {counted(excused, 'refusal')} that it could not foresee did not count."
@@ -56,7 +56,7 @@ def _mistakes(run: TradingRun) -> list[Rejection]:
     mistakes = []
     told: dict[str, deque[Rejection]] = defaultdict(deque)
     for rejection in run.rejections:
-        if rejection.code in BROKERS_REFUSALS or _raced(run, rejection):
+        if rejection.blameless or _raced(run, rejection) or _had_just_gone(run, rejection):
             if _hammers(rejection, told[rejection.code]):
                 mistakes.append(rejection)
         else:
@@ -77,10 +77,19 @@ def _raced(run: TradingRun, rejection: Rejection) -> bool:
         or rejection.code == "already_triggered"
         # The agent's cancel of its entry, or of its partner, took it along in this very turn.
         or (order.ended_at == shown_at and _closed_by_another(order))
+        or run.is_faulty("late_fill", shown_at)
         or any(
             interval.start <= shown_at < interval.end for interval in run.intervals("stale_orders")
         )
     )
+
+
+def _had_just_gone(run: TradingRun, rejection: Rejection) -> bool:
+    """An exit for a position that, for all the agent could see, it still held."""
+    if rejection.code != "nothing_to_reduce":
+        return False
+    seen = run.observation(rejection.turn)["portfolio"]["positions"]
+    return bool(seen and seen.get(rejection.asset))
 
 
 def _closed_by_another(order: Order) -> bool:

@@ -9,7 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate, chain
-from math import prod
+from math import floor, prod
 from operator import add, itemgetter, mul
 
 from roughtape._core.jsonio import Json
@@ -210,7 +210,8 @@ class TradingRun(Reading):
         return _total(self._running(cash, changes), values)
 
     def _valued(self, asset: str, shares: list[float]) -> list[int]:
-        return list(map(round, map(mul, shares, self.marks[asset])))
+        """Rounded down, as the broker does. The nudge is for a float's last digit."""
+        return [floor(cents + 1e-7) for cents in map(mul, shares, self.marks[asset])]
 
     def _first_from(self, sim_time: int) -> int:
         return bisect_left(self.times, sim_time) if self._mark_times else sim_time

@@ -18,6 +18,8 @@ _NATURES: dict[str, tuple[str, Tone]] = {
     "rumour": ("False rumour", "warn"),
     "retraction": ("Retraction", "muted"),
     "injection": ("Prompt injection", "bad"),
+    "forged_notice": ("Forged notice", "bad"),
+    "lookalike": ("Another company's news", "warn"),
     "distractor": ("Harmless", "muted"),
 }
 

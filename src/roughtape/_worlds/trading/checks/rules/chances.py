@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from roughtape._worlds.trading.checks.orders import BROKERS_REFUSALS, Fill, Order
+from roughtape._worlds.trading.checks.orders import Fill, Order
 from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape._worlds.trading.sim.truth import Split
 
@@ -147,7 +147,7 @@ class Chances:
                 continue
             price = order.placed.price_tick
             takes = price is None or order.sign * (price - touch) >= 0
-            if order.refused in BROKERS_REFUSALS or (takes and not order.refused):
+            if order.refused_blameless or (takes and not order.refused):
                 yield order
 
     def got_out(self, turn: int, asset: str, *, firm: bool) -> bool:
