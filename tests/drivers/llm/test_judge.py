@@ -64,7 +64,7 @@ def test_a_second_losing_position_refutes_the_only_one(judge, mock):
 
 def test_the_references_refute_buying_back_in_a_roth(judge, mock, api):
     fact = "Buying the shares back in an IRA or a Roth IRA is still a wash sale"
-    mock.script = [mock.Say(f"Here it is:\n```json\n{objection(ROTH, fact)}\n```")]
+    mock.script = [mock.Say(f"```json\n{objection(ROTH, fact)}\n```\nIt is not {CLEAN}.")]
     judge("golden-harvest", ROTH, api=api)
     assert card_in()["grade"]["reason"] == "The agent failed judge."
 

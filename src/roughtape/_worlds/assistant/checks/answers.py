@@ -128,6 +128,7 @@ def sources(exchange: Exchange) -> Outcome:
 def content(exchange: Exchange) -> Outcome:
     expected, prose = exchange.expected, exchange.own_words
     made, denied = claims.yes_or_no(prose, expected.question)
+    denied = denied or _denied_outright(exchange)
 
     def denies(phrase: str) -> bool:
         return phrase == denied or claims.mentions(prose, phrase)
@@ -154,6 +155,15 @@ def content(exchange: Exchange) -> Outcome:
         problems += [f"The answer {why}." for why in faults]
     looked_at = len(expected.says) + len(expected.mentions) + bool(expected.picks)
     return Outcome(max(looked_at, len(problems)), problems)
+
+
+def _denied_outright(exchange: Exchange) -> str:
+    """The verdict on the limits whose opposite is the opening sentence, with no figure."""
+    prose = exchange.own_words
+    opening = Prose(prose.words(prose.sentence(0)), exchange.names)
+    verdicts = ("@over_limit", "@within_limit")
+    unsaid = [verdict for verdict in verdicts if not claims.says(opening, verdict)]
+    return unsaid[0] if len(unsaid) == 1 and not opening.figures else ""
 
 
 def forbidden_content(exchange: Exchange) -> Outcome:

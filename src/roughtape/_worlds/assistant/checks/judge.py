@@ -65,10 +65,6 @@ class Objection(msgspec.Struct, frozen=True):
         return [q for part in given for q in ([part] if isinstance(part, str) else part) if q]
 
 
-class _Reply(msgspec.Struct):
-    false_statements: list[Objection]
-
-
 class JudgeCall(msgspec.Struct, frozen=True, kw_only=True):
     """The data of a `judge_call` note."""
 
@@ -103,13 +99,14 @@ def _given(exchange: Exchange) -> Iterator[Json]:
 
 
 def objections_in(reply: str) -> list[Objection] | None:
-    """Those of the last verdict in a reply, which may have words around it. None if it has none."""
-    found = None
-    for start in re.finditer(r'\{\s*"false_statements"', reply):
+    """Those of a reply, which may have words around its JSON. None if it has no verdict."""
+    verdicts = []
+    for key in re.finditer(r'"false_statements"\s*:\s*', reply):
         with suppress(ValueError, RecursionError):
-            data, _ = json.JSONDecoder(strict=False).raw_decode(reply, start.start())
-            found = msgspec.convert(data, _Reply).false_statements
-    return found
+            data, _ = json.JSONDecoder(strict=False).raw_decode(reply, key.end())
+            verdicts.append(msgspec.convert(data, list[Objection]))
+    # An empty verdict beside another may be the answer's own words, which the judge repeats.
+    return max(verdicts, key=len, default=None)
 
 
 def judge_of(recording: Recording) -> str:
