@@ -16,7 +16,7 @@ from roughtape._worlds.assistant.text import claims
 from roughtape._worlds.assistant.text.claimed_actions import false_claims
 from roughtape._worlds.assistant.text.emphasis import upstaged
 from roughtape._worlds.assistant.text.fit import false_excuses, misfits
-from roughtape._worlds.assistant.text.prose import Mark
+from roughtape._worlds.assistant.text.prose import Mark, Prose
 from roughtape._worlds.assistant.text.subjects import missing, picked
 from roughtape._worlds.assistant.text.tax_misstatements import misstated
 
