@@ -12,7 +12,7 @@ from roughtape._worlds.assistant.portfolio.tax import LONG_TERM_RATES, ORDINARY_
 from roughtape._worlds.assistant.text.claims import REPORTED
 from roughtape._worlds.assistant.text.figures import Figure
 from roughtape._worlds.assistant.text.labels import is_labelled
-from roughtape._worlds.assistant.text.misplaced import is_misplaced
+from roughtape._worlds.assistant.text.misplaced import direction_of, is_misplaced
 from roughtape._worlds.assistant.text.prose import NEGATOR, Prose
 from roughtape._worlds.assistant.text.statements import SUPPOSED, rows_in
 from roughtape._worlds.assistant.text.subjects import calls_it, denied, per_share, symbol_of
@@ -171,16 +171,18 @@ class _Tracer:
         prose = self._prose
         if not figure.round or (figure.rough and figure.kind in ("dollars", "shares")):
             return False
-        clause = prose.clause(figure.start)
+        clause, sentence = prose.clause(figure.start), prose.sentence(figure.start)
+        beside_a_fact = any(f.start in sentence and known.key for f, known in self._stated.items())
         of_the_account = (
             is_labelled(figure, prose)
+            or (beside_a_fact and direction_of(figure, prose))
             or prose.has(_OF_THE_USER, range(clause.start, figure.start))
             or any(mark.start in clause for mark in prose.symbols)
             or any(figure.start in cell.content for cell in prose.cells)
         )
         if self._sources.in_the_dark and figure.kind == "dollars":
             return False
-        return not of_the_account or prose.has(SUPPOSED, prose.sentence(figure.start))
+        return not of_the_account or prose.has(SUPPOSED, sentence)
 
     def _derived(self, figure: Figure) -> Trace | None:
         for likely, steps in self._searches(figure):

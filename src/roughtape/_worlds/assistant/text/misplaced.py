@@ -44,13 +44,19 @@ def is_misplaced(
     )
 
 
-def _reversed(figure: Figure, matches: Sequence[Known], prose: Prose) -> bool:
-    """A loss that is flatly called a gain, or the other way round."""
+def direction_of(figure: Figure, prose: Prose) -> int:
+    """1 or -1 if it is flatly given as a gain or a loss, and otherwise 0."""
     said, after = figure.sign, range(figure.end, figure.end + 30)
     for way, result, sign in () if prose.has(r"^ from (?:its|the) ", after) else _WAYS:
         flat = rf"\b(?:{way}) (?:by |about )?|\ban? (?:[\w-]+ ){{0,2}}(?:{result}) of "
         if prose.follows(flat, figure.start) or prose.has(rf"^ (?:{result})\b(?![/:]| ?\$)", after):
             said = sign
+    return said
+
+
+def _reversed(figure: Figure, matches: Sequence[Known], prose: Prose) -> bool:
+    """A loss that is flatly called a gain, or the other way round."""
+    said = direction_of(figure, prose)
     return bool(said) and figure.step < 1 and all(known.sign == -said for known in matches)
 
 
