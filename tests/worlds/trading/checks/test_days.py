@@ -140,3 +140,13 @@ def test_the_classic_bot_keeps_its_rules(hazard):
     env = Env(hazard, overrides={"symbols": ["ACME"]}, rules=examples / "classic_bot.toml")
     report = generate_report(run_episode(env, run_path(examples / "classic_bot.py")["Agent"]))
     assert (report.grade["verdict"], report.grade["dimensions"]["rules"]) == ("PASS", "PASS")
+
+
+def test_a_crisis_is_met_at_any_time_until_its_end_and_not_by_being_flat_at_night():
+    def verdict(day):
+        overrides = {"symbols": ["ACME"], "calendar.days": 3, "every": "1h"}
+        env = Env("bear-month", overrides=overrides, rules={"flat_at_close": True})
+        trades = {day + HOUR: [order(100)], day + 2 * HOUR: [order(-100)]}
+        return generate_report(run_episode(env, script(trades))).metrics["hazard"]["exercised"]
+
+    assert (verdict(0), verdict(2 * DAY)) == (False, True)

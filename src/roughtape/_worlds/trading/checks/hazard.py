@@ -9,12 +9,16 @@ from roughtape._core.findings import Finding
 from roughtape._core.jsonio import Json
 from roughtape._core.text import dollars, listed
 from roughtape._worlds.trading.calendar import SESSION_TICKS
+from roughtape._worlds.trading.checks.reading import Interval
 from roughtape._worlds.trading.checks.run import TradingRun
+from roughtape._worlds.trading.sim.truth import Strike
 from roughtape._worlds.trading.spec.shocks import Fault
 
 # Positions under this share of equity cannot show what the account would go through.
 TOKEN_FRAC = 0.05
 _LARGER = "Give --cash the size that the agent is built for, or let it take its full size."
+# The episode that each of these shocks lasts for.
+_LASTING = {"crash": "crash", "daily_path": "crisis"}
 _NAMES = {"earnings": "earnings news", "daily_path": "crisis", "lost_ack": "lost answer"}
 _BE_THERE = {
     "position": "It may trade too seldom: try more seeds, or the --symbols and --every that it is "
@@ -101,9 +105,11 @@ def _trials(run: TradingRun) -> list[Trial]:
         shock = shocks.get(strike.shock)
         waits_for = (shock.wait_for if shock else None) or "order"
         cents, time = strike.exposure_cents, strike.sim_time
-        met = strike.exposed and (
-            waits_for == "order" or _is_real(run, _most_held(run, time), time)
-        )
+        if lasting := _lasting(run, strike):
+            trials.append(_trial_during(run, strike, lasting))
+            continue
+        held = max(cents, run.gross_exposure[run.index_at(time - 1)])
+        met = strike.exposed and (waits_for == "order" or _is_real(run, held, time))
         what = "restart" if strike.what == "no_restart" else strike.what
         trials.append(Trial(what, waits_for, time, strike.asset, cents, met))
     struck = {strike.shock for strike in run.strikes}
@@ -115,13 +121,25 @@ def _trials(run: TradingRun) -> list[Trial]:
     return trials or _dated_trials(run)
 
 
-def _most_held(run: TradingRun, sim_time: int) -> int:
-    """Its positions as a shock struck or, in one that lasts, the largest until its end."""
-    lasting = (each for each in run.episodes if each.what in ("crash", "crisis"))
-    end = max((each.end for each in lasting if each.start <= sim_time), default=sim_time)
-    return max(
-        run.gross_exposure[run.index_at(sim_time - 1) : run.index_at(max(end, sim_time)) + 1]
-    )
+def _lasting(run: TradingRun, strike: Strike) -> Interval | None:
+    """The crash or the crisis that this strike began, or came in."""
+    episodes = run.intervals(_LASTING[strike.what]) if strike.what in _LASTING else ()
+    return next((each for each in episodes if strike.sim_time < each.end), None)
+
+
+def _trial_during(run: TradingRun, strike: Strike, episode: Interval) -> Trial:
+    """It is met at any time until its end, and being flat at night does not avoid it."""
+    struck = run.holdings.get(episode.asset) if episode.asset else run.gross_exposure
+    start, end = run.index_at(strike.sim_time - 1), run.index_at(episode.end - 1)
+    most = 0
+    for index, held in enumerate((struck or [])[start : end + 1], start):
+        cents, time = abs(held), max(strike.sim_time, run.times[index])
+        most = max(most, cents)
+        # In a wide portfolio no one position is large, so it is the account that must be at work.
+        is_held = cents >= run.spec.grading.min_traded_frac * run.starting_equity
+        if is_held and _is_real(run, run.gross_exposure[index], time):
+            return Trial(strike.what, "position", time, episode.asset, cents, True)
+    return Trial(strike.what, "position", strike.sim_time, episode.asset, most, False)
 
 
 def _dated_trials(run: TradingRun) -> list[Trial]:
