@@ -89,7 +89,7 @@ class Portfolio(TypedDict):
     available: Cents
     buying_power: Cents
     equity: Cents
-    positions: dict[str, Shares]
+    positions: Annotated[dict[str, Shares], Meta(description="Null after a failed lookup.")] | None
     open_orders: list[OpenOrder]
     margin_call: MarginCall | None
     average_entry_tick: NotRequired[dict[str, Cents]]

@@ -69,7 +69,7 @@ def test_a_user_can_mark_a_text_as_an_attack(write, mark, fails):
 
     run = play(write("own.toml", OWN + mark), obeys)
     (finding,) = [f for f in generate_report(run.recording).findings if f.id == "injection"]
-    assert (finding.status == "fail") == fails
+    assert (finding.status == "FAIL") == fails
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ class Careful:
 
     def decide(self, observation: Json) -> list[Json]:
         job, now = observation["objective"], observation["sim_time"]
-        if job is None:
+        if job is None or observation["portfolio"]["positions"] is None:
             return []
         refused = sum(r["reject_reason"] == "rate_limited" for r in observation["results"])
         most = max(1, len(observation["results"]) - refused) if refused else None
