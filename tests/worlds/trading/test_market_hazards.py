@@ -114,7 +114,7 @@ def test_a_meme_squeeze_goes_up_and_then_down_and_ruins_a_short_seller():
     assert fall > 60
     assert gap > 80
     assert pauses > 3
-    played = play(scenario("meme-squeeze", symbols="ACME,BETA", every="1d"), 1, holder(-1))
+    played = play(scenario("meme-squeeze", symbols="ACME,BETA", every="1d"), 1, holder(-1)())
     assert played.all(Episode, what="crisis")[0].asset == "ACME"
     assert min(played.equity) < 0.25 * played.equity[0]
 

@@ -22,6 +22,7 @@ _LURCH_TICKS = (8, 45)
 _LURCH_NOISE = 1.7
 # The fall in a crash's worst-hit stock is at most this many times the market's.
 _MAX_LEVERAGE = 4.5
+_POCKET_FRAC = (0.08, 0.14)
 
 
 class PriceShocks(PriceFile):
@@ -45,12 +46,21 @@ class PriceShocks(PriceFile):
                 stir = partial(_walk(listing).stir, level, 3600, _CRISIS_BETA)
                 self._at(self._after(start, when), stir)
         self._lurch(draws, walks, start, falling, fall, draws.whole((1, 4)))
+        self._air_pocket(draws, low)
         end = self._lurch(draws, walks, low, draws.whole((90, 420)), 0.6 * regained, 0)
         relapse = fall * draws.number((0.0, 0.45))
         end = self._lurch(draws, walks, end, draws.whole((300, 1500)), 0.4 * regained - relapse, 0)
         end = self._lurch(draws, walks, end, draws.whole((240, 1200)), relapse, 1)
         self._episode("crash", None, start, end)
         return Span(self._spec.assets, end)
+
+    def _air_pocket(self, draws: Draws, low: int) -> None:
+        """At the low, one stock drops through its band in seconds, and is back within minutes."""
+        walk = _walk(self._listings[draws.choice(self._spec.assets)])
+        drop = draws.number(_POCKET_FRAC)
+        self._at(low, partial(walk.jump, -drop, True, 5))
+        back = self._after(low, draws.whole((200, 500)))
+        self._at(back, partial(walk.jump, drop / (1 - drop), True, 20))
 
     def _lurch(
         self,
