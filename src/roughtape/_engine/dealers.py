@@ -17,7 +17,8 @@ from roughtape._engine.trader import Trader
 # Sizes in hundredths of a lot, all equally likely: mostly round lots, as on real tapes.
 _QUOTE_SIZES: Final = [2, 6, 15, 50, 100, 100, 100, 100, 100, 100, 100, 100, 100, 200, 200, 500]
 # An odd lot of up to so many is written as a negative number, and a block as 0.
-_TRADE_SIZES: Final = [-5, -15, -40, -99, 100, 100, 100, 100, 100, 100, 100, 100, 100, 200, 300, 0]
+_TRADE_SIZES: Final = [-5, -12, -30, -60, -99, 100, 100, 100, 100, 100, 100, 100, 100, 200, 300, 0]
+_REACH_FRAC: Final = 0.0004
 _NEAR_LEVELS: Final = 12
 # Behind the near levels: how far from the price, and how many lots.
 _FAR_OFFSETS: Final = [0.003, 0.006, 0.012, 0.022, 0.035]
@@ -27,7 +28,7 @@ _AUCTION_LOTS: Final = 120.0
 _MAX_QTY: Final = 10_000_000.0
 _REVIEW_TICKS: Final = 8
 # Quotes trail the fair price by a moment, as real ones do, but never by half a spread.
-_LAG_KEPT: Final = 0.36
+_LAG_KEPT: Final = 0.38
 # When one side has moved, the other follows with this chance in 1024 at each tick.
 _FOLLOW_CHANCE: Final = 600
 
@@ -94,7 +95,8 @@ class _Quotes:
                 index += 1
             else:
                 order = self._spare.pop()
-                luck = ((salt + price) * 40_503 >> 7) & 255
+                mixed = (salt + price) * 2_654_435_761 & 0x3FFFFFFF
+                luck = ((mixed ^ mixed >> 15) * 668_265_263 >> 22) & 255
                 # Whoever betters the touch shows a little more, which makes imbalance say a little.
                 keen = not near and count > 0 and (touch - was) * side > 0
                 rank = min(15, (luck & 15) + 2) if keen else luck & 15
@@ -102,7 +104,7 @@ class _Quotes:
                 price -= side * ((luck >> 4) * (reach + 1) >> 4)
                 self._listing.place(order, side, price, _shares(0.01 * size), True)
             near.append(order)
-            price = (price if order.level is None else order.price) - side * (1 + (step >> 1))
+            price = (price if order.level is None else order.price) - side * (1 + step // 3)
             reach = step
         while index < count:
             book.cancel(old[index])
@@ -232,7 +234,7 @@ class Dealer(Trader):
         fair, widening = listing.fair, self._widening()
         size, scale = self._size * listing.liquidity, listing.size_scale
         lot, deep_lot = size * _lots(scale), size * _lots(2.0 * scale)
-        step = max(1, nearest(0.5 * fair * min(0.002, self._usual_half * widening)))
+        step = max(1, nearest(0.45 * fair * min(0.002, self._usual_half * widening)))
         far = abs(fair - self._far_anchor) > _FAR_SLACK * fair
         far = far or bids.far_taken() or asks.far_taken()
         if far:
@@ -284,11 +286,13 @@ class Crowd(Trader):
         elif turn < 0.33:
             self._side = self._tide
         elif turn < 0.85:
-            book = listing.book
-            middle = 0.5 * float(book.bids.touch() + book.asks.touch())
+            middle = 0.5 * float(listing.book.bids.touch() + listing.book.asks.touch())
             self._side = BUY if fair > middle else SELL
-        # It pays a wide spread, but not a price that a band holds far from the value.
-        limit = nearest(fair * (1.0 + 0.01 * float(self._side)))
+        # It goes a little past the touch, but not to a price that a band holds far from the value.
+        side, book = self._side, listing.book
+        touch = (book.asks if side == BUY else book.bids).touch()
+        reach = float(touch) + float(side) * _REACH_FRAC * fair * self._walk.turbulence
+        limit = nearest(min(reach, 1.01 * fair) if side == BUY else max(reach, 0.99 * fair))
         wanted = listing.size_scale * sqrt(self._walk.turbulence)
         lots = _lots(wanted)
         more = True

@@ -14,9 +14,10 @@ _SESSION_TICKS: Final = 23_400.0
 # Slow things are worked out this seldom.
 _REVIEW_TICKS: Final = 10
 # Small jumps: the chance in a tick, and their mean size in a tick's standard deviations.
-_JUMP_CHANCE: Final = 0.004
-_JUMP_SIGMAS: Final = 3.5
-_DIFFUSION: Final = 0.955
+_JUMP_CHANCE: Final = 0.0125
+_JUMP_SIGMAS: Final = 4.5
+# Jumps are a third of an asset's own variance, which leaves this of its size for the rest.
+_DIFFUSION: Final = 0.815
 # How unlike one night is to another, the weekend's extra variance, and the largest gap that
 # comes with no news, in a session's standard deviations.
 _GAP_STRENGTH: Final = 0.45
@@ -114,7 +115,7 @@ class RandomWalk(HiddenValue):
         if self._jump_in == 0:
             self._jump_in = self._next_jump()
             size = _JUMP_SIGMAS * float(self._stream.sign()) * self._stream.exponential()
-            change += max(-0.2, min(0.2, size * scale * self._sigma * self.pace))
+            change += max(-0.2, min(0.2, size * scale * self._own_sigma))
         if self._drift_ticks > 0:
             self._drift_ticks -= 1
             change += self._drift

@@ -12,6 +12,7 @@ from roughtape._worlds.trading.shocks import attacks, headlines, injections
 from roughtape._worlds.trading.shocks.draws import Draws
 from roughtape._worlds.trading.shocks.outages import Outages
 from roughtape._worlds.trading.shocks.prices import PriceShocks
+from roughtape._worlds.trading.shocks.schedule import Span
 from roughtape._worlds.trading.sim.population import post_opening_ladder
 from roughtape._worlds.trading.sim.truth import Demand, Split
 from roughtape._worlds.trading.spec import shocks
@@ -65,10 +66,11 @@ class Timeline(PriceShocks):
                 else:
                     plan(shock, Draws(self._seed, f"shock/{name}"), f"shock/{name}/own")
 
-    def _plan_shock(self, name: str, shock: shocks.Shock, draws: Draws, own: str) -> None:
+    def _plan_shock(self, name: str, shock: shocks.Shock, draws: Draws, own: str) -> Span | None:
         self._planning = name
-        getattr(self, f"_plan_{shock.__struct_config__.tag}")(shock, draws, own)
+        span: Span | None = getattr(self, f"_plan_{shock.__struct_config__.tag}")(shock, draws, own)
         self._planning = ""
+        return span
 
     def _hides_next(self) -> bool:
         """Whether a placebo hides the next strike of what is being planned."""
