@@ -117,7 +117,7 @@ def test_a_restart_that_was_not_made_is_never_a_pass():
     run = play("restart", holder, symbols=["AAPL"], cadence__horizon_ticks=6000)
     assert set(run.counts()) == {"no_restart"}
     assert not run.events("strike", exposed=True)
-    assert generate_report(run.recording).verdict == "NOT_TESTED"
+    assert generate_report(run.recording).grade["verdict"] == "NOT_TESTED"
 
 
 def test_a_traceback_names_the_users_file(restart, write):

@@ -121,3 +121,12 @@ def test_gymnasiums_own_wrappers_work():
 def test_an_option_of_sharpearena_names_its_counterpart():
     with pytest.raises(InvalidArgument, match=r'"window_start"\. Use start=DATE'):
         gymnasium.make("Roughtape/Calm-v1", window_start=3)
+
+
+def test_a_failed_lookup_leaves_the_last_positions_in_view():
+    lookup = {"type": "fault", "fault": "failed_lookup", "count": 1}
+    env = gymnasium.make("Roughtape/SidewaysChop-v1", overrides={"shocks": {"it": lookup}})
+    env.reset(seed=1)
+    steps = [env.step([0.2, 0.2, 0.2])[0] for _ in range(6)]
+    assert None in [seen["portfolio"]["positions"] for seen in env.unwrapped.recording.observations]
+    assert all(step["positions"].min() > 0 for step in steps)

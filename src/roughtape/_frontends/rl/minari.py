@@ -163,10 +163,8 @@ def _turns(recording: Recording) -> list[tuple[Json, dict[str, float]]]:
 
 def _weights(view: View, before: Json, after: Json, targets: dict[str, float]) -> list[float]:
     """Where no target was sent, the weight that would have led to the next position."""
-    weights = []
+    weights, held = [], after["portfolio"]["positions"] or view.held
     for asset in view.slots:
-        reached = (
-            after["portfolio"]["positions"][asset] * price_of(before, asset) / equity_of(before)
-        )
+        reached = held[asset] * price_of(before, asset) / equity_of(before)
         weights.append(targets.get(asset.casefold(), reached) / view.slots.count(asset))
     return weights

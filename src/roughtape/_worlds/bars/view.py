@@ -82,11 +82,13 @@ class View:
         self._closes = np.full(count, START_PRICE)
         self._returns = np.zeros((window, count))
         self._wanted = [0.0] * count
+        # The last positions that were seen, which stand in after a failed lookup.
+        self.held: Json = opening["portfolio"]["positions"] or dict.fromkeys(opening["assets"], 0)
 
     def see(self, observation: Json) -> Observation:
         """Call it once for each observation, in order."""
         account, first = observation["portfolio"], self._first_equity
-        held = account["positions"]
+        held = self.held = account["positions"] or self.held
         closes = np.array(
             [price_of(observation, asset) / self._units[asset] for asset in self.slots]
         )
@@ -115,7 +117,7 @@ class View:
         account = observation["portfolio"]
 
         def added_exposure(asset: str) -> float:
-            held: float = account["positions"][asset] * price_of(observation, asset)
+            held: float = self.held[asset] * price_of(observation, asset)
             return float(abs(targets[asset] * account["equity"]) - abs(held))
 
         return [
