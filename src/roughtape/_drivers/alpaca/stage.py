@@ -22,7 +22,7 @@ from roughtape._drivers.alpaca.workspace import Workspace
 from roughtape._worlds.trading.calendar import Calendar
 
 # How soon to look again at a bot that is busy. A thread that has said it will wait is nearly done.
-_FIRST_LOOK_SECONDS, _LATER_LOOK_SECONDS, _LAST_LOOK_SECONDS = 0.000_02, 0.002, 0.02
+_FIRST_LOOK_SECONDS, _LATER_LOOK_SECONDS, _LAST_LOOK_SECONDS = 0.000_03, 0.005, 0.02
 # Where the system does not show which threads sleep, so long a silence stands for that.
 _SILENCE_SECONDS = 0.1
 # An order takes this long, so that ids made from the time in milliseconds differ.
@@ -190,7 +190,9 @@ class Stage:
             self._look_seconds = _LATER_LOOK_SECONDS
 
     def _heard(self, kind: bytes, text: str) -> None:
-        self._heard_at, self._look_seconds = time.monotonic(), _FIRST_LOOK_SECONDS
+        self._heard_at = time.monotonic()
+        waits = kind in (shared.WAITS, shared.WAITS_ALONE)
+        self._look_seconds = _FIRST_LOOK_SECONDS if waits else _LATER_LOOK_SECONDS
         if kind == shared.HELLO:
             self.hooked = True
         elif kind == shared.RAISED:
