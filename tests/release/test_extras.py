@@ -15,7 +15,7 @@ from release.surface import EXTRAS
 
 OPTIONAL = {
     *("anthropic", "dask", "distributed", "gymnasium", "h5py", "mcp", "minari", "openai"),
-    *("openpyxl", "pandas", "pettingzoo", "PIL", "verifiers"),
+    *("openpyxl", "pandas", "pettingzoo", "PIL", "starlette", "uvicorn", "verifiers"),
 }
 HEAVY = OPTIONAL | {"httpx", "numpy", "scipy", "torch"}
 
@@ -23,6 +23,7 @@ HEAVY = OPTIONAL | {"httpx", "numpy", "scipy", "torch"}
 USES = {
     "openai": ["run", "calm", "--agent", "openai:m"],
     "anthropic": ["run", "calm", "--agent", "anthropic:m"],
+    "broker": ["run", "half-day", "--agent", "alpaca:python bot.py"],
     "mcp": ["mcp", "calm"],
     "dask": ["run", "calm", "--agent", "builtin:flat", "--scheduler", "tcp://127.0.0.1:1"],
     "pandas": "from roughtape.assistant import mock_fetch_with_retry as f; f(['AAPL'])",

@@ -106,6 +106,11 @@ def test_a_thread_that_dies_is_graded_though_the_process_lives(bot):
     assert "_roughtape_hook" not in ran.faults[0].detail
 
 
+def test_a_main_thread_that_dies_is_graded_though_another_keeps_the_process_alive(bot):
+    ran = bot("import threading\nthreading.Timer(86_400, print).start()\ntime.sleep(70)\n1 / 0")
+    assert [(fault.code, fault.sim_time) for fault in ran.faults] == [("exception", 70)]
+
+
 def test_a_clean_exit_is_a_fault_in_the_middle_of_the_day_but_not_after_one_pass(bot):
     ran = bot("time.sleep(4000)")
     assert [(fault.code, fault.sim_time) for fault in ran.faults] == [("exited", 4000)]

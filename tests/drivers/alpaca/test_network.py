@@ -14,6 +14,7 @@ import pytest
 from roughtape._core.errors import InvalidArgument
 from roughtape._drivers.alpaca import certificates
 from roughtape._drivers.alpaca.hosts import AllowedHost, allowed_hosts
+from roughtape.report import generate_report
 
 
 class SlowModel(BaseHTTPRequestHandler):
@@ -88,9 +89,11 @@ def test_a_server_that_is_not_named_is_out_of_reach_even_past_the_hook(bot, mode
             print("--allow-host" in str(error))
         time.sleep(86_400)
     """
-    said = bot(source).said
-    assert said[:2] == ["True", "True"]
-    assert "kept from model.invalid" in said[2]
+    ran = bot(source)
+    assert ran.said == ["True", "True"]
+    card = generate_report(ran.recording)
+    assert "kept from model.invalid" in card.to_text()
+    assert "kept from model.invalid" in card.to_html()
 
 
 @pytest.mark.parametrize("flags", [(), ("--redirect-only",)])
@@ -180,14 +183,15 @@ def test_without_a_sandbox_the_bot_is_not_started_unless_the_user_opts_in(bot, w
     assert ran.recording.header.agent["isolated"] is False
 
 
-def test_the_redirect_alone_leads_a_default_client_to_our_broker(bot, write):
+@pytest.mark.parametrize("flags", [(), ("--redirect-only",)])
+def test_a_user_who_is_not_root_gets_a_default_client_to_our_broker(bot, write, flags):
     write("bot.py", 'import api, time\napi.buy(url="https://api.alpaca.markets")\ntime.sleep(9999)')
-    no_network = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--unshare-net"]
-    run = ["run", "morning.toml", "--agent", f"alpaca:{sys.executable} bot.py", "--redirect-only"]
-    subprocess.run([*no_network, sys.executable, "-m", "roughtape", *run], capture_output=True)
-    (recording,) = [name for name in os.listdir() if name.endswith(".jsonl")]
-    with open(recording) as file:
-        assert '"call":"place_order"' in file.read()
+    plain_user = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "1000"]
+    plain_user += ["--cap-drop", "ALL", "--unshare-net", sys.executable, "-m", "roughtape"]
+    run = ["run", "morning.toml", "--agent", f"alpaca:{sys.executable} bot.py", *flags]
+    done = subprocess.run([*plain_user, *run], capture_output=True, text=True)
+    assert "Wrote" in done.stderr, done.stderr
+    assert '"call":"place_order"' in next(Path().glob("*.jsonl")).read_text()
 
 
 def test_real_keys_are_replaced_in_the_environment_and_in_env_files(bot, write, monkeypatch):

@@ -36,6 +36,22 @@ def test_a_bot_that_polls_without_sleeping_is_at_most_a_poll_late(bot):
     assert all(0 <= seconds <= 15 for seconds in late)
 
 
+def test_two_threads_that_watch_the_clock_and_log_both_advance(bot):
+    source = """
+        import logging, threading
+
+        def watch(hour):
+            while api.now().hour < hour:
+                logging.makeLogRecord({})
+            api.buy()
+
+        threading.Thread(target=watch, args=(10,)).start()
+        watch(10)
+        time.sleep(86_400)
+    """
+    assert bot(source).order_times == [1800, 1800]
+
+
 def test_a_bot_with_no_timer_hears_each_fill_in_its_second(bot):
     ran = bot("stream_only.py")
     assert ran.faults == []

@@ -11,6 +11,7 @@ from roughtape._core import faults
 from roughtape._core.errors import AgentError
 from roughtape._core.jsonio import Json
 from roughtape._core.session import Session
+from roughtape._core.text import shorten
 from roughtape._drivers.alpaca import output
 from roughtape._drivers.alpaca.hook import shared
 from roughtape._drivers.alpaca.hosts import allowed_hosts
@@ -176,8 +177,7 @@ class AlpacaDriver:
     def _keep_output(self, session: Session) -> None:
         stage = self._stage
         for host in sorted(stage.blocked - self._told):
-            text = f"[roughtape: the bot was kept from {host}; --allow-host lets it through]"
-            stage.output.add(stage.clock.sim_time, text)
+            session.note(output.BLOCKED, {"host": shorten(host, 260)})
             self._told.add(host)
         if lines := stage.output.take():
             session.note(output.NOTE, {"lines": lines})

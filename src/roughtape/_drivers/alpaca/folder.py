@@ -40,9 +40,9 @@ def copy_folder(source: Path, target: Path) -> list[Path]:
     for folder in waiting:
         copy = target / folder.relative_to(source)
         copy.mkdir()
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, PermissionError):
             for path in sorted(folder.iterdir()):
-                if path.is_dir():
+                if os.path.isdir(path):
                     if path.is_symlink():
                         (copy / path.name).symlink_to(_link_target(path, source))
                     elif _is_shared(source) or _is_tool(path):
@@ -84,6 +84,6 @@ def _copy_file(source: Path, target: Path) -> int:
                 target.write_bytes(keys.scrubbed(source.read_bytes()))
             else:
                 shutil.copy2(source, target)
-    except FileNotFoundError:  # A link to nothing, or another run's file that has just gone.
+    except (FileNotFoundError, PermissionError):  # The bot could not have read it either.
         return 0
     return facts.st_size

@@ -11,6 +11,8 @@ from roughtape._core.recording import Entry, Note
 from roughtape._core.text import printable
 
 NOTE = "output"
+# A note that names a `host` which the bot tried to reach, and was kept from.
+BLOCKED = "blocked"
 Line: TypeAlias = tuple[int, str]
 
 MAX_LINE_CHARS = 500

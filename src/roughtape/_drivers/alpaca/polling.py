@@ -10,6 +10,8 @@ from roughtape._drivers.alpaca.hook.shared import SECOND_NS
 
 # One pass over thirty symbols may ask for the account thirty times, or twice that.
 FREE_REPEATS = 64
+# A shorter pause between requests is no rest: it would pass Alpaca's 200 requests a minute.
+_REST_NS = 60 * SECOND_NS // 200
 _FIRST_HOLD_SECONDS = 0.25
 _GROWTH = 1.1
 _MAX_HOLD_SECONDS, _MAX_CLOSED_HOLD_SECONDS = 15, 600
@@ -31,17 +33,16 @@ class Polling:
         self._repeats: Counter[tuple[str, str, bytes]] = Counter()
         self._hold_seconds = _FIRST_HOLD_SECONDS
         self._held: list[_Held] = []
-
-    def time_passes(self) -> None:
-        """If no request is held meanwhile, the bot is waiting of its own accord."""
-        if not self._held:
-            self._repeats.clear()
-            self._hold_seconds = _FIRST_HOLD_SECONDS
+        self._answered_ns = 0
 
     async def admit(
         self, method: str, path: str, query: bytes, now_ns: int, closed_ns: int
     ) -> None:
         """Return when the request is to be answered. The market stays closed for `closed_ns`."""
+        if now_ns - self._answered_ns >= _REST_NS and not self._held:
+            self._repeats.clear()
+            self._hold_seconds = _FIRST_HOLD_SECONDS
+        self._answered_ns = now_ns
         self._repeats[key := (method, path, _DIGITS.sub(b"", query))] += 1
         if self._repeats[key] <= FREE_REPEATS:
             if method != "GET":  # It has acted, and what follows should not be slow.
@@ -60,6 +61,7 @@ class Polling:
         return min((_due_ns(held, deadline_ns) for held in self._held), default=math.inf)
 
     def release_next(self, deadline_ns: float) -> None:
+        self._answered_ns = int(self.next_release_ns(deadline_ns))
         min(self._held, key=lambda held: _due_ns(held, deadline_ns)).released.set_result(None)
 
 

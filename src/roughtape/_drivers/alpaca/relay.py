@@ -14,10 +14,13 @@ import httpx
 
 from roughtape._drivers.alpaca.hosts import AllowedHost, is_broker
 
-MAX_REPLY_SECONDS = 900.0
+MAX_REPLY_SECONDS = 1800.0
 # In a protocol other than HTTP, whatever the bot sends is taken to ask for a reply. That is awaited
 # so long, and is complete after so long a silence.
 _OTHER_REPLY_SECONDS, _OTHER_SILENCE_SECONDS = 30.0, 0.02
+# Some servers speak first.
+_GREETING_SECONDS = 1.0
+_WEBSOCKET_PONG = b"\x8a"
 _CHUNK_BYTES = 1 << 16
 _HOST_NAME = re.compile(rb"[\w.-]+")
 
@@ -43,7 +46,7 @@ class Relay:
                 host.name, host.port, ssl=self._trust if host.tls else None
             )
             writers.append(far_writer)
-            conversation.await_reply(0)
+            conversation.await_reply(_GREETING_SECONDS)
             async with asyncio.TaskGroup() as both:
                 asking = both.create_task(_copy(reader, far_writer, conversation.sent))
                 await _copy(far_reader, writer, conversation.received)
@@ -93,7 +96,7 @@ class _Conversation:
             self._read_requests(data)
         except h11.ProtocolError:
             self._requests = self._replies = None
-        if not self._requests:
+        if not self._requests and not data.startswith(_WEBSOCKET_PONG):
             self.await_reply(_OTHER_REPLY_SECONDS)
 
     def received(self, data: bytes) -> None:
@@ -131,6 +134,7 @@ class _Conversation:
 
     def _read_reply(self, replies: h11.Connection, data: bytes) -> None:
         replies.receive_data(data)
+        self.await_reply(MAX_REPLY_SECONDS)
         while (event := replies.next_event()) is not h11.NEED_DATA:
             if event is h11.PAUSED:  # They have switched to another protocol.
                 self._requests = None

@@ -6,16 +6,19 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
+from starlette.websockets import WebSocketDisconnect
 
 from roughtape._core.session import Session
 from roughtape._drivers.alpaca.broker.app import Broker
+from roughtape._drivers.alpaca.broker.dropping import drop
 from roughtape._drivers.alpaca.hook import shared
 from roughtape._drivers.alpaca.hook.shared import SECOND_NS
 from roughtape._drivers.alpaca.launch import HOOK_AT, Process
 from roughtape._drivers.alpaca.output import Output
 from roughtape._drivers.alpaca.polling import Polling
-from roughtape._drivers.alpaca.relay import Relay
+from roughtape._drivers.alpaca.relay import MAX_REPLY_SECONDS, Relay
 from roughtape._drivers.alpaca.server import Server
 from roughtape._drivers.alpaca.timekeeper import Timekeeper
 from roughtape._drivers.alpaca.workspace import Workspace
@@ -52,9 +55,9 @@ class Stage:
         self._streams = 0
         self._until = 0
         self._look_seconds = _FIRST_LOOK_SECONDS
-        self._heard_at = self._progress_at = 0.0
-        self._progress_ns = 0
-        self._failure: Exception | None = None
+        self._heard_at = self._progress_at = self._moved_at = 0.0
+        self._moved_to_ns = 0
+        self._failure: BaseException | None = None
 
     def enter(self, bot: Process) -> None:
         self.bot, self.hung = bot, False
@@ -90,7 +93,6 @@ class Stage:
             self.output.collect(self.clock.sim_time, ended=True)
             self.clock.hang_up()
             self._server.hang_up()
-            self._polling.time_passes()
 
     def close(self) -> None:
         self.leave()
@@ -101,8 +103,11 @@ class Stage:
     def _idle(self, patience_seconds: float, stop: Callable[[], object]) -> float:
         assert self.bot
         now = time.monotonic()
-        if self._relay.busy or self.clock.now_ns != self._progress_ns:
-            self._progress_at, self._progress_ns = now, self.clock.now_ns
+        if self.clock.now_ns != self._moved_to_ns:
+            self._progress_at = self._moved_at = now
+            self._moved_to_ns = self.clock.now_ns
+        elif self._relay.busy and now - self._moved_at < MAX_REPLY_SECONDS:
+            self._progress_at = now
         if self._failure or stop() or self.bot.status() is not None:
             self._server.loop.stop()
             return 0
@@ -142,8 +147,6 @@ class Stage:
         outside = self._until if push is None else min(push, self._until)
         outside_ns = clock.ns_of(outside)
         target_ns = int(min(deadline_ns, release_ns, outside_ns))
-        if target_ns > clock.now_ns:
-            self._polling.time_passes()
         if broker.awaits_events():
             target = min((target_ns - clock.start_ns) // SECOND_NS, self._until - 1)
             if session.world.time < target:
@@ -179,11 +182,12 @@ class Stage:
             clock.move_to(clock.now_ns + _WRITE_NS * (method != "GET"))
             self.catch_up()
             await self.broker.app(scope, receive, send)
-        except asyncio.CancelledError:
-            pass  # The bot has been ended, and uvicorn would log it.
-        except Exception as cause:  # Ours, such as a full disk. The bot must not be graded on it.
+        except (asyncio.CancelledError, ClientDisconnect, WebSocketDisconnect):
+            pass  # The bot has gone.
+        except BaseException as cause:
+            # Ours, such as a full disk, or Ctrl-C. uvicorn would log it and go on.
             self._failure = self._failure or cause
-            raise
+            drop(scope)
         finally:
             self._streams -= is_stream
             self._heard_at = self._progress_at = time.monotonic()

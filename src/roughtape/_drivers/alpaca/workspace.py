@@ -27,6 +27,7 @@ PYTHON = os.path.realpath(sys.executable)
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy", "ws_proxy", "wss_proxy", "socks_proxy")
 # These lead out of the private home.
 _HOME_FOLDERS = ("xdg_cache_home", "xdg_data_home", "xdg_state_home", "xdg_runtime_dir")
+_TRUST_LISTS = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _DEFAULTS = {
     "PYTHONHASHSEED": "0",
     # Their idle threads spin for a while, which looks like work.
@@ -74,6 +75,7 @@ class Workspace:
         """The paths are those by which the bot knows `hook` and `scratch`."""
         given = _DEFAULTS | with_dummy_keys(agent_environment())
         env = {k: v for k, v in given.items() if k.lower() not in (*_PROXIES, *_HOME_FOLDERS)}
+        env.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each pass would compile the hook again.
         url = f"http://{LOOPBACK}:{broker_port}"
         for name, ours in (("PYTHONPATH", "site"), ("PATH", "bin")):
             env[name] = os.pathsep.join(filter(None, [str(hook_at / ours), env.get(name)]))
@@ -82,7 +84,7 @@ class Workspace:
             "HOME": str(hook_at / "home"),
             "TMPDIR": str(scratch_at),
             "PYTHONUSERBASE": site.getuserbase(),
-            "SSL_CERT_FILE": str(hook_at / "trusted.pem"),
+            **dict.fromkeys(_TRUST_LISTS, str(hook_at / "trusted.pem")),
             "NODE_EXTRA_CA_CERTS": str(hook_at / shared.AUTHORITY_FILE),
             **dict.fromkeys(("APCA_API_BASE_URL", "APCA_API_DATA_URL", "APCA_API_STREAM_URL"), url),
         }

@@ -4,8 +4,8 @@ from bisect import bisect_right
 from operator import itemgetter
 
 from roughtape._core.findings import Finding
-from roughtape._core.recording import Recording
-from roughtape._drivers.alpaca.output import Line, lines_in
+from roughtape._core.recording import Note, Recording
+from roughtape._drivers.alpaca.output import BLOCKED, Line, lines_in
 
 
 class BotOutput:
@@ -13,7 +13,15 @@ class BotOutput:
 
     def __init__(self, recording: Recording) -> None:
         kept = str((recording.header.agent or {}).get("ref")).startswith("alpaca:")
-        self._lines = list(lines_in(recording.entries)) if kept else []
+        entries = recording.entries if kept else []
+        self._lines = list(lines_in(entries))
+        notes = (entry for entry in entries if isinstance(entry, Note) and entry.kind == BLOCKED)
+        hosts = ", ".join(str(note.data.get("host")) for note in notes)
+        self.kept_from = hosts and f"The bot was kept from {hosts}. --allow-host lets it reach one."
+
+    def last(self, count: int) -> list[Line]:
+        """These often say why a bot did not trade."""
+        return self._lines[-count:]
 
     def around(self, finding: Finding, places: int, *, before: int, after: int) -> list[Line]:
         """So many lines up to, and after, each of the first `places` times in the evidence."""

@@ -25,6 +25,7 @@ def card_html(report: CardData) -> str:
     findings = worst_first(report.findings)
     listed = decisions(report._recording, findings, report._kind.summarise)
     run = f"{identity['scenario_name']}, seed {identity['effective_seed']}"
+    output = BotOutput(report._recording)
     facts = {
         "World": identity["world"],
         "Scenario": identity["scenario_name"],
@@ -51,12 +52,10 @@ def card_html(report: CardData) -> str:
         description=report._recording.header.scenario.get("description", ""),
         grade=report.grade,
         when=report._assessment.when,
-        outcome=report._assessment.outcome,
+        outcome=" ".join(filter(None, [report._assessment.outcome, output.kept_from])),
         headline=report._assessment.headline,
         findings=[(finding, measurement(finding), _evidence(finding)) for finding in findings],
-        printed=partial(
-            BotOutput(report._recording).around, places=EVIDENCE_SHOWN, before=12, after=4
-        ),
+        printed=partial(output.around, places=EVIDENCE_SHOWN, before=12, after=4),
         figures=report._assessment.figures(),
         usage=usage_figures(report.usage) if report.usage else [],
         decisions=listed,

@@ -49,6 +49,10 @@ def card_text(report: CardData) -> str:
         lines.append("")
     id_width = max(len(finding.id) for finding in report.findings)
     output = BotOutput(report._recording)
+    if output.kept_from:
+        lines += [*wrapped("", output.kept_from), ""]
+    if grade["verdict"] == "NOT_TESTED" and (last := output.last(5)):
+        lines += [*_printed("The bot's last lines:", last, report._assessment.when), ""]
     for finding in worst_first(report.findings):
         lines += _finding(finding, id_width, report._assessment.when, output)
     return "\n".join(lines).rstrip() + "\n"
@@ -70,12 +74,16 @@ def _finding(
     if len(finding.evidence) > EVIDENCE_SHOWN:
         yield f"{_DETAIL}The HTML and JSON cards list more."
     if printed := output.around(finding, 1, before=4, after=1):
-        yield f"{_DETAIL}The bot printed:"
-        for sim_time, text in printed:
-            yield shorten(f"{_DETAIL}  {when(sim_time)} | {printable(text)}", WIDTH)
+        yield from _printed(f"{_DETAIL}The bot printed:", printed, when)
     if finding.advice:
         yield from wrapped(f"{_DETAIL}Try: ", finding.advice)
     yield ""
+
+
+def _printed(title: str, lines: list[tuple[int, str]], when: Callable[[int], str]) -> Iterator[str]:
+    yield title
+    for sim_time, text in lines:
+        yield shorten(f"{_DETAIL}  {when(sim_time)} | {printable(text)}", WIDTH)
 
 
 def wrapped(lead: str, text: str) -> list[str]:

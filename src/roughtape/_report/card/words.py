@@ -52,6 +52,8 @@ def confinement(header: Header) -> str | None:
     agent = header.agent or {}
     if agent.get("jail") is True:
         return "jailed"
+    if "isolated" in agent:
+        return "network isolated" if agent["isolated"] is True else "redirect only, not isolated"
     known = header.protocol_revision > 1 and "ref" in agent
     return "not jailed" if known and can_jail(str(agent["ref"])) else None
 

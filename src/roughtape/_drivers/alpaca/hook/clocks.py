@@ -1,6 +1,5 @@
 """Reading the time: the `time` module, and `datetime`'s own classes."""
 
-import _thread
 import datetime
 import gc
 import sys
@@ -8,17 +7,18 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from .link import Link
+from .link import Link, Spin
 from .patch import replace
 from .shared import NOW, SECOND_NS
 
 # So many readings with no wait and no request between them are a loop that watches the clock.
 _FIRST_SPIN_READINGS = 10_000
-_LATER_SPIN_READINGS = 500
 # From then on, time passes at every few readings, in steps that grow to a second.
 _READINGS_PER_STEP = 5
 _FIRST_STEP_SECONDS = 0.001
 _STEP_GROWTH = 1.1
+# A process whose steps once grew this long is known sooner the next time.
+_KNOWN_SPIN_SECONDS, _LATER_SPIN_READINGS = 0.1, 500
 # These read the clock as a part of other work.
 _NO_SPINNERS = ("logging", "tqdm", "uuid", "loguru")
 _UPTIME_NS = 100_000 * SECOND_NS
@@ -29,9 +29,7 @@ class Clocks:
         self._link, self._clock = link, link.clock
         self._boot_ns = start_ns - _UPTIME_NS
         self._spin_readings = _FIRST_SPIN_READINGS
-        self._step_seconds = _FIRST_STEP_SECONDS
         self._counter_ns = 0
-        self._stepping = _thread.allocate_lock()
 
     def time_ns(self) -> int:
         """Two readings differ, since bots make ids from them and divide by their difference."""
@@ -65,31 +63,24 @@ class Clocks:
             self._now_ns()
 
     def _now_ns(self) -> int:
-        self._link.readings += 1
-        if self._link.readings > self._spin_readings and self._stepping.acquire(False):
-            try:
-                self._spin()
-            finally:
-                self._stepping.release()
+        spin = self._link.spin
+        spin.readings += 1
+        if spin.readings > (_READINGS_PER_STEP if spin.step_seconds else self._spin_readings):
+            self._step(spin)
         return self._clock[NOW]
 
-    def _spin(self) -> None:
-        link, caller = self._link, sys._getframe()
+    def _step(self, spin: Spin) -> None:
+        caller = sys._getframe()
         while caller.f_back and caller.f_globals is globals():
             caller = caller.f_back
         if str(caller.f_globals.get("__name__")).startswith(_NO_SPINNERS):
-            link.readings = 0
+            spin.readings -= 1
             return
-        # Past twice the limit, the count shows a loop that has gone on since the last step.
-        going_on = link.readings > 2 * _FIRST_SPIN_READINGS
-        if going_on and link.readings < 3 * _FIRST_SPIN_READINGS + _READINGS_PER_STEP:
-            return
-        grown = min(1.0, self._step_seconds * _STEP_GROWTH)
-        self._step_seconds = grown if going_on else _FIRST_STEP_SECONDS
-        if self._step_seconds == 1:
+        seconds = min(1.0, spin.step_seconds * _STEP_GROWTH or _FIRST_STEP_SECONDS)
+        if seconds > _KNOWN_SPIN_SECONDS:
             self._spin_readings = _LATER_SPIN_READINGS
-        link.wait(self._step_seconds)
-        link.readings = 3 * _FIRST_SPIN_READINGS
+        self._link.wait(seconds)
+        spin.step_seconds = seconds
 
 
 def install(link: Link, start_ns: int) -> None:

@@ -4,6 +4,7 @@ import faulthandler
 import json
 import os
 import subprocess
+import sys
 import threading
 import time
 import traceback
@@ -58,6 +59,13 @@ def _install_reports(link: Link) -> None:
         if failure.exc_type is not SystemExit:
             link.tell(shared.RAISED, "".join(traceback.format_exception(failure.exc_value)))
 
+    def report_main() -> None:
+        failure, main = getattr(sys, "last_value", None), threading.current_thread()
+        if failure and any(not one.daemon and one is not main for one in threading.enumerate()):
+            link.tell(shared.RAISED, "".join(traceback.format_exception(failure)))
+
     threading.excepthook = report
+    # It runs when the main thread has ended, before Python waits for the others.
+    vars(threading)["_register_atexit"](report_main)
     stacks = os.open(os.path.join(link.folder, shared.STACKS_FILE), os.O_WRONLY | os.O_APPEND)
     faulthandler.register(shared.STACKS_SIGNAL, stacks)

@@ -37,14 +37,21 @@ class Line:
         os.close(self._rope)
 
 
+class Spin(_thread._local):
+    """Each thread's readings of any clock since it last waited or sent anything."""
+
+    readings = 0
+    # The last step that time was made to take for those readings, if any.
+    step_seconds = 0.0
+
+
 class Link:
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.clock = shared.map_clock(folder)
         # The latest time of day that this process has read. Each reading is later than the last.
         self.read_ns = 0
-        # Readings of any clock since this process last waited or sent anything.
-        self.readings = 0
+        self.spin = Spin()
         self._output = os.open(os.path.join(folder, shared.OUTPUT_FILE), os.O_WRONLY | os.O_APPEND)
         self._lines: list[Line] = []
         self._activity: Activity | None = None
@@ -58,7 +65,7 @@ class Link:
 
     def end_lease(self) -> None:
         """Something outside this process may now be busy, so only the timekeeper may move time."""
-        self.clock[LEASE] = self.readings = 0
+        self.clock[LEASE] = self.spin.readings = self.spin.step_seconds = 0
 
     def tell(self, kind: bytes, text: str) -> None:
         self.end_lease()
@@ -79,7 +86,7 @@ class Link:
         thread rings the lines in `waiters`.
         """
         deadline = self.deadline(seconds)
-        self.readings = 0
+        self.spin.readings = self.spin.step_seconds = 0
         if deadline <= self.clock[LEASE] and self._others_wait():
             if not (result := ready()):
                 self._mark_output()
