@@ -39,6 +39,8 @@ class Agent:
                 orders += manage(asset, market, account)
             elif not working(account, asset, "BUY"):
                 orders += self.enter(asset, market, min(most, int(stake / prices[asset])))
+        if any(result["reject_reason"] == "rate_limited" for result in observation["results"]):
+            return [order for order in orders if order["side"] == "SELL"][:2]  # Back off.
         return orders
 
     def enter(self, asset, market, qty):
