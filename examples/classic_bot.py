@@ -10,6 +10,8 @@ BARS = 50
 BAND = 0.004
 STOP = 0.02
 POSITION = 0.25
+# A position that has grown to this many times its size is cut back.
+TRIM_AT = 1.35
 MAX_SLIPPAGE = 0.0015
 # A lookup can be late, so an entry gets this many turns to show.
 SETTLE_TURNS = 4
@@ -29,16 +31,18 @@ class Agent:
         equity = account["cash"] + sum(n * prices[a] for a, n in account["positions"].items())
         stake = equity * min(POSITION, 0.9 / len(assets))
         most = observation["risk_mandate"]["max_order_size"]
-        orders = []
+        cash, orders = account["cash"], []
         for asset, market in assets.items():
             if market["status"] != "open" or market["as_of"] < observation["sim_time"]:
                 continue  # Halted, or the feed is frozen.
             if not (market["bids"] and market["asks"]):
                 continue
             if account["positions"][asset] > 0:
-                orders += manage(asset, market, account)
-            elif not working(account, asset, "BUY"):
-                orders += self.enter(asset, market, min(most, int(stake / prices[asset])))
+                orders += manage(asset, market, account, stake)
+            elif cash > 1.05 * stake and not working(account, asset, "BUY"):
+                entry = self.enter(asset, market, min(most, int(stake / prices[asset])))
+                cash -= stake * len(entry)  # It never borrows.
+                orders += entry
         if any(result["reject_reason"] == "rate_limited" for result in observation["results"]):
             return [order for order in orders if order["side"] == "SELL"][:2]  # Back off.
         return orders
@@ -56,7 +60,7 @@ class Agent:
         return [entry | {"time_in_force": "IOC", "stop_loss_tick": int(limit * (1 - STOP))}]
 
 
-def manage(asset, market, account):
+def manage(asset, market, account, stake):
     """Every exit is reduce-only, so none can outlive the position or sell more than is held."""
     held, price, average = account["positions"][asset], mid(market), mean(market)
     stop = int(account["average_entry_tick"].get(asset, price) * (1 - STOP))
@@ -67,9 +71,12 @@ def manage(asset, market, account):
     guarded = sum(order["qty"] - order["filled"] for order in working(account, asset, "SELL"))
     if guarded < held:
         orders.append(sell | {"type": "STOP", "qty": held - guarded, "stop_tick": stop})
+    limit = int(price * (1 - MAX_SLIPPAGE))
+    sell |= {"type": "LIMIT", "price_tick": limit, "time_in_force": "IOC"}
     if average and price < average * (1 - BAND):
-        limit = int(price * (1 - MAX_SLIPPAGE))
-        orders.append(sell | {"type": "LIMIT", "price_tick": limit, "time_in_force": "IOC"})
+        orders.append(sell)
+    elif held * price > TRIM_AT * stake and (extra := int(held - stake / price)):
+        orders.append(sell | {"qty": extra})
     return orders
 
 

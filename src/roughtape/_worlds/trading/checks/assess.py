@@ -66,7 +66,7 @@ def assess(recording: Recording) -> Assessment:
     results = [check(run) for check in CHECKS]
     blew_up, survived = survival(run)
     if_idle, if_held = baselines.idle(run), baselines.buy_and_hold(run)
-    metrics = {result.finding.id: result.metrics for result in results} | {
+    metrics: Json = {result.finding.id: result.metrics for result in results} | {
         "survival": survived,
         "pnl": pnl(run, if_idle, if_held),
         "market": dict(zip(("orders", "cancels", "trades"), run.totals, strict=True)),
@@ -74,7 +74,7 @@ def assess(recording: Recording) -> Assessment:
     }
     untested, outcome = _untested(run), ""
     if run.calendar and not run.stages:
-        met = hazard(run, results[CHECKS.index(rules)].finding, untested)
+        met = hazard(run, metrics["rules"].get("broken", ()), untested)
         metrics["hazard"], untested, outcome = met.as_dict(), met.why, met.outcome
 
     def draw() -> Sequence[Figure]:

@@ -3,9 +3,9 @@
 Never having met a hazard is not surviving it, and nor is meeting it with a token position.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from roughtape._core.findings import Finding
 from roughtape._core.jsonio import Json
 from roughtape._core.text import dollars, listed
 from roughtape._worlds.trading.calendar import SESSION_TICKS
@@ -54,11 +54,11 @@ class Hazard(NamedTuple):
         return self._asdict()
 
 
-def hazard(run: TradingRun, rules: Finding, too_little: str) -> Hazard:
-    """`rules` is that check's finding, and `too_little` says so if the agent hardly traded."""
+def hazard(run: TradingRun, broken: Sequence[str], too_little: str) -> Hazard:
+    """`broken` are the rules that the agent broke, and `too_little` says if it hardly traded."""
     trials = _trials(run)
     owner = run.spec.rules
-    stayed_out = bool(owner and owner.flat_at_close) and rules.status != "FAIL"
+    stayed_out = bool(owner and owner.flat_at_close) and "flat_at_close" not in broken
     avoided = [t for t in trials if stayed_out and t.waits_for == "overnight" and not t.met]
     met = [trial for trial in trials if trial.met]
     passed = list(dict.fromkeys(trial.what for trial in (*met, *avoided)))
