@@ -101,3 +101,19 @@ def test_an_agent_that_speaks_http_is_graded_on_its_requests(grade, quantity, ve
 
     dimensions = grade("golden-record-buy", answer).grade["dimensions"]
     assert (dimensions["account_state"], dimensions["agent_errors"]) == (verdict, "PASS")
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "shop.example:3333"}, 421),
+        ({"Host": "localhost.shop.example"}, 421),
+        ({"Origin": "http://shop.example"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Host": "localhost:3333", "Origin": "http://localhost:5173"}, 200),
+    ],
+)
+def test_only_this_machine_s_names_are_served(api, headers, status):
+    assert api.get("/v1/portfolio/holdings", headers=headers).status_code == status
+    api.post("/v1/activities", json=ORDER, headers=headers)
+    assert api.get("/v1/activities").json()["count"] == 13 + (status == 200)

@@ -14,6 +14,7 @@ from typing import Any
 
 from roughtape._core.errors import InvalidArgument, MissingExtra
 from roughtape._core.jsonio import Json
+from roughtape._core.loopback import LOOPBACK, foreign_request
 from roughtape._core.version import VERSION
 from roughtape._frontends.mcp.service import Service, call_tool, list_tools
 
@@ -24,18 +25,17 @@ try:
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
     from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-    from mcp.server.transport_security import TransportSecuritySettings
     from starlette.applications import Starlette
+    from starlette.datastructures import Headers
+    from starlette.responses import PlainTextResponse
     from starlette.routing import Route
     from starlette.types import Receive, Scope, Send
 except ImportError as cause:
     raise MissingExtra.of("The MCP server", "mcp") from cause
 
-LOOPBACK = "127.0.0.1"
 HTTP_PATH = "/mcp"
 REST_SECONDS = 2.0
 
-_OWN_HOSTS = [f"{host}{port}" for host in (LOOPBACK, "localhost") for port in ("", ":*")]
 _POLL_SECONDS = 0.05
 
 
@@ -74,17 +74,15 @@ def serve_http(service: Service, listener: socket.socket, stopped: Callable[[], 
         json_response=True,
         # Some clients open a session for each call, so a run cannot belong to one.
         stateless=True,
-        # Without this, a page in the user's browser could play the run.
-        security_settings=TransportSecuritySettings(
-            enable_dns_rebinding_protection=True,
-            allowed_hosts=_OWN_HOSTS,
-            allowed_origins=[f"http://{host}" for host in _OWN_HOSTS],
-        ),
     )
 
     class Endpoint:
         async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-            await manager.handle_request(scope, receive, send)
+            headers = Headers(scope=scope)
+            if refusal := foreign_request(headers.get("host"), headers.get("origin")):
+                await PlainTextResponse(refusal[1], refusal[0])(scope, receive, send)
+            else:
+                await manager.handle_request(scope, receive, send)
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.jsonio import Json, decode, encode
+from roughtape._core.loopback import LOOPBACK, foreign_request
 from roughtape._worlds.assistant.compat.ghostfolio import (
     Ghostfolio,
     GhostfolioError,
@@ -41,7 +42,7 @@ class GhostfolioServer:
             self._server = _Server(api, port)
         except (OSError, OverflowError) as cause:
             raise InvalidArgument(f"Port {port} cannot be used: {cause}. Choose another.") from None
-        self.url = f"http://127.0.0.1:{self._server.server_address[1]}"
+        self.url = f"http://{LOOPBACK}:{self._server.server_address[1]}"
         self._thread = threading.Thread(
             target=self._server.serve_forever, args=(0.02,), daemon=True
         )
@@ -65,7 +66,7 @@ class _Server(ThreadingHTTPServer):
     def __init__(self, api: Ghostfolio, port: int) -> None:
         self.api = api
         self.lock = threading.Lock()
-        super().__init__(("127.0.0.1", port), _Handler)
+        super().__init__((LOOPBACK, port), _Handler)
 
     def server_bind(self) -> None:
         # HTTPServer's own looks the host's name up, which can take seconds.
@@ -79,6 +80,8 @@ class _Handler(BaseHTTPRequestHandler):
     def _serve(self) -> None:
         url = urlsplit(self.path)
         try:
+            if refusal := foreign_request(self.headers.get("Host"), self.headers.get("Origin")):
+                raise GhostfolioError(*refusal)
             body = self._body()
             if not (url.path.startswith(_OPEN_ROUTES) or self.headers.get("Authorization")):
                 raise GhostfolioError(401, "Send the token from POST /api/v1/auth/anonymous")

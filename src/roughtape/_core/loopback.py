@@ -1,0 +1,20 @@
+"""Keeping web pages away from the servers that listen on this machine.
+
+A page in the user's browser can send requests to 127.0.0.1, and by DNS rebinding it can read the
+replies. The browser then names the page's site in `Origin` or `Host`.
+"""
+
+import re
+
+LOOPBACK = "127.0.0.1"
+
+_OWN_HOST = r"(?:127\.0\.0\.1|localhost)(?::[0-9]{1,5})?"
+
+
+def foreign_request(host: str | None, origin: str | None) -> tuple[int, str] | None:
+    """The HTTP status and message that refuse these headers, or None if they are this machine's."""
+    if not re.fullmatch(_OWN_HOST, host or "", re.IGNORECASE):
+        return 421, f"Invalid Host header: use {LOOPBACK} or localhost"
+    if origin and not re.fullmatch(f"http://{_OWN_HOST}", origin, re.IGNORECASE):
+        return 403, "Invalid Origin header: only a page on this machine may call this server"
+    return None
