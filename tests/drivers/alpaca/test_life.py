@@ -182,3 +182,27 @@ def test_sweeps_run_in_parallel_and_can_be_compared(bot, cli):
         )
         assert len(list(Path(script[:4]).rglob("*.jsonl"))) == 2
     assert "alpaca:python scheduler.py" in cli("compare", "sche", "with").out
+
+
+SAVES_ONE_COUNT = """
+    in_memory = 0
+    while True:
+        with open("passes", "a") as file:
+            file.write(".")
+        in_memory += 1
+        print(in_memory, os.path.getsize("passes"))
+        if os.path.getsize("passes") == 1:
+            api.buy(200)
+        time.sleep(900)
+"""
+
+
+def test_a_restart_keeps_only_what_the_bot_saved(bot, write):
+    shock = '[shocks.kill]\ntype = "fault"\nfault = "restart"\nstart_frac = [0.4, 0.4]'
+    write("killed.toml", f'extends = "morning.toml"\n{shock}')
+    ran = bot(SAVES_ONE_COUNT, scenario="killed.toml")
+    at = ran.said.index("[roughtape: the bot is restarted]")
+    assert at > 0
+    assert ran.said[at - 1 : at + 2 : 2] == [f"{at} {at}", f"1 {at + 1}"]
+    assert ran.faults == []
+    replay(ran.recording)

@@ -1,6 +1,9 @@
 """One bot for each way of keeping time. 10:00 is sim_time 1800, and 11:00 is 5400."""
 
+import os
+import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -168,6 +171,18 @@ def test_every_timeout_lasts_its_simulated_time_unless_it_is_ended_sooner(bot):
     ran = bot(WAITS)
     assert ran.faults == []
     assert ran.said == ["20"] * 13 + ["True 7"]
+
+
+@pytest.mark.parametrize("version", ["3.10", "3.13"])
+def test_the_oldest_and_a_newer_python_keep_time_and_exit_cleanly(bot, version):
+    versions = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"), "versions")
+    python = next(versions.glob(f"{version}.*/bin/python"), shutil.which(f"python{version}"))
+    if not python:
+        pytest.skip(f"Python {version} is not installed")
+    source = WAITS.replace("time.sleep(86_400)", "print(api.now().strftime('%T'))")
+    ran = bot(source, "--every", "1d", command=f"{python} {{script}}")
+    assert ran.faults == []
+    assert ran.said == ["20"] * 13 + ["True 7", "09:34:27"]
 
 
 def test_time_stands_still_while_any_thread_works(bot):

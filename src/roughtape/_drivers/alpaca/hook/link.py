@@ -22,19 +22,26 @@ class Line:
     """A connection to the timekeeper, and a bell for other threads. One wait uses it at a time."""
 
     def __init__(self, folder: str) -> None:
-        self.socket = _socket.socket(_socket.AF_UNIX)
-        self.socket.connect(os.path.join(folder, shared.SOCKET_FILE))
+        connection = _socket.socket(_socket.AF_UNIX)
+        connection.setblocking(True)  # Whatever default the bot has set.
+        connection.connect(os.path.join(folder, shared.SOCKET_FILE))
+        # A bare descriptor: a socket that is freed late in Python 3.13's shutdown crashes it.
+        self.control = connection.detach()
         self.bell, self._rope = os.pipe()
         os.set_blocking(self._rope, False)
+
+    def send(self, message: bytes) -> None:
+        message += b"\n"
+        while message:
+            message = message[os.write(self.control, message) :]
 
     def ring(self) -> None:
         with suppress(BlockingIOError):
             os.write(self._rope, b".")
 
     def close(self) -> None:
-        self.socket.close()
-        os.close(self.bell)
-        os.close(self._rope)
+        for descriptor in (self.control, self.bell, self._rope):
+            os.close(descriptor)
 
 
 class Spin(_thread._local):
@@ -70,7 +77,7 @@ class Link:
     def tell(self, kind: bytes, text: str) -> None:
         self.end_lease()
         line, whole = self._take(), text[-8000:].encode(errors="replace").decode()
-        line.socket.sendall(kind + json.dumps(whole).encode() + b"\n")
+        line.send(kind + json.dumps(whole).encode())
         self._spare.append(line)
 
     def wait(
@@ -108,7 +115,7 @@ class Link:
         ready: Callable[[], object],
         files: Iterable[tuple[int, int]],
     ) -> object:
-        control, poller = line.socket.fileno(), _real_poll()
+        control, poller = line.control, _real_poll()
         for descriptor, events in ((control, select.POLLIN), (line.bell, select.POLLIN), *files):
             poller.register(descriptor, events)
         announced = False
@@ -117,19 +124,19 @@ class Link:
                 if not announced:
                     self.clock[LEASE], announced = 0, True
                     kind = shared.WAITS if _thread._count() else shared.WAITS_ALONE
-                    line.socket.sendall(b"%b%d\n" % (kind, deadline))
+                    line.send(b"%b%d" % (kind, deadline))
                 for descriptor, _ in poller.poll():
                     if descriptor == line.bell:
                         os.read(descriptor, 4096)
                     elif descriptor == control:
-                        if not line.socket.recv(4096):
+                        if not os.read(control, 4096):
                             os._exit(70)  # The run is over.
                         announced, self._output_bytes = False, 0
             return result
         finally:
             if announced:
                 self.clock[LEASE] = 0
-                line.socket.sendall(shared.RUNS + b"\n")
+                line.send(shared.RUNS)
 
     def _others_wait(self) -> bool:
         if not _thread._count():
@@ -166,7 +173,7 @@ class Link:
         if self._activity:
             self._activity.close()
         self._lines = [Line(self.folder)]
-        self._lines[0].socket.sendall(shared.HELLO + b"\n")
+        self._lines[0].send(shared.HELLO)
         self._spare = self._lines.copy()
         self._activity, self._looking = None, _thread.allocate_lock()
         self._output_bytes = 0
