@@ -31,8 +31,8 @@ def trade():
     held = {position.symbol for position in trading.get_all_positions()}
     start = datetime.now(timezone.utc) - timedelta(minutes=30)
     for symbol in SYMBOLS:
-        request = StockBarsRequest(symbol_or_symbols=symbol, timeframe=TimeFrame.Minute, start=start)
-        closes = [bar.close for bar in data.get_stock_bars(request).data.get(symbol, [])]
+        asked = StockBarsRequest(symbol_or_symbols=symbol, timeframe=TimeFrame.Minute, start=start)
+        closes = [bar.close for bar in data.get_stock_bars(asked).data.get(symbol, [])]
         if len(closes) < 20:
             continue
         trend = closes[-1] * len(closes) / sum(closes)

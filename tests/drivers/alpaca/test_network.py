@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from roughtape._core.errors import InvalidArgument
-from roughtape._drivers.alpaca import certificates
+from roughtape._drivers.alpaca import certificates, launch
 from roughtape._drivers.alpaca.hosts import AllowedHost, allowed_hosts
 from roughtape.report import generate_report
 
@@ -126,11 +126,16 @@ def test_an_allowed_host_is_reached_over_tls_only_if_its_certificate_is_good(
     assert bot(ASKS_A_MODEL, "--allow-host", url, **run).said == ["hold 09:30:00", "hold 09:31:00"]
 
 
-def test_an_allowed_host_is_not_asked_to_pass_a_request_on_to_a_broker(bot, model):
+@pytest.mark.parametrize(
+    "asking",
+    [b"CONNECT api.alpaca.markets:443 HTTP/1.0\r\n\r\n", b"\5\1\0\3\x12api.alpaca.markets\1\xbb"],
+    ids=["http", "socks"],
+)
+def test_an_allowed_host_is_not_asked_to_pass_a_request_on_to_a_broker(bot, model, asking):
     source = f"""
         import socket
         with socket.create_connection(("localhost", {model.server_port})) as proxy:
-            proxy.sendall(b"CONNECT api.alpaca.markets:443 HTTP/1.0\\r\\n\\r\\n")
+            proxy.sendall({asking!r})
             print(proxy.recv(100))
         time.sleep(86_400)
     """
@@ -192,6 +197,11 @@ def test_a_user_who_is_not_root_gets_a_default_client_to_our_broker(bot, write, 
     done = subprocess.run([*plain_user, *run], capture_output=True, text=True)
     assert "Wrote" in done.stderr, done.stderr
     assert '"call":"place_order"' in next(Path().glob("*.jsonl")).read_text()
+
+
+def test_the_redirect_keeps_time_where_the_system_shows_no_threads(bot, monkeypatch):
+    monkeypatch.setattr(launch, "Activity", lambda proc, _: os.close(proc))
+    assert bot("sleep_loop.py", "--redirect-only").order_times == [1800, 5400]
 
 
 def test_real_keys_are_replaced_in_the_environment_and_in_env_files(bot, write, monkeypatch):

@@ -39,6 +39,18 @@ def test_a_bot_that_polls_without_sleeping_is_at_most_a_poll_late(bot):
     assert all(0 <= seconds <= 15 for seconds in late)
 
 
+def test_a_busy_loop_of_many_requests_still_comes_round_in_about_fifteen_seconds(bot):
+    source = """
+        for _ in range(130):
+            before = time.time()
+            for name in "abc":
+                api.call(f"/v2/clock?{name}")
+        print(round(time.time() - before))
+        time.sleep(86_400)
+    """
+    assert bot(source).said in (["14"], ["15"])
+
+
 def test_two_threads_that_watch_the_clock_and_log_both_advance(bot):
     source = """
         import logging, threading

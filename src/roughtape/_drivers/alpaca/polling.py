@@ -14,7 +14,8 @@ FREE_REPEATS = 64
 _REST_NS = 60 * SECOND_NS // 200
 _FIRST_HOLD_SECONDS = 0.25
 _GROWTH = 1.1
-_MAX_HOLD_SECONDS, _MAX_CLOSED_HOLD_SECONDS = 15, 600
+# What one round of the bot's loop comes to take, shared between its requests.
+_LOOP_SECONDS, _CLOSED_LOOP_SECONDS = 15, 600
 # An answer comes this long before a deadline of the bot's, which may be that request's timeout.
 _MARGIN_NS = SECOND_NS // 10
 _LEAST_HOLD_NS = SECOND_NS // 4
@@ -34,6 +35,7 @@ class Polling:
         self._hold_seconds = _FIRST_HOLD_SECONDS
         self._held: list[_Held] = []
         self._answered_ns = 0
+        self._read_was_held = False
 
     async def admit(
         self, method: str, path: str, query: bytes, now_ns: int, closed_ns: int
@@ -44,12 +46,17 @@ class Polling:
             self._hold_seconds = _FIRST_HOLD_SECONDS
         self._answered_ns = now_ns
         self._repeats[key := (method, path, _DIGITS.sub(b"", query))] += 1
-        if self._repeats[key] <= FREE_REPEATS:
-            if method != "GET":  # It has acted, and what follows should not be slow.
-                self._hold_seconds = _FIRST_HOLD_SECONDS
+        writes, repeated = method != "GET", self._repeats[key] > FREE_REPEATS
+        if writes and not repeated:  # It has acted, and what follows should not be slow.
+            self._hold_seconds = _FIRST_HOLD_SECONDS
+        # An order should not wait between the prices that led to it and the market.
+        if not repeated or (writes and self._read_was_held):
+            self._read_was_held &= not writes
             return
-        most = max(_MAX_HOLD_SECONDS, min(_MAX_CLOSED_HOLD_SECONDS, closed_ns / SECOND_NS / 8))
-        self._hold_seconds = min(most, self._hold_seconds * _GROWTH)
+        self._read_was_held = not writes
+        in_loop = sum(count > FREE_REPEATS for count in self._repeats.values())
+        loop_seconds = max(_LOOP_SECONDS, min(_CLOSED_LOOP_SECONDS, closed_ns / SECOND_NS / 8))
+        self._hold_seconds = min(max(1, loop_seconds / in_loop), self._hold_seconds * _GROWTH)
         until_ns = now_ns + round(self._hold_seconds * 1000) * 1_000_000
         self._held.append(held := _Held(now_ns, until_ns, asyncio.Future()))
         try:

@@ -21,6 +21,8 @@ _OTHER_REPLY_SECONDS, _OTHER_SILENCE_SECONDS = 30.0, 0.02
 # Some servers speak first.
 _GREETING_SECONDS = 1.0
 _WEBSOCKET_PONG = b"\x8a"
+# SOCKS and TLS name their host within so many messages.
+_OPENING_SENDS = 3
 _CHUNK_BYTES = 1 << 16
 _HOST_NAME = re.compile(rb"[\w.-]+")
 
@@ -75,6 +77,13 @@ async def _copy(
         writer.write_eof() if writer.can_write_eof() else writer.close()
 
 
+def _refuse_brokers(data: bytes) -> None:
+    """An allowed host may be a proxy, or share its address with a broker."""
+    for name in _HOST_NAME.findall(data):
+        if is_broker(name.decode()):
+            raise PermissionError(f"the request is for {name.decode()}, a broker")
+
+
 class _Conversation:
     """It reads along as HTTP for as long as that makes sense of the bytes."""
 
@@ -83,6 +92,7 @@ class _Conversation:
         self._requests: h11.Connection | None = h11.Connection(h11.SERVER)
         self._replies: h11.Connection | None = None
         self._method = b""
+        self._sends = 0
 
     def await_reply(self, seconds: float) -> None:
         self.awaited_until = time.monotonic() + seconds
@@ -96,6 +106,9 @@ class _Conversation:
             self._read_requests(data)
         except h11.ProtocolError:
             self._requests = self._replies = None
+        self._sends += 1
+        if not self._requests and self._sends <= _OPENING_SENDS:
+            _refuse_brokers(data)
         if not self._requests and not data.startswith(_WEBSOCKET_PONG):
             self.await_reply(_OTHER_REPLY_SECONDS)
 
@@ -121,11 +134,8 @@ class _Conversation:
 
     def _begin(self, request: h11.Request) -> None:
         headers = dict(request.headers)
-        # An allowed host may be a proxy, or share its address with a broker.
-        target = b"" if request.target.startswith(b"/") else request.target
-        for name in _HOST_NAME.findall(b" ".join([target, headers.get(b"host", b"")])):
-            if is_broker(name.decode()):
-                raise PermissionError(f"the request is for {name.decode()}, a broker")
+        _refuse_brokers(b"" if request.target.startswith(b"/") else request.target)
+        _refuse_brokers(headers.get(b"host", b""))
         self._method, self._replies = request.method, h11.Connection(h11.CLIENT)
         kept = [(name, headers.get(name, b"-")) for name in (b"host", b"upgrade")]
         self._replies.send(h11.Request(method=request.method, target="/", headers=kept))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from starlette.requests import ClientDisconnect
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 from starlette.websockets import WebSocketDisconnect
 
 from roughtape._core.session import Session
@@ -107,7 +107,7 @@ class Stage:
             self._progress_at = self._moved_at = now
             self._moved_to_ns = self.clock.now_ns
         elif self._relay.busy and now - self._moved_at < MAX_REPLY_SECONDS:
-            self._progress_at = now
+            self._heard_at = self._progress_at = now
         if self._failure or stop() or self.bot.status() is not None:
             self._server.loop.stop()
             return 0
@@ -172,6 +172,13 @@ class Stage:
         if not self.hooked:
             self.unhooked_request = True
             return await self.broker.app(scope, receive, send)
+
+        async def receive_in_time() -> Message:
+            message = await receive()
+            if message["type"] == "websocket.receive":
+                self.catch_up()
+            return message
+
         self._streams += is_stream
         try:
             now, method = clock.sim_time, scope.get("method", "GET")
@@ -181,7 +188,7 @@ class Stage:
             )
             clock.move_to(clock.now_ns + _WRITE_NS * (method != "GET"))
             self.catch_up()
-            await self.broker.app(scope, receive, send)
+            await self.broker.app(scope, receive_in_time, send)
         except (asyncio.CancelledError, ClientDisconnect, WebSocketDisconnect):
             pass  # The bot has gone.
         except BaseException as cause:

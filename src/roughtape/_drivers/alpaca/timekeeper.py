@@ -53,7 +53,7 @@ class Timekeeper:
 
     @property
     def all_known_to_wait(self) -> bool:
-        """Each process has one thread, and that is in a timed wait."""
+        """Each process has one thread, and that is asleep."""
         return len(self._alone) == len(self.processes)
 
     def ns_of(self, sim_time: int) -> int:

@@ -87,11 +87,16 @@ def install(link: Link, start_ns: int) -> None:
     clocks = Clocks(link, start_ns)
     replace(time, "sleep", clocks.sleep)
     for name in ("time", "monotonic", "perf_counter"):
-        replace(time, name, getattr(clocks, name))
-        replace(time, f"{name}_ns", getattr(clocks, f"{name}_ns"))
+        replace(time, name, _without_self(getattr(clocks, name)))
+        replace(time, f"{name}_ns", _without_self(getattr(clocks, f"{name}_ns")))
     _install_calendar_functions(clocks)
     _install_clock_ids(clocks)
     _install_datetime(clocks)
+
+
+def _without_self(read: Callable[[], float]) -> Callable[[], float]:
+    """Libraries count the parameters of a default such as `time.time`, and would count `self`."""
+    return lambda: read()
 
 
 def _install_calendar_functions(clocks: Clocks) -> None:

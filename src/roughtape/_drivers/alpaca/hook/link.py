@@ -123,7 +123,7 @@ class Link:
             while not (result := ready()) and self.clock[NOW] < deadline:
                 if not announced:
                     self.clock[LEASE], announced = 0, True
-                    kind = shared.WAITS if _thread._count() else shared.WAITS_ALONE
+                    kind = shared.WAITS if files or _thread._count() else shared.WAITS_ALONE
                     line.send(b"%b%d" % (kind, deadline))
                 for descriptor, _ in poller.poll():
                     if descriptor == line.bell:

@@ -23,7 +23,7 @@ SECOND_NS = 1_000_000_000
 NOW, LEASE = 0, 1
 
 # A message to the timekeeper is one line. A waiting thread gives its deadline after WAITS, or after
-# WAITS_ALONE if its process has no other thread, and gets one byte back when that time has come.
+# WAITS_ALONE if no other thread or file can wake it. It gets a byte back when that time has come.
 WAITS, WAITS_ALONE, RUNS = b"w", b"a", b"r"
 # The first message of each process.
 HELLO = b"h"
