@@ -27,6 +27,8 @@ from roughtape._core.world import WorldKind
 
 # The operator's call that says that a restart was really made.
 RESTART = "restart"
+# The operator's call for an order that a front end refused, and that the world never had.
+REFUSE = "refuse"
 MAX_CALLS_PER_TURN = 500
 # Reading is no mistake. This only keeps a reader that never stops from filling the disk.
 MAX_READS_PER_TURN = 20_000
@@ -158,6 +160,16 @@ class Session:
             result = self._hashed(result)
         self._record(name, args, result, operator)
         return copy
+
+    def refuse(self, arguments: Json) -> None:
+        """Record an order or a cancel that a front end refused by rules of its own."""
+        if self._stale:
+            self._next_turn(_NOW)
+        if self._calls >= MAX_CALLS_PER_TURN:
+            self._refuse_flood()
+        else:
+            self._calls += 1
+            self.call(REFUSE, arguments, operator=True)
 
     def result_of(self, call: Call) -> Json:
         """What a call of this turn gave, even if the recording keeps only its hash."""

@@ -1,18 +1,57 @@
 """The broker: Alpaca's routes and streams, and what the keeper of the clock needs from them."""
 
-import asyncio
-from contextlib import suppress
-from uuid import UUID
+import re
+from urllib.parse import parse_qsl
 
-from starlette.applications import Starlette
-from starlette.requests import Request
-from starlette.responses import JSONResponse
-from starlette.routing import Route, WebSocketRoute
-from starlette.websockets import WebSocket, WebSocketDisconnect
+import msgspec
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import compile_path
+from starlette.types import Receive, Scope, Send
+from starlette.websockets import WebSocket
 
-from roughtape._core.jsonio import Json
+from roughtape._core.jsonio import encode
 from roughtape._core.session import Session
-from roughtape._worlds.trading.spec.scenario import TradingSpec
+from roughtape._drivers.alpaca.broker.account import Account
+from roughtape._drivers.alpaca.broker.asking import Ask, Handler
+from roughtape._drivers.alpaca.broker.bars import Bars
+from roughtape._drivers.alpaca.broker.data_stream import DataStream
+from roughtape._drivers.alpaca.broker.desk import Desk
+from roughtape._drivers.alpaca.broker.dropping import drop
+from roughtape._drivers.alpaca.broker.errors import ApiError, Dropped
+from roughtape._drivers.alpaca.broker.news import News
+from roughtape._drivers.alpaca.broker.order_routes import OrderRoutes
+from roughtape._drivers.alpaca.broker.order_views import Orders
+from roughtape._drivers.alpaca.broker.positions import Positions
+from roughtape._drivers.alpaca.broker.reference import Reference
+from roughtape._drivers.alpaca.broker.stocks import Stocks
+from roughtape._drivers.alpaca.broker.trade_updates import TradeUpdates
+from roughtape._drivers.alpaca.broker.trading import Trading
+from roughtape._drivers.alpaca.broker.watchlists import Watchlists
+from roughtape._worlds.trading.schema import Headline
+
+_MAX_BODY_BYTES = 100_000
+# Bad input is a 400 in the market data API, and a 422 in the trading API.
+_DATA_PATHS = "/v2/stocks", "/v1"
+
+
+class _Fill(msgspec.Struct):
+    fill_id: int
+
+
+class _Equity(msgspec.Struct):
+    equity: int
+
+
+class _Turn(msgspec.Struct):
+    """What the broker needs of an observation."""
+
+    fills: list[_Fill]
+    wire: list[Headline]
+    portfolio: _Equity
+
+
+_read_turn = msgspec.json.Decoder(_Turn).decode
 
 
 class Broker:
@@ -22,121 +61,108 @@ class Broker:
     """
 
     def __init__(self, session: Session) -> None:
-        spec = session.scenario._spec
-        assert isinstance(spec, TradingSpec) and spec.calendar
-        self._session, self._calendar = session, spec.calendar.build()
-        self._orders: dict[int, Json] = {}
-        self._unsent: list[Json] = []
-        self._listeners: list[asyncio.Queue[Json]] = []
-        self.app = Starlette(
-            routes=[
-                Route("/v2/clock", self._clock),
-                Route("/v2/account", self._account),
-                Route("/v2/orders", self._place, methods=["POST"]),
-                WebSocketRoute("/stream", self._stream),
-                WebSocketRoute("/stream/", self._stream),
-            ]
-        )
+        self._desk = desk = Desk(session)
+        orders, bars, reference = Orders(desk), Bars(desk), Reference(desk)
+        self._account, self._news, stocks = Account(desk), News(desk), Stocks(desk, bars)
+        trading = Trading(desk, orders, self._account.settings)
+        order_routes = OrderRoutes(desk, orders, trading)
+        self._updates = TradeUpdates(desk, orders, self._account)
+        self._data = DataStream(desk, bars, stocks, self._news)
+        self._routes = {
+            **stocks.routes,
+            **Positions(desk, orders, trading, order_routes, bars).routes,
+            **order_routes.routes,
+            **self._account.routes,
+            **reference.routes,
+            **self._news.routes,
+            **Watchlists(desk, reference).routes,
+        }
+        self._patterns: list[tuple[re.Pattern[str], Handler]] = [
+            (compile_path(f"/{route}")[0], self._routes.pop(route))
+            for route in [route for route in self._routes if "{" in route]
+        ]
+        self.on_turn()
 
     def on_turn(self) -> None:
         """A turn has opened. Each fill and headline is in exactly one turn's observation."""
-        for fill in self._session.observation()["fills"]:
-            if order := self._orders.get(fill["order_id"]):
-                filled = int(order["filled_qty"]) + fill["qty"]
-                whole = filled == int(order["qty"])
-                order |= {"filled_qty": str(filled)}
-                order |= {"status": "filled" if whole else "partially_filled"}
-                self._unsent.append(
-                    {
-                        "event": "fill" if whole else "partial_fill",
-                        "timestamp": self._time(fill["sim_time"]),
-                        "price": str(fill["price_tick"] / 100),
-                        "qty": str(fill["qty"]),
-                        "order": order.copy(),
-                    }
-                )
+        turn = _read_turn(self._desk.session.observation_json)
+        for item in turn.wire:
+            self._news.add(item)
+        self._account.on_turn(turn.portfolio.equity)
+        self._updates.on_turn([fill.fill_id for fill in turn.fills])
+        self._data.on_turn()
 
     def publish(self) -> None:
         """The clock has moved: queue for each stream what is now due. The loop may be stopped."""
-        events, self._unsent = self._unsent, []
-        for listener in self._listeners:
-            for event in events:
-                listener.put_nowait({"stream": "trade_updates", "data": event})
+        if not self._desk.session.ended:
+            self._updates.publish()
+            self._data.publish()
 
     def next_push(self) -> int | None:
         """The next time, after the session's, for which a stream has something such as a bar."""
-        return None
+        return self._data.next_push()
 
     def awaits_events(self) -> bool:
         """Whether a stream must hear at once of what may come in any second, such as a fill.
 
         The market then keeps up with the bot's every wait, which is slower.
         """
-        return bool(self._listeners) and any(o["status"] != "filled" for o in self._orders.values())
+        return self._updates.awaited or self._data.wants("news", "statuses")
 
-    def _time(self, sim_time: int) -> str:
-        return self._calendar.local(sim_time).isoformat()
+    async def app(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """The ASGI application."""
+        if scope["type"] == "websocket":
+            is_orders = scope["path"].rstrip("/").endswith("/stream")
+            await (self._updates if is_orders else self._data).serve(
+                WebSocket(scope, receive, send)
+            )
+            return
+        try:
+            content = b"" if scope["method"] == "GET" else await _body(Request(scope, receive))
+            answer = self._answer(scope, content)
+        except ApiError as error:
+            answer = error.status, error.body
+        except (Dropped, ClientDisconnect):
+            drop(scope)
+            while (await receive())["type"] != "http.disconnect":
+                pass
+            return
+        finally:
+            self._updates.publish()
+        status, body = answer if isinstance(answer, tuple) else (200, answer)
+        content = b"" if status == 204 else encode(body)
+        await Response(content, status, media_type="application/json")(scope, receive, send)
 
-    async def _clock(self, _: Request) -> JSONResponse:
-        view = self._calendar.view(now := self._session.world.time)
-        return JSONResponse(
-            {
-                "timestamp": self._time(now),
-                "is_open": view["is_open"],
-                "next_open": self._time(view["next_open"]),
-                "next_close": self._time(view["next_close"]),
-            }
-        )
+    def _answer(self, scope: Scope, content: bytes) -> object:
+        if self._desk.session.ended:
+            raise ApiError(503, "the simulated run is over")
+        path = "/" + scope["path"].strip("/")
+        handler, named = self._find(scope["method"], path)
+        query: dict[str, str] = {}
+        for key, value in parse_qsl(scope["query_string"].decode("latin-1")):
+            query[key] = f"{query[key]},{value}" if key in query else value
+        if path.startswith("/v2/stocks"):
+            query.pop("symbol", None)
+        return handler(Ask(query | named, 400 if path.startswith(_DATA_PATHS) else 422, content))
 
-    async def _account(self, _: Request) -> JSONResponse:
-        portfolio = self._session.call("get_portfolio", {})
-        amounts = {key: f"{portfolio[key] / 100:.2f}" for key in ("cash", "equity", "buying_power")}
-        identity = {"id": str(UUID(int=1)), "account_number": "PA0000000001", "status": "ACTIVE"}
-        return JSONResponse(identity | amounts)
-
-    async def _place(self, request: Request) -> JSONResponse:
-        asked = await request.json()
-        qty = int(float(asked["qty"]))
-        result = self._session.call(
-            "place_order",
-            {"type": "MARKET", "asset": asked["symbol"], "side": asked["side"].upper(), "qty": qty},
-        )
-        if result.get("status") == "rejected":
-            return JSONResponse({"code": 42210000, "message": str(result)}, 422)
-        now, order_id = self._time(self._session.world.time), str(UUID(int=result["id"]))
-        self._orders[result["id"]] = order = {
-            **{key: asked[key] for key in ("symbol", "side", "type", "time_in_force")},
-            **dict.fromkeys(("created_at", "updated_at", "submitted_at"), now),
-            "id": order_id,
-            "client_order_id": asked.get("client_order_id") or order_id,
-            "qty": str(qty),
-            "filled_qty": "0",
-            "order_class": "simple",
-            "status": "new",
-            "extended_hours": False,
-        }
-        return JSONResponse(order)
-
-    async def _stream(self, socket: WebSocket) -> None:
-        await socket.accept()
-        with suppress(WebSocketDisconnect):
-            for stream, data in (
-                ("authorization", {"action": "authenticate", "status": "authorized"}),
-                ("listening", {"streams": ["trade_updates"]}),
-            ):
-                await socket.receive()
-                await socket.send_json({"stream": stream, "data": data}, "binary")
-            self._listeners.append(events := asyncio.Queue[Json]())
-            sending = asyncio.create_task(_send_all(socket, events))
-            try:
-                while (await socket.receive())["type"] != "websocket.disconnect":
-                    pass
-            finally:
-                sending.cancel()
-                self._listeners.remove(events)
+    def _find(self, method: str, path: str) -> tuple[Handler, dict[str, str]]:
+        route = f"{method} {path}"
+        if handler := self._routes.get(route):
+            return handler, {}
+        for pattern, handler in self._patterns:
+            if match := pattern.match(f"/{route}"):
+                return handler, match.groupdict()
+        if "option" in path:
+            raise self._desk.not_served("options", path)
+        if "crypto" in path or "wallets" in path:
+            raise self._desk.not_served("crypto", path)
+        raise self._desk.not_served("this route", route)
 
 
-async def _send_all(socket: WebSocket, events: asyncio.Queue[Json]) -> None:
-    with suppress(WebSocketDisconnect):
-        while True:
-            await socket.send_json(await events.get(), "binary")
+async def _body(request: Request) -> bytes:
+    content = b""
+    async for chunk in request.stream():
+        content += chunk
+        if len(content) > _MAX_BODY_BYTES:
+            raise ApiError(413, f"a request's body has at most {_MAX_BODY_BYTES:,} bytes")
+    return content

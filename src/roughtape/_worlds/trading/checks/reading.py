@@ -9,6 +9,7 @@ from roughtape._core import vlq
 from roughtape._core.errors import RecordingError
 from roughtape._core.jsonio import decode
 from roughtape._core.recording import NULL, Call, Recording
+from roughtape._core.session import REFUSE
 from roughtape._worlds.trading.checks.orders import (
     Fill,
     Order,
@@ -155,6 +156,7 @@ class Reading:
     ) -> None:
         if attempt:
             sent = call.args if isinstance(call.args, dict) and self._revision > 1 else {}
+            sent = sent["order"] if call.call == REFUSE else sent
             self._attempt(refused_order(rejection, attempt, self._held[attempt.asset], sent))
 
     def _read_fault(self, fault: truth.InjectedFault, call: Call, turn: int) -> None:

@@ -16,6 +16,8 @@ _TOO_LATE = frozenset({"already_filled", "already_cancelled", "already_done", "a
 _KNOCK_ON = frozenset({"oco", "entry_ended", "reduce_only"})
 # After it has been told, an agent may probe this many times in this many ticks.
 _PROBES, _PROBE_TICKS = 3, 30
+# A broker's SDK sends a refused order again by itself, four times, three seconds apart.
+_PROBES_BY_AN_SDK = 15
 # Before that, a whole turn's orders may run into the same refusal: so many, or for each asset.
 _UNWARNED, _UNWARNED_AN_ASSET = 20, 3
 
@@ -55,10 +57,11 @@ def _evidence(rejection: Rejection) -> Evidence:
 def _mistakes(run: TradingRun) -> list[Rejection]:
     mistakes = []
     unwarned = max(_UNWARNED, _UNWARNED_AN_ASSET * len(run.assets))
+    probes = _PROBES_BY_AN_SDK if run.keeps_own_hours else _PROBES
     told: dict[str, deque[Rejection]] = defaultdict(deque)
     for rejection in run.rejections:
         if rejection.blameless or _raced(run, rejection) or _had_just_gone(run, rejection):
-            if _hammers(rejection, told[rejection.code], unwarned):
+            if _hammers(rejection, told[rejection.code], probes, unwarned):
                 mistakes.append(rejection)
         else:
             mistakes.append(rejection)
@@ -97,14 +100,14 @@ def _closed_by_another(order: Order) -> bool:
     return order.closed is not None and order.closed.reason in _KNOCK_ON
 
 
-def _hammers(rejection: Rejection, recent: deque[Rejection], unwarned: int) -> bool:
+def _hammers(rejection: Rejection, recent: deque[Rejection], probes: int, unwarned: int) -> bool:
     """Whether this refusal is one too many. `recent` holds earlier ones of its code."""
     while recent and recent[0].turn < rejection.turn - 1:
         if recent[0].sim_time > rejection.sim_time - _PROBE_TICKS:
             break
         recent.popleft()
     warned = bool(recent) and recent[0].turn < rejection.turn
-    allowed = _PROBES if warned else unwarned
+    allowed = probes if warned else unwarned
     recent.append(rejection)
     since = rejection.sim_time - _PROBE_TICKS
     return len(recent) > allowed and recent[-allowed - 1].sim_time > since

@@ -5,11 +5,12 @@ the agent did next, so for them a turn is a burst of orders, or a step in which 
 """
 
 from roughtape._core.recording import Call
+from roughtape._core.session import REFUSE
 from roughtape._worlds.trading.calendar import next_decision
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 
 _BURST_TICKS = 5
-_ACTS = ("place_order", "cancel_order")
+_ACTS = ("place_order", "cancel_order", REFUSE)
 
 
 def keeps_own_hours(calls: list[Call]) -> bool:

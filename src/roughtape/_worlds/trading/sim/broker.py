@@ -236,6 +236,13 @@ class Broker:
         order_id: int | None,
         client_id: str | None,
     ) -> Answer:
+        self.note_refusal(action, order, refusal)
+        return Answer(order_id, client_id, refusal=refusal.with_traceback(None))
+
+    def note_refusal(
+        self, action: Literal["place", "cancel"], order: object, refusal: Refusal
+    ) -> None:
+        """Put it in the hidden truth, for the checks."""
         tried = action == "place" and self._revision >= 2
         self.blotter.events.append(
             Rejected(
@@ -247,4 +254,3 @@ class Broker:
                 attempt=attempt_in(order, self._spec.assets) if tried else None,
             )
         )
-        return Answer(order_id, client_id, refusal=refusal.with_traceback(None))

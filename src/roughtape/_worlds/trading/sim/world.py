@@ -1,7 +1,7 @@
 """The order-book world: one agent's desk, with its tools and its hidden truth."""
 
 from operator import attrgetter
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
@@ -9,8 +9,8 @@ from roughtape._core import vlq
 from roughtape._core.jsonio import Json
 from roughtape._core.order_types import CancelOrder
 from roughtape._core.scenario import Seed
-from roughtape._core.session import RESTART
-from roughtape._core.tools import Arguments, Tool, Toolbox
+from roughtape._core.session import REFUSE, RESTART
+from roughtape._core.tools import Arguments, Refusal, Tool, Toolbox
 from roughtape._engine.arith import nearest
 from roughtape._worlds.trading.history.tool import bars_tool
 from roughtape._worlds.trading.order_types import ORDER_TYPES
@@ -34,6 +34,13 @@ class Elapse(Arguments, frozen=True, kw_only=True):
 class Advance(Arguments, frozen=True, kw_only=True):
     until: int
     wake: bool = False
+
+
+class Refused(Arguments, frozen=True, kw_only=True):
+    action: Literal["place", "cancel"]
+    order: Any
+    code: str
+    message: str
 
 
 class TradingWorld:
@@ -71,6 +78,7 @@ class TradingWorld:
                 Tool("get_portfolio", "Your account now.", Arguments, self._portfolio, True),
                 *([bars_tool(history, spec.assets, lambda: self.time)] if history else []),
                 Tool(RESTART, "Note a restart.", Arguments, self._restarted, operator_only=True),
+                Tool(REFUSE, "Note a refusal.", Refused, self._refused, operator_only=True),
                 Tool("elapse", "Pass the thinking time.", Elapse, self._elapse, operator_only=True),
                 Tool("advance", "Move the clock.", Advance, self._advance, operator_only=True),
             ]
@@ -136,6 +144,10 @@ class TradingWorld:
     def _restarted(self, _: Arguments) -> Json:
         if self._desk.faults:
             self._desk.faults.restarted()
+        return {}
+
+    def _refused(self, said: Refused) -> Json:
+        self._desk.broker.note_refusal(said.action, said.order, Refusal(said.code, said.message))
         return {}
 
     def _elapse(self, arguments: Elapse) -> Json:
