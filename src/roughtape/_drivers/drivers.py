@@ -37,6 +37,10 @@ def make_driver(spec: AgentSpec, kind: WorldKind) -> Driver:
     return driver
 
 
+def is_python(ref: str) -> bool:
+    return not _prefix(ref)
+
+
 def can_jail(ref: str) -> bool:
     return _MODULES[_prefix(ref)] in _JAILED
 

@@ -61,6 +61,7 @@ class PipeDriver:
         self._tool_names: list[str] = []
         # Whether the running process is known to have finished loading.
         self._warm = False
+        self.own_cadence: str | None = None
 
     def identity(self) -> Json:
         return self._identity
@@ -169,14 +170,15 @@ class PipeDriver:
     def _await_greeting(self, child: Child) -> None:
         seconds = max(self._timeout_seconds, MIN_START_SECONDS)
         child.start_clock(seconds)
-        message = None
+        message: Any = None
         # Other lines are what the interpreter's own start-up printed.
-        while message != {"ready": True} and not error_in(message):
+        while not _is_greeting(message) and not error_in(message):
             if not (line := self._receive(child)):
                 break
             message = parse(line)
         child.stop_clock()
-        if message == {"ready": True} and not child.overdue:
+        if _is_greeting(message) and not child.overdue:
+            self.own_cadence = message.get("every")
             return
         ref, error, status = self._identity["ref"], error_in(message) or {}, self._stop()
         if child.overdue:
@@ -191,3 +193,7 @@ class PipeDriver:
     def _stop(self, *, at_once: bool = False) -> int:
         child, self._child = self._child, None
         return child.stop(at_once=at_once) if child else 0
+
+
+def _is_greeting(message: object) -> bool:
+    return isinstance(message, dict) and message.get("ready") is True

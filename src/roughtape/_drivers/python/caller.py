@@ -24,6 +24,9 @@ class Caller:
     def __init__(self, agent: Any, style: str) -> None:
         self._method: Callable[..., Any] = getattr(agent, style, agent)
         self.takes_tools = style == "answer" or _has_tools_parameter(self._method)
+        # Only what `as_agent` made has one.
+        cadence = getattr(getattr(self._method, "__self__", None), "_roughtape_every", None)
+        self.own_cadence = cadence if isinstance(cadence, str) else None
         self._loop: AbstractEventLoop | None = None
         # Whether the last reply was too large to be kept whole.
         self.cut = False
