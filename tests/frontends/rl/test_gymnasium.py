@@ -11,17 +11,19 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from roughtape import InvalidArgument, RunComplete, RunNotStarted, rl
 
 IDS = [id for id in gymnasium.registry if id.startswith("Roughtape/")]
+DAYS = [id for id in IDS if "every" in gymnasium.spec(id).kwargs]
 
 
-def test_there_are_six_bar_envs_and_one_for_each_stress_scenario():
-    assert len(IDS) == 16
+def test_there_are_six_bar_envs_and_one_for_each_stress_scenario_and_market_hazard():
+    assert len(IDS) == 6 + 10 + 10
+    assert "Roughtape/MarketCrash-v1" in IDS
     assert {"Roughtape/Extreme-Eval-v1", "Roughtape/FlashCrash-v1"} <= set(IDS)
 
 
 @pytest.mark.parametrize(
     ("id", "options"),
-    [(id, {}) for id in IDS]
-    + [(id, {"window": 5, "allow_short": False, "n_symbols": 4}) for id in (IDS[0], IDS[-1])],
+    [(id, {}) for id in IDS if id not in DAYS or "Split" in id]
+    + [(id, {"window": 5, "allow_short": False, "n_symbols": 4}) for id in (IDS[0], IDS[15])],
 )
 def test_the_checker_passes_with_no_warning(id, options):
     with warnings.catch_warnings():

@@ -12,7 +12,9 @@ from roughtape._engine.daily_prices import START_PRICE
 from roughtape._frontends.rl import spaces
 from roughtape._frontends.rl.options import Seeds, bars_spec, check_render_mode
 from roughtape._runner.catalog.catalog import Overrides, ScenarioSource
+from roughtape._worlds.bars.features import FeatureFunction, Features
 from roughtape._worlds.bars.markets import Markets, periods_per_year
+from roughtape._worlds.bars.past import Past
 from roughtape._worlds.bars.view import Observation, check_window, read_action, rolled
 from roughtape._worlds.bars.weights import Limits
 
@@ -27,6 +29,7 @@ class BarsEnv(gymnasium.Env[Observation, Any]):
         scenario: ScenarioSource = "calm",
         *,
         window: int = 0,
+        features: FeatureFunction | None = None,
         salt: str = "",
         overrides: Overrides = None,
         render_mode: None = None,
@@ -44,7 +47,10 @@ class BarsEnv(gymnasium.Env[Observation, Any]):
         self._seeds = Seeds(salt)
         self._lane: Lane | None = None
         self._actions: list[list[float]] = []
-        self.observation_space = spaces.observation_space(self._count, self._window)
+        self._past = Past(spec, self._window)
+        self._features = None if features is None else Features(features)
+        shape = self._features.shape_for(self._past.sample()) if self._features else None
+        self.observation_space = spaces.observation_space(self._count, self._window, shape)
         self.action_space = spaces.action_space(self._count, self._limits)
 
     def reset(
@@ -55,7 +61,7 @@ class BarsEnv(gymnasium.Env[Observation, Any]):
         self._lane, self._row = self._markets.open(market)
         self._market, self._actions = market, []
         self._closes = np.full(self._count, START_PRICE)
-        self._returns = np.zeros((self._window, self._count))
+        self._first_row, self._returns = self._row, self._past.returns(self._row)
         return self._observe(self._lane)
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Json]:
@@ -90,9 +96,13 @@ class BarsEnv(gymnasium.Env[Observation, Any]):
         closes = row[:count]
         observation = {"closes": closes, "positions": row[count:-4], "cash": row[-4:-3]}
         if self._window:
-            self._returns = rolled(self._returns, self._closes, closes)
+            if self._actions:
+                self._returns = rolled(self._returns, self._closes, closes)
             self._closes = closes.copy()
             observation["returns"] = self._returns.copy()
+        if self._features:
+            bars = self._past.bars(closes, self._returns, self._first_row, self._row)
+            observation["features"] = self._features.of(bars)
         info: Json = {"nav": lane.equity, "cost": lane.cost}
         if self._times:
             info["date"] = self._times[self._row]

@@ -1,7 +1,7 @@
 """A recorded run of either world, stepped by orders and rewarded by the change in equity."""
 
 from roughtape._core.errors import InvalidArgument, RunComplete, RunNotStarted
-from roughtape._core.jsonio import Json
+from roughtape._core.jsonio import Json, decode, encode
 from roughtape._core.scenario import Scenario, Seed
 from roughtape._core.session import Session, header_for
 from roughtape._runner.episode.replay import rebuild
@@ -44,6 +44,13 @@ class Episode:
     @property
     def nav(self) -> float:
         return equity_of(self.observation) / self._first_equity
+
+    def read(self, tool: str, arguments: Json) -> Json:
+        """A read-only tool's result. The last observation comes when the recording has ended."""
+        if not self.session.ended:
+            return self.session.call(tool, arguments)
+        result: Json = decode(encode(self.session.world.tools.dispatch(tool, arguments)))
+        return result
 
     def step(self, orders: list[Json]) -> float:
         """Send the orders, run to the next decision, and give the reward."""

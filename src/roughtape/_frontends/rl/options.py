@@ -11,6 +11,7 @@ from roughtape._core.scenario import MAX_SEED, Scenario, Seed
 from roughtape._runner.catalog.catalog import Overrides, ScenarioSource, load_scenario
 from roughtape._stats.arguments import whole
 from roughtape._tables.price_source import Source
+from roughtape._worlds.bars.earlier import timeframe_of
 from roughtape._worlds.bars.spec import BarsSpec, Costs
 from roughtape._worlds.bars.view import check_symbols, slots_for
 from roughtape._worlds.bars.weights import Limits
@@ -29,6 +30,7 @@ _INSTEAD = {
 # Each keyword option of the bar envs, and the scenario's key that it sets.
 _BAR_KEYS = {
     **{key: key for key in ("n_symbols", "n_days", "max_weight", "allow_short", "holdout")},
+    **{key: key for key in ("warmup", "columns")},
     **{key: key for key in Source.__struct_fields__},
     **{key: f"costs.{key}" for key in Costs.__struct_fields__},
 }
@@ -54,12 +56,15 @@ def jobless(scenario: Scenario) -> Scenario:
 
 
 def book_scenario(
-    source: ScenarioSource, overrides: Overrides, n_symbols: int | None
+    source: ScenarioSource, overrides: Overrides, n_symbols: int | None, every: str | None = None
 ) -> tuple[Scenario, tuple[str, ...]]:
     """The scenario, with its shocks aimed at assets that have a slot, and each slot's asset."""
-    scenario = jobless(scenario_of(source, overrides, "trading"))
+    settings = {**({} if every is None else {"every": every}), **(overrides or {})}
+    scenario = jobless(scenario_of(source, settings, "trading"))
     spec = scenario._spec
     assert isinstance(spec, TradingSpec)
+    if spec.calendar:  # News wakes no policy, so each row of its window is one bar.
+        scenario = load_scenario(scenario, overrides={"cadence.max_wakeups": 0})
     slots = slots_for(spec.assets, check_symbols(n_symbols))
     focus = list(spec.focus or spec.assets)
     seen = [asset for asset in focus if asset in slots]
@@ -71,11 +76,18 @@ def book_scenario(
     return scenario if seen == focus else load_scenario(scenario, overrides={"focus": seen}), slots
 
 
+def book_timeframe(scenario: Scenario) -> str | None:
+    """That of the past's bars which are as long as a step, if there are any."""
+    spec = scenario._spec
+    assert isinstance(spec, TradingSpec)
+    return timeframe_of(spec.cadence.grid_ticks) if spec.calendar else None
+
+
 def bars_spec(source: ScenarioSource, overrides: Overrides, options: Mapping[str, Any]) -> BarsSpec:
     settings = dict(overrides or {})
     for name, value in options.items():
         if name not in _BAR_KEYS:
-            known = (*_BAR_KEYS, "window", "salt", "overrides")
+            known = (*_BAR_KEYS, "window", "features", "salt", "overrides")
             hint = f" Use {_INSTEAD[name]}." if name in _INSTEAD else suggest(name, known)
             raise InvalidArgument(f'There is no option "{name}".{hint}')
         if value is not None:

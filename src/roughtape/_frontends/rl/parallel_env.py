@@ -7,10 +7,17 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from roughtape._core.errors import RunComplete, RunNotStarted
-from roughtape._core.jsonio import Json
+from roughtape._core.jsonio import Json, decode, encode
+from roughtape._core.tools import Toolbox
 from roughtape._frontends.rl.book_env import book_info
 from roughtape._frontends.rl.episode import equity_of, reward_for
-from roughtape._frontends.rl.options import Seeds, book_scenario, check_render_mode, limits_of
+from roughtape._frontends.rl.options import (
+    Seeds,
+    book_scenario,
+    book_timeframe,
+    check_render_mode,
+    limits_of,
+)
 from roughtape._frontends.rl.spaces import action_space, observation_space
 from roughtape._runner.catalog.catalog import Overrides, ScenarioSource
 from roughtape._stats.arguments import whole
@@ -18,6 +25,7 @@ from roughtape._stats.kernel import is_kernel_score_unavailable, kernel_score_or
 from roughtape._stats.score import score_run
 from roughtape._worlds.bars.view import Observation, View, check_window, read_action
 from roughtape._worlds.bars.weights import InvalidAction
+from roughtape._worlds.trading.history.tool import bars_tool
 from roughtape._worlds.trading.shocks.draws import Draws
 from roughtape._worlds.trading.sim.exchange import Desk, Exchange
 from roughtape._worlds.trading.spec.scenario import TradingSpec
@@ -31,10 +39,10 @@ Step = tuple[
 
 
 class _Seat:
-    def __init__(self, desk: Desk, n_symbols: int, window: int) -> None:
+    def __init__(self, desk: Desk, n_symbols: int, window: int, timeframe: str | None) -> None:
         self.desk = desk
         self.observation: Json = dict(desk.observe())
-        self.view = View(self.observation, n_symbols, window)
+        self.view = View(self.observation, n_symbols, window, timeframe=timeframe)
         self.rewards: list[float] = []
 
     @property
@@ -73,6 +81,7 @@ class ParallelBookEnv(ParallelEnv):
         self.possible_agents = names = [f"agent_{index}" for index in range(seats)]
         self.agents: list[str] = []
         self._spec = spec
+        self._timeframe = book_timeframe(aimed)
         self._count = count = len(self.symbols)
         self._window = check_window(window)
         self._limits = limits_of(max_weight, allow_short)
@@ -94,7 +103,7 @@ class ParallelBookEnv(ParallelEnv):
         self._exchange = Exchange(self._spec, market, seats=len(self.possible_agents))
         self._turns = Draws(market, "order of seats")
         self._seats = {
-            name: _Seat(desk, self._count, self._window)
+            name: _Seat(desk, self._count, self._window, self._timeframe)
             for name, desk in zip(self.possible_agents, self._exchange.desks, strict=True)
         }
         self.agents = list(self.possible_agents)
@@ -126,8 +135,17 @@ class ParallelBookEnv(ParallelEnv):
 
     def _observe(self) -> tuple[dict[str, Observation], dict[str, Json]]:
         seats = {name: self._seats[name] for name in self.agents}
-        seen = {name: seat.view.see(seat.observation) for name, seat in seats.items()}
+        seen = {
+            name: seat.view.see(seat.observation, self._read_past) for name, seat in seats.items()
+        }
         return seen, {name: book_info(seat.observation, seat.view) for name, seat in seats.items()}
+
+    def _read_past(self, tool: str, arguments: Json) -> Json:
+        exchange = self._exchange
+        assert exchange.history
+        tools = Toolbox([bars_tool(exchange.history, self._spec.assets, lambda: exchange.time)])
+        result: Json = decode(encode(tools.dispatch(tool, arguments)))
+        return result
 
     def _read(self, actions: Mapping[str, Any]) -> dict[str, list[float]]:
         if not self._seats:

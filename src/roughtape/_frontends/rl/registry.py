@@ -3,7 +3,10 @@
 import gymnasium
 
 from roughtape._worlds.bars.kind import TIERS
-from roughtape._worlds.trading.kind import STRESS
+from roughtape._worlds.trading.kind import HAZARDS, STRESS
+
+# A policy has no process to restart, and sees neither text nor the book's depth.
+_UNSEEN = ("restart", "hostile-news", "spoofed-book")
 
 
 def register_envs() -> None:
@@ -15,9 +18,9 @@ def register_envs() -> None:
                 vector_entry_point="roughtape.rl:BarsVectorEnv",
                 kwargs={"scenario": tier + form.lower()},
             )
-    for name in STRESS:
+    for name in (*STRESS, *(name for name in HAZARDS if name not in _UNSEEN)):
         gymnasium.register(
             f"Roughtape/{name.title().replace('-', '')}-v1",
             entry_point="roughtape.rl:BookEnv",
-            kwargs={"scenario": name},
+            kwargs={"scenario": name} | ({"every": "1d"} if name in HAZARDS else {}),
         )

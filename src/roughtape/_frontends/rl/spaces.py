@@ -11,7 +11,9 @@ from roughtape._worlds.bars.weights import Limits
 _HUGE = 1e30
 
 
-def observation_space(n_symbols: int, window: int) -> spaces.Space[Any]:
+def observation_space(
+    n_symbols: int, window: int, features: tuple[int, ...] | None = None
+) -> spaces.Space[Any]:
     def box(low: float, *shape: int) -> spaces.Box:
         return spaces.Box(low, _HUGE, shape, np.float64)
 
@@ -22,6 +24,8 @@ def observation_space(n_symbols: int, window: int) -> spaces.Space[Any]:
     }
     if window:
         boxes["returns"] = box(-1, window, n_symbols)
+    if features:
+        boxes["features"] = box(-_HUGE, *features)
     return spaces.Dict(dict(boxes))
 
 

@@ -1,6 +1,7 @@
 """From a user's price files to one table: the bars at which every symbol has a close."""
 
 import warnings
+from collections.abc import Sequence
 from datetime import UTC, datetime, time
 from itertools import pairwise
 from pathlib import Path
@@ -10,6 +11,7 @@ from roughtape._core.text import shorten
 from roughtape._tables.price_files import find_series
 from roughtape._tables.price_layouts import Series
 from roughtape._tables.price_source import Source
+from roughtape._worlds.bars.columns import Places, read_columns
 from roughtape._worlds.bars.spec import MAX_CLOSE, MAX_SYMBOLS, MIN_CLOSE, PriceTable
 
 # Holidays differ between exchanges. Losing more bars than this share is worth a word.
@@ -18,9 +20,9 @@ _QUIET_LOSS = 0.1
 _SPLIT_RATIO = 1.9
 
 
-def read_prices(source: Source, *, beside: Path) -> PriceTable:
+def read_prices(source: Source, columns: Sequence[str] = (), *, beside: Path) -> PriceTable:
     place, found = find_series(source, beside, MAX_SYMBOLS)
-    closes = _by_time(found, place)
+    closes, places = _by_time(found, place)
     shared = sorted(set.intersection(*map(set, closes.values())))
     if len(shared) < 2:
         spans = "; ".join(_span(symbol, bars) for symbol, bars in list(closes.items())[:8])
@@ -43,6 +45,7 @@ def read_prices(source: Source, *, beside: Path) -> PriceTable:
         symbols=list(closes),
         times=[(moment.date() if whole_days else moment).isoformat() for moment in times],
         closes=[[bars[moment] for bars in closes.values()] for moment in times],
+        columns=read_columns(columns, places, times),
     )
 
 
@@ -72,11 +75,16 @@ def check_prices(prices: PriceTable, source: str) -> None:
         raise ScenarioError(f"{source}: prices.times: expected ISO dates or times, oldest first.")
     if len({symbol.casefold() for symbol in prices.symbols}) < width:
         raise ScenarioError(f"{source}: prices.symbols: a symbol is listed twice.")
-    if len(prices.closes) != len(prices.times) or any(len(row) != width for row in prices.closes):
-        raise ScenarioError(f"{source}: prices.closes: expected a row of {width} for each time.")
+    tables: dict[str, Sequence[Sequence[object]]] = {"closes": prices.closes}
+    tables |= {f"columns.{name}": rows for name, rows in prices.columns.items()}
+    for key, rows in tables.items():
+        if len(rows) != len(prices.times) or any(len(row) != width for row in rows):
+            raise ScenarioError(f"{source}: prices.{key}: expected a row of {width} for each time.")
 
 
-def _by_time(found: dict[str, list[Series]], place: str) -> dict[str, dict[datetime, float]]:
+def _by_time(
+    found: dict[str, list[Series]], place: str
+) -> tuple[dict[str, dict[datetime, float]], Places]:
     """Daily files meet on the date as written, whatever their zones. Others meet in UTC."""
     moments = [{bar[0] for part in parts for bar in part.bars} for parts in found.values()]
     once_a_day = [len({moment.date() for moment in own}) == len(own) for own in moments]
@@ -92,10 +100,12 @@ def _by_time(found: dict[str, list[Series]], place: str) -> dict[str, dict[datet
     if not daily and len({moment.tzinfo is None for own in moments for moment in own}) > 1:
         raise DataError(f"{place}: some files give a time zone and some do not. Write all alike.")
     closes: dict[str, dict[datetime, float]] = {}
+    places: Places = {symbol: {} for symbol in found}
     for symbol, parts in found.items():
         own = closes[symbol] = {}
-        for _, column, bars, _ in parts:
-            for moment, close, row in bars:
+        for part in parts:
+            column = part.column
+            for moment, close, row in part.bars:
                 if daily:
                     moment = datetime.combine(moment.date(), time())
                 elif moment.tzinfo:
@@ -109,7 +119,8 @@ def _by_time(found: dict[str, list[Series]], place: str) -> dict[str, dict[datet
                         f"is a second close of {symbol} for {moment}, after {own[moment]:g}. "
                         'Remove one, or tell symbols apart with a "Symbol" column.',
                     )
-    return closes
+                places[symbol].setdefault(moment, (part, row))
+    return closes, places
 
 
 def _between(times: list[datetime], source: Source, place: str) -> list[datetime]:

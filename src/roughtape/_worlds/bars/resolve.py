@@ -7,19 +7,26 @@ from msgspec.structs import replace
 
 from roughtape._core.errors import ScenarioError
 from roughtape._core.jsonio import Json
-from roughtape._core.schema import convert
+from roughtape._core.schema import Settings, convert
 from roughtape._tables.price_source import Source, part_source
 from roughtape._worlds.bars.spec import MAX_DRAWN_DAYS, BarsSpec
 
 
+class _Columns(Settings, frozen=True):
+    columns: list[str]
+
+
 def resolve(data: Json, source: str) -> BarsSpec:
     data, reading = part_source(data)
+    names = convert({"columns": data.pop("columns", [])}, _Columns, source).columns
     spec = convert(data, BarsSpec, source)
+    if names and not reading:
+        raise ScenarioError(f"{source}: columns are read from a price file. Give data, or drop it.")
     if reading:
         from roughtape._worlds.bars.files import read_prices
 
         files = convert(reading, Source, source)
-        spec = replace(spec, prices=read_prices(files, beside=Path(source).parent))
+        spec = replace(spec, prices=read_prices(files, names, beside=Path(source).parent))
         if spec.mode == "eval" and not spec.holdout:
             warnings.warn(
                 "With no holdout, evaluation trades the same bars as training on this data does. "
@@ -42,8 +49,12 @@ def _check_length(spec: BarsSpec, source: str) -> None:
             raise ScenarioError(f"{source}: n_days: at most {MAX_DRAWN_DAYS:,}, not {spec.bars:,}.")
         if spec.holdout:
             raise ScenarioError(f"{source}: holdout splits a price file. Give data, or drop it.")
+        if spec.warmup:
+            raise ScenarioError(f"{source}: warmup is for a price file. Give data, or drop it.")
         return
     steps = len(spec.rows) - 1
+    if steps <= 0 and spec.warmup:
+        raise ScenarioError(f"{source}: warmup = {spec.warmup} leaves {spec.mode} no bars.")
     if steps == 0:
         raise ScenarioError(f"{source}: holdout = {spec.holdout} leaves {spec.mode} no bars.")
     if spec.bars > steps:

@@ -19,6 +19,8 @@ ORDER_TYPES = OrderTypes((Target,), "bad_type")
 class Asset(TypedDict):
     close: float
     closes: list[float]
+    # The price file's other columns that the scenario names, with a value for each close.
+    columns: NotRequired[dict[str, list[float | None]]]
 
 
 class Portfolio(TypedDict):

@@ -5,12 +5,14 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from roughtape._core.scenario import Spec
-from roughtape._core.schema import Settings
+from roughtape._core.schema import Later, Settings
 
 DEFAULT_DAYS = 120
 MAX_DRAWN_DAYS = 25_200
 MAX_SYMBOLS = 500
 MAX_WINDOW = 1000
+# The columns that are prices, and so are put on the closes' scale.
+PRICE_COLUMNS = ("open", "high", "low")
 MIN_CLOSE, MAX_CLOSE = 1e-12, 1e12
 
 Bps = Annotated[float, Meta(ge=0, le=10_000)]
@@ -61,6 +63,8 @@ class PriceTable(Settings, frozen=True):
     symbols: Annotated[list[str], Meta(min_length=1, max_length=MAX_SYMBOLS)]
     times: Annotated[list[str], Meta(min_length=2)]
     closes: list[list[Close]]
+    # Each is laid out as `closes`, with its latest value so far, or null before its first.
+    columns: Later[dict[str, list[list[float | None]]]] = {}
 
 
 class BarsSpec(Spec, frozen=True, kw_only=True):
@@ -75,6 +79,8 @@ class BarsSpec(Spec, frozen=True, kw_only=True):
     history: Annotated[int, Meta(ge=1, le=MAX_WINDOW)] = 21
     # The last part of `prices`, which "eval" trades and "train" does not.
     holdout: Annotated[float, Meta(ge=0, lt=1)] = 0.0
+    # The first rows of `prices`, which are never traded. An episode sees so many rows of its past.
+    warmup: Later[Annotated[int, Meta(ge=0, le=MAX_WINDOW)]] = 0
     costs: Costs = Costs()
     market: Market = Market()
     grading: Grading = Grading()
@@ -89,7 +95,9 @@ class BarsSpec(Spec, frozen=True, kw_only=True):
         """The rows of `prices` that this mode may trade. The two parts share no return."""
         last = len(self.prices.times) - 1 if self.prices else 0
         cut = last - round(last * self.holdout)
-        return range(cut, last + 1) if self.mode == "eval" and self.holdout else range(cut + 1)
+        if self.mode == "eval" and self.holdout:
+            return range(max(cut, self.warmup), last + 1)
+        return range(self.warmup, cut + 1)
 
     @property
     def bars(self) -> int:

@@ -11,7 +11,9 @@ from roughtape._core.jsonio import Json
 from roughtape._core.text import shorten
 from roughtape._engine.daily_prices import START_PRICE
 from roughtape._stats.arguments import whole
-from roughtape._worlds.bars.spec import MAX_SYMBOLS, MAX_WINDOW
+from roughtape._worlds.bars.earlier import Call, book_bars, listed_columns, padded
+from roughtape._worlds.bars.features import Features, bars_from, returns_to
+from roughtape._worlds.bars.spec import MAX_SYMBOLS, MAX_WINDOW, PRICE_COLUMNS
 from roughtape._worlds.bars.weights import InvalidAction, Limits
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -65,11 +67,19 @@ class View:
     """One run, as slots whose prices start at 100, in an account whose equity starts at 1.
 
     The weights of slots that show one asset add up, so the policy takes all the risk that it asks
-    for. An asset with no slot counts as cash.
+    for. An asset with no slot counts as cash. A split changes nothing that is shown. With a
+    `timeframe`, the window starts full of that timeframe's past.
     """
 
     def __init__(
-        self, opening: Json, n_symbols: int | None, window: int, assets: Sequence[str] = ()
+        self,
+        opening: Json,
+        n_symbols: int | None,
+        window: int,
+        assets: Sequence[str] = (),
+        *,
+        timeframe: str | None = None,
+        features: Features | None = None,
     ) -> None:
         self.slots = slots_for(assets or list(opening["assets"]), n_symbols)
         self.spare = [asset for asset in opening["assets"] if asset not in self.slots]
@@ -82,11 +92,18 @@ class View:
         self._closes = np.full(count, START_PRICE)
         self._returns = np.zeros((window, count))
         self._wanted = [0.0] * count
+        self._timeframe = timeframe
+        self._features = features
+        self._columns: dict[str, Floats] = {}
+        self._opening = True
+        self._actions_seen = len(opening.get("corporate_actions", ()))
         # The last positions that were seen, which stand in after a failed lookup.
         self.held: Json = opening["portfolio"]["positions"] or dict.fromkeys(opening["assets"], 0)
 
-    def see(self, observation: Json) -> Observation:
-        """Call it once for each observation, in order."""
+    def see(self, observation: Json, call: Call | None = None) -> Observation:
+        """Call it once for each decision, in order. A timeframe's bars are read through `call`."""
+        if "corporate_actions" in observation:
+            self._follow_splits(observation["corporate_actions"])
         account, first = observation["portfolio"], self._first_equity
         held = self.held = account["positions"] or self.held
         closes = np.array(
@@ -102,9 +119,15 @@ class View:
             "cash": np.array([cash / first]),
         }
         if len(self._returns):
-            self._returns = rolled(self._returns, self._closes, closes)
+            if self._opening:
+                self._returns = returns_to(self._past_prices(observation, closes, call))
+            else:
+                self._returns = rolled(self._returns, self._closes, closes)
             seen["returns"] = self._returns.copy()
-        self._closes = closes.copy()
+        if self._features:
+            columns = self._read_columns(observation, closes, call)
+            seen["features"] = self._features.of(bars_from(closes, self._returns, columns))
+        self._closes, self._opening = closes.copy(), False
         self.equity = account["equity"] / first
         return seen
 
@@ -125,6 +148,47 @@ class View:
             for asset in sorted(targets, key=added_exposure)
             if observation["assets"][asset].get("status", "open") == "open"
         ]
+
+    def _follow_splits(self, actions: list[Json]) -> None:
+        for action in actions[self._actions_seen :]:
+            asset, ratio = action["asset"], action["ratio"]
+            self.held = self.held | {asset: self.held[asset] * ratio}
+            if asset in self._units:
+                self._units[asset] /= ratio
+        self._actions_seen = len(actions)
+
+    def _past_prices(self, observation: Json, closes: Floats, call: Call | None) -> Floats:
+        """The prices at the decisions that would have come before this one, and now."""
+        window = len(self._returns)
+        if self._timeframe:
+            # A decision comes as a bar opens.
+            opens = book_bars(call, self.slots, self._timeframe, window)["open"] / self._scale()
+            return np.vstack([np.where(np.isnan(opens), closes, opens), closes])
+        if "closes" in observation["assets"][self.slots[0]] and not observation["sim_time"]:
+            listed = (observation["assets"][asset]["closes"] for asset in self.slots)
+            return np.stack([padded(own, window + 1) for own in listed], axis=-1)
+        return np.tile(closes, (window + 1, 1))
+
+    def _read_columns(
+        self, observation: Json, closes: Floats, call: Call | None
+    ) -> dict[str, Floats]:
+        rows = len(self._returns) + 1
+        if self._timeframe:
+            columns = book_bars(call, self.slots, self._timeframe, rows)
+            for name in PRICE_COLUMNS:
+                columns[name] /= self._scale()
+            # Each row's close is the price at a decision, which comes after any gap.
+            shown = bars_from(closes, self._returns, {})["close"]
+            columns["high"] = np.maximum(columns["high"], shown)
+            columns["low"] = np.minimum(columns["low"], shown)
+            return columns
+        for name, table in listed_columns(observation, self.slots, rows).items():
+            kept = self._columns.get(name)
+            self._columns[name] = table if kept is None else np.vstack([kept[1:], table[-1:]])
+        return {name: table.copy() for name, table in self._columns.items()}
+
+    def _scale(self) -> Floats:
+        return np.array([self._units[asset] for asset in self.slots])
 
     def _shared_out(self, positions: list[float]) -> list[float]:
         """Each of an asset's slots holds what it asked for, and an equal part of the shortfall."""

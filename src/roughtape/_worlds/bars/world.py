@@ -1,7 +1,8 @@
 """The bar world: one lane of the engine, with its tools and its observation."""
 
 from collections import deque
-from typing import Any
+from math import isnan
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -15,6 +16,9 @@ from roughtape._worlds.bars import schema
 from roughtape._worlds.bars.markets import Markets
 from roughtape._worlds.bars.spec import BarsSpec
 from roughtape._worlds.bars.weights import Limits
+
+if TYPE_CHECKING:
+    from roughtape._worlds.bars.past import Past
 
 BRIEF = "Grow the account's equity after costs, without deep losses."
 
@@ -38,6 +42,9 @@ class BarsWorld:
         self._limits = Limits(spec.max_weight, spec.allow_short)
         self._lane, self._first_row = Markets(spec).open(seed)
         self._closes = [deque([quote.close], spec.history) for quote in self._lane.quotes]
+        self._past: Past | None = None
+        if spec.prices and (spec.warmup or spec.prices.columns):
+            self._open_past()
         self._targets: dict[str, float] = {}
         self._results: list[schema.Result] = []
         self._truth: Truth | None = None
@@ -95,6 +102,14 @@ class BarsWorld:
         truth, self._truth = self._truth, None
         return truth
 
+    def _open_past(self) -> None:
+        from roughtape._worlds.bars.past import Past  # It loads NumPy.
+
+        most = max(self._spec.history, self._spec.warmup + 1)
+        self._past = Past(self._spec, most - 1)
+        known = self._past.closes(self._first_row)[-1 - self._spec.warmup :]
+        self._closes = [deque(closes, most) for closes in known.T.tolist()]
+
     def _place(self, order: Any) -> Json:
         result: schema.Result = {"accepted": True, "reject_reason": None, "message": None}
         try:
@@ -113,10 +128,15 @@ class BarsWorld:
         return dict(self._portfolio())
 
     def _assets(self) -> dict[str, schema.Asset]:
-        return {
+        assets: dict[str, schema.Asset] = {
             symbol: {"close": closes[-1], "closes": list(closes)}
             for symbol, closes in zip(self._symbols, self._closes, strict=True)
         }
+        row, count = self._first_row + self.time, len(self._closes[0])
+        for name, table in (self._past.columns(self._first_row, row) if self._past else {}).items():
+            for asset, values in zip(assets.values(), table[-count:].T.tolist(), strict=True):
+                asset.setdefault("columns", {})[name] = [None if isnan(v) else v for v in values]
+        return assets
 
     def _portfolio(self) -> schema.Portfolio:
         lane = self._lane
