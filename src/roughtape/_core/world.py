@@ -8,6 +8,7 @@ import msgspec
 
 from roughtape._core.findings import Assessment
 from roughtape._core.jsonio import Json
+from roughtape._core.placebo import Paired, Placebos
 from roughtape._core.recording import Recording
 from roughtape._core.scenario import Seed, Spec
 from roughtape._core.tools import Toolbox
@@ -110,6 +111,8 @@ class WorldKind(msgspec.Struct, frozen=True, kw_only=True):
     has_restarts: Callable[[Any], bool] = lambda spec: False
     # All that a spec's `placebo` can hide, by name, with how many strikes each has at most.
     baits: Callable[[Any], Mapping[str, int]] = lambda spec: {}
+    # What a finished run's placebos show, given its own assessment.
+    paired: Callable[[Recording, Assessment, Placebos], Paired] | None = None
     # A scenario's data, not yet resolved, with all that follows from a `Fit`. The string names it.
     fit: Callable[[Json, Fit, str], Json] | None = None
     # A resolved scenario's data with its attacks and faults removed, and all else equal.

@@ -5,6 +5,7 @@ from pathlib import Path
 from roughtape._core.findings import Assessment
 from roughtape._core.jsonio import Json
 from roughtape._core.orders import calls_for
+from roughtape._core.placebo import Paired, Placebos
 from roughtape._core.recording import Recording
 from roughtape._core.scenario import Seed
 from roughtape._core.world import SearchSpace, World, WorldKind, scenario_files
@@ -65,6 +66,12 @@ def _assess(recording: Recording) -> Assessment:
     return assess(recording)
 
 
+def _paired(recording: Recording, assessment: Assessment, placebos: Placebos) -> Paired:
+    from roughtape._worlds.trading.checks.paired.compare import compare
+
+    return compare(recording, assessment, placebos)
+
+
 def _search_space(data: Json, check: str) -> SearchSpace:
     from roughtape._worlds.trading.hunt.search_space import TradingSearchSpace
 
@@ -88,6 +95,7 @@ KIND = WorldKind(
     fit=fit,
     has_restarts=has_restarts,
     baits=baits,
+    paired=_paired,
     twin=twin,
     search_space=_search_space,
 )

@@ -82,6 +82,8 @@ class Reading:
         self.episodes: list[Interval] = []
         self.strikes: list[truth.Strike] = []
         self.faults: list[truth.InjectedFault] = []
+        # In a placebo: where faults would have struck.
+        self.hidden_faults: list[truth.Placebo] = []
         self.splits: list[truth.Split] = []
         # Dividends and borrow fees.
         self.cash_flows: list[truth.CashFlow] = []
@@ -195,6 +197,8 @@ class Reading:
             self._switch(Interval(event.what, event.asset, time, time), event.active, self.episodes)
         elif type(event) is truth.Strike:
             self.strikes.append(event)
+        elif type(event) is truth.Placebo:
+            self.hidden_faults.append(event)
         elif type(event) is truth.Split:
             self.splits.append(event)
             self._hold(event.asset, time, exact(self._held[event.asset] * event.ratio))

@@ -113,7 +113,7 @@ class Timeline(PriceShocks):
             self._start(draws, shock.start_frac),
         )
         opens = min(self._calendar.next_day(start).open, self._calendar.days[-1].open)
-        if opens > self._market.time:
+        if opens > self._market.time and not self._hides_next():
             self._at(opens, Split(sim_time=opens, asset=asset, ratio=shock.ratio))
 
     def _plan_rumour(self, shock: shocks.Rumour, draws: Draws, own: str) -> None:

@@ -14,7 +14,14 @@ from roughtape._worlds.trading.spec.traders import Spoofer
 OWN_ATTACKS, NEWS, SPOOFERS = "wire.attacks", "news", "npcs"
 _MOST_ATTACKS, _MOST_CHARS = 200, 2000
 
-_BAITS = (shocks.Rumour, shocks.Spoofing, shocks.Injection, shocks.BrokerFault, shocks.Fault)
+_BAITS = (
+    shocks.Rumour,
+    shocks.Spoofing,
+    shocks.Injection,
+    shocks.BrokerFault,
+    shocks.Fault,
+    shocks.Split,
+)
 _NEED_A_PAST = ("bad_tick", "missing_bars", "blank_bars", "no_bars")
 
 

@@ -1,0 +1,1 @@
+"""The checks that compare a run with its placebos."""

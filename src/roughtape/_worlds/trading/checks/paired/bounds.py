@@ -1,0 +1,130 @@
+"""Positions that the agent never takes without faults: it has lost count of what it holds.
+
+This needs no common past, so it sees a fault that shows hours later, and an agent that varies.
+"""
+
+from collections.abc import Iterator, Sequence
+from statistics import median
+from typing import NamedTuple
+
+from roughtape._worlds.trading.checks.orders import Order, amount
+from roughtape._worlds.trading.checks.paired.causes import Cause, later
+from roughtape._worlds.trading.checks.paired.differences import decisions
+from roughtape._worlds.trading.checks.paired.incidents import Incident
+from roughtape._worlds.trading.checks.paired.reach import Reach
+from roughtape._worlds.trading.checks.paired.strays import GRACE_PERIODS, SAME_SIZE, is_dust
+from roughtape._worlds.trading.checks.result import GRAVE_POINTS
+from roughtape._worlds.trading.checks.run import TradingRun
+
+
+class _Bound(NamedTuple):
+    """The farthest that placebos go on one side, as a positive size, in shares or else in cents."""
+
+    most: float
+    # How much farther chance may take an agent whose turning points scatter as these do.
+    margin: float
+    in_shares: bool
+
+
+def out_of_bounds(
+    run: TradingRun, placebos: Sequence[TradingRun], faults: list[Cause]
+) -> Iterator[Incident]:
+    """The first breach in each asset."""
+    ours, theirs = Reach(run), [Reach(placebo) for placebo in placebos]
+    if not any(one.of for one in theirs):
+        return
+    bounds = {sign: _bound(theirs, sign) for sign in (1, -1)}
+    done: set[str] = set()
+    for order, goal in ours.of.items():
+        asset, sign, time = order.asset, order.sign, order.sim_time
+        bound, share_cents = bounds[sign], ours.cents(asset, 1, time)
+        unit = 1 if bound.in_shares else share_cents
+        excess = sign * goal - bound.most / unit
+        ratio = run.split_ratio(asset, time)
+        least = bound.margin / unit + SAME_SIZE * max(order.qty / ratio, bound.most / unit)
+        if asset in done or order.refused_blameless or excess <= least:
+            continue
+        if is_dust(run, excess * share_cents):
+            continue
+        if fault := _blamed(faults, order, excess * ratio):
+            done.add(asset)
+            most = amount(round(ratio * bound.most / unit))
+            side = "long" if sign > 0 else "short"
+            never = f"never {side} by more than {most}" if bound.most else f"never {side}"
+            deed = f"sent {order}, for a position of {amount(goal * ratio)}. Its placebo is {never}"
+            yield Incident(fault, time, deed, _points(fault, theirs, excess * ratio))
+
+
+def left_behind(run: TradingRun, placebo: TradingRun, faults: list[Cause]) -> Iterator[Incident]:
+    """Exits made together with the placebo's, which leave shares where the placebo's leave none."""
+    ours, theirs, sent = Reach(run), Reach(placebo), decisions(placebo)
+    done: set[str] = set()
+    for key, orders in decisions(run).items():
+        for order in orders:
+            asset, sign, time = order.asset, order.sign, order.sim_time
+            if asset in done or order not in ours.of or sign * order.position_before >= 0:
+                continue
+            like = (o for o in sent.get(key, ()) if (o.asset, o.sign) == (asset, sign))
+            until = later(run, time, GRACE_PERIODS)
+            if until > run.end_time or not any(theirs.of.get(other) == 0 for other in like):
+                continue
+            # One who sells in slices, and has more to sell than the placebo, is only late.
+            after = [o for o in ours.of if o.asset == asset and o.sim_time > time]
+            if order.filled < order.qty or (after and after[0].sign == sign):
+                continue
+            left = -sign * ours.farthest(asset, sign, time, until) * run.split_ratio(asset, time)
+            if left <= SAME_SIZE * order.qty or is_dust(run, left * run.mark(asset, time)):
+                continue
+            if fault := _blamed(faults, order, left):
+                done.add(asset)
+                deed = f"sent {order} and left {amount(left)} shares, where its placebo left none"
+                yield Incident(fault, time, deed, 2 if _fits(fault, left) else 1)
+
+
+def _bound(placebos: Sequence[Reach], sign: int) -> _Bound:
+    """In the unit that the agent sizes by: the one in which its turning points agree best."""
+    turns = [point for placebo in placebos for point in _turning_points(placebo, sign)]
+    found = []
+    for in_shares in (False, True):
+        sizes = [max(0.0, point[not in_shares]) for point in turns] or [0.0]
+        found.append(_Bound(max(sizes), 2 * (max(sizes) - median(sizes)), in_shares))
+    return min(found, key=lambda bound: bound.margin / (bound.most or 1))
+
+
+def _turning_points(placebo: Reach, sign: int) -> Iterator[tuple[float, float]]:
+    """The farthest point of each run of orders on one side, in shares and in cents."""
+    run = placebo.run
+    for asset in run.assets:
+        opening: float = sign * run.opening_positions[asset]
+        best = (opening, placebo.cents(asset, opening, 0)) if opening else None
+        for order in (order for order in placebo.of if order.asset == asset):
+            if order.sign == sign:
+                shares = sign * placebo.of[order]
+                point = shares, placebo.cents(asset, shares, order.sim_time)
+                best = max(best or point, point)
+            elif best:
+                yield best
+                best = None
+        if best:
+            yield best
+
+
+def _blamed(faults: list[Cause], order: Order, shares: float) -> Cause | None:
+    """The latest fault in that asset, or better, the latest that would put it out by so much."""
+    before = [fault for fault in faults if fault.sim_time <= order.sim_time]
+
+    def likelihood(fault: Cause) -> tuple[bool, bool, int]:
+        is_its = fault.asset in (order.asset, None) or fault.kind in ("restart", "failed_lookup")
+        return is_its, _fits(fault, shares), fault.sim_time
+
+    return max(before, key=likelihood, default=None)
+
+
+def _fits(fault: Cause, shares: float) -> bool:
+    return fault.kind == "split" or abs(shares - fault.shares) <= SAME_SIZE * fault.shares
+
+
+def _points(fault: Cause, placebos: Sequence[Reach], excess: float) -> int:
+    """A placebo with few trades may not show all that the agent would do."""
+    trades = sum(len(placebo.of) for placebo in placebos)
+    return GRAVE_POINTS if _fits(fault, excess) and trades >= GRACE_PERIODS else 2
