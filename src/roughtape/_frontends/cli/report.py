@@ -12,8 +12,9 @@ from roughtape._frontends.cli.output import emit, tell
 from roughtape._frontends.cli.scenario_options import add_rules_argument, rules_from
 from roughtape._frontends.cli.status import add_gate_argument, exit_status
 from roughtape._frontends.cli.sweep_options import add_summary_arguments, conclude, jobs_from
-from roughtape._report.card.card import generate_report
+from roughtape._report.card.card import report_of
 from roughtape._report.summary.summary import TWINS_FOLDER
+from roughtape._runner.episode import placebos
 from roughtape._runner.episode.episode import with_verdicts
 from roughtape._runner.episode.files import RunFiles, run_stem
 from roughtape._runner.episode.replay import can_replay, replay
@@ -87,7 +88,8 @@ def _report_recording(args: argparse.Namespace) -> int:
             why = "made with another determinism version"
             tell(f"{args.recording}: {why}: graded, but not replayed.")
         recording = with_verdicts(recording, judge_spec(args), args.recording)
-        report = generate_report(recording, checks=checks_from(args), rules=rules_from(args))
+        paired = placebos.stored(recording, args.recording, verify=True)
+        report = report_of(recording, paired, checks=checks_from(args), rules=rules_from(args))
         emit(report.to_text())
         for path in files.write_card(report):
             tell(f"Wrote {path}")

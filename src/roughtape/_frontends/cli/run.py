@@ -17,6 +17,7 @@ from roughtape._frontends.cli.contracts_options import (
 )
 from roughtape._frontends.cli.judge_options import add_judge_argument, judge_spec
 from roughtape._frontends.cli.output import emit, tell
+from roughtape._frontends.cli.placebo_options import add_placebo_arguments, placebo_repeats_from
 from roughtape._frontends.cli.scenario_options import (
     add_file_arguments,
     add_override_arguments,
@@ -53,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dry-run", action="store_true", help="only count the decisions, and estimate the tokens"
     )
+    add_placebo_arguments(parser)
     add_check_argument(parser)
     add_judge_argument(parser)
     add_gate_argument(parser)
@@ -63,9 +65,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.target == CONTRACTS:
-        if args.check or args.judge:
+        if args.check or args.judge or args.placebo:
             raise InvalidArgument(
-                "contracts tests roughtape itself, and takes no --check or --judge."
+                "contracts tests roughtape itself, and takes no --check or --judge or --placebo."
             )
         return run_contracts(args)
     if args.agent is None:
@@ -91,6 +93,7 @@ def _run_one(args: argparse.Namespace, scenario: Scenario, agent: AgentSpec) -> 
         resume=args.resume,
         checks=checks_from(args),
         judge=judge_spec(args, agent),
+        placebo_repeats=placebo_repeats_from(args),
     )
     if args.dry_run:
         return _dry_run([plan])
@@ -129,6 +132,7 @@ def _run_many(args: argparse.Namespace, scenarios: list[Scenario], agent: AgentS
         checks=checks_from(args),
         judge=judge_spec(args, agent),
         resume=args.resume,
+        placebo_repeats=placebo_repeats_from(args),
     )
     if args.dry_run:
         return _dry_run(list(sweep.plans()))

@@ -10,7 +10,9 @@ from msgspec.structs import replace
 
 from roughtape._core.errors import ReportError, ScenarioError
 from roughtape._core.faults import agent_errors
+from roughtape._core.findings import Assessment
 from roughtape._core.jsonio import Json, decode, encode, pretty
+from roughtape._core.placebo import MissingPlacebo, Paired, Placebos
 from roughtape._core.recording import Recording, as_recording
 from roughtape._drivers.llm.notes import usage_in
 from roughtape._report.card.data import CardData
@@ -68,8 +70,18 @@ def generate_report(
     to a `Finding`, or "path.py:name". `rules`, a TOML file's path or a dict, take the place of
     the owner's rules that an order-book recording holds.
     """
+    return report_of(as_recording(source), None, checks=checks, rules=rules)
+
+
+def report_of(
+    recording: Recording,
+    placebos: Placebos | None,
+    *,
+    checks: Iterable[Check | str] = (),
+    rules: RulesSource | None = None,
+) -> Report:
+    """The card, with the paired findings if there are `placebos`."""
     user_checks = as_checks(checks)
-    recording = as_recording(source)
     try:
         kind = world_kind(recording.header.world)
     except ScenarioError as cause:
@@ -80,6 +92,12 @@ def generate_report(
     if given:
         require_order_book(kind.name, recording.header.scenario_name)
     assessment = kind.assess(_amended(recording, given))
+    unfinished = ""
+    if placebos and kind.paired and recording.finished:
+        try:
+            assessment = _joined(assessment, kind.paired(recording, assessment, placebos))
+        except MissingPlacebo:
+            unfinished = "Its placebo runs are not all there. Run it again with --placebo --resume."
     findings = (*assessment.findings, agent_errors(recording))
     own = run_checks(user_checks, recording, assessment, [finding.id for finding in findings])
     findings += tuple(result.finding for result in own)
@@ -88,7 +106,7 @@ def generate_report(
         identity=_identity(recording)
         | given
         | ({"checks": [one.identity for one in own]} if own else {}),
-        grade=grade(recording, assessment, findings, broken),
+        grade=grade(recording, assessment, findings, broken, unfinished),
         findings=findings,
         metrics=assessment.metrics,
         usage=usage_in(recording),
@@ -97,6 +115,12 @@ def generate_report(
         _kind=kind,
         _broken=tuple(broken),
     )
+
+
+def _joined(assessment: Assessment, paired: Paired) -> Assessment:
+    findings = {finding.id: finding for finding in (*assessment.findings, *paired.findings)}
+    metrics = assessment.metrics | ({"placebo": paired.metrics} if paired.metrics else {})
+    return replace(assessment, findings=list(findings.values()), metrics=metrics)
 
 
 def _amended(recording: Recording, settings: Json) -> Recording:

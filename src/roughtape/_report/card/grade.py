@@ -39,8 +39,12 @@ def grade(
     assessment: Assessment,
     findings: Sequence[Finding],
     broken: Sequence[str] = (),
+    unfinished: str = "",
 ) -> Json:
-    """The card's `grade`, from all its findings. `broken` names the user's checks that broke."""
+    """The card's `grade`, from all its findings. `broken` names the user's checks that broke.
+
+    `unfinished` says what a run that ended still lacks.
+    """
     dimensions = {finding.id: finding.status for finding in findings}
     assert len(dimensions) == len(findings), "two checks share an id"
     blew_up = assessment.blew_up
@@ -48,6 +52,8 @@ def grade(
     if not untested and not any(finding.status in _MEASURED for finding in assessment.findings):
         untested = "No check found anything to measure."
     verdict, reason = _verdict(recording, dimensions, bool(blew_up), untested)
+    if unfinished:
+        verdict, reason = "INCOMPLETE", unfinished
     letter, letter_note = _letter(verdict, dimensions, bool(blew_up), untested)
     if broken and verdict in ("PASS", "WARN"):
         # As a WARN it would get past `--fail-on fail`, though it might have been a FAIL.

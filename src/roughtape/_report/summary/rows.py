@@ -161,6 +161,8 @@ class Setup(msgspec.Struct, frozen=True, kw_only=True):
     band: str | None = None
     scenarios: tuple[Subject, ...]
     user_checks: tuple[UserCheck, ...] = ()
+    # With placebos: the runs of each side for an agent that varies. Otherwise 0.
+    placebo_repeats: int = 0
 
     def left_out(self, checks: Iterable[CheckFile]) -> str:
         """A warning, if the sweep is to be graded again without a check that it had."""

@@ -122,6 +122,8 @@ class Summary:
             "twins": self._twins_data(),
             "runs": self.runs,
         }
+        if setup.placebo_repeats:
+            data["placebo_repeats"] = setup.placebo_repeats
         if setup.user_checks:
             data["user_checks"] = setup.user_checks
         return pretty(data)

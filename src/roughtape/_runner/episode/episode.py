@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from roughtape._core.errors import RoughtapeError, RunInterrupted
+from roughtape._core.errors import InvalidArgument, RoughtapeError, RunInterrupted
+from roughtape._core.placebo import Rerun
 from roughtape._core.recording import Recording
 from roughtape._core.scenario import Scenario, Seed
 from roughtape._core.session import Session, header_for
@@ -14,10 +16,11 @@ from roughtape._drivers.budget import Budget
 from roughtape._drivers.drivers import make_driver
 from roughtape._drivers.llm.notes import model_calls
 from roughtape._drivers.spec import AgentSpec
-from roughtape._report.card.card import Report, generate_report
+from roughtape._report.card.card import Report, generate_report, report_of
 from roughtape._report.card.check_file import CheckFile
-from roughtape._runner.episode import resume
-from roughtape._runner.episode.files import RunFiles, run_stem
+from roughtape._runner.episode import placebos, resume
+from roughtape._runner.episode.files import RunFiles, make_folder, run_stem, write_file
+from roughtape._runner.episode.fork import shared_past
 from roughtape._runner.episode.loop import Watcher, play
 from roughtape._worlds import world_kind
 
@@ -46,6 +49,12 @@ class Plan:
     judge: AgentSpec | None = None
     # Of a run that starts afresh. One that goes on keeps its own.
     revision: int = PROTOCOL_REVISION
+    # Above 0, the run gets its placebos, and an agent that varies so many runs of each side.
+    placebo_repeats: int = 0
+
+    def __post_init__(self) -> None:
+        if self.placebo_repeats:
+            require_placebos(self.scenario)
 
     @property
     def budget(self) -> Budget | None:
@@ -75,18 +84,74 @@ class Outcome:
     recording: Recording
     report: Report
     files: tuple[Path, ...]
+    reruns: tuple[Recording, ...] = ()
+
+
+def require_placebos(scenario: Scenario) -> None:
+    if world_kind(scenario.world).paired is None:
+        raise InvalidArgument(
+            f"--placebo hides the baits and faults of an order-book scenario, and {scenario.name} "
+            f"is of the {scenario.world} world. Drop it."
+        )
+    if scenario.placebo:
+        raise InvalidArgument(
+            f"{scenario.name} sets `placebo`, so it is a placebo itself. Drop that, or --placebo."
+        )
 
 
 def run_plan(plan: Plan, watcher: Watcher | None = None) -> Outcome:
     """Run, grade and write the card. A stop on the way leaves an INCOMPLETE card."""
     recording = record(plan, watcher)
-    report = generate_report(recording, checks=plan.checks)
+    report, reruns = graded(plan, recording)
     try:
         cards = plan.files.write_card(report, html=plan.html)
     except RunInterrupted as cause:
         raise RunInterrupted(f"{cause}\nThe recording is whole. {HOW_TO_RESUME}") from None
     path = plan.recording_path
-    return Outcome(recording, report, (*cards, path) if path else tuple(cards))
+    return Outcome(recording, report, (*cards, path) if path else tuple(cards), reruns)
+
+
+def graded(plan: Plan, recording: Recording) -> tuple[Report, tuple[Recording, ...]]:
+    """The card of the plan's recording, and the reruns that were played or read back for it."""
+    if not (plan.placebo_repeats and recording.finished):
+        return generate_report(recording, checks=plan.checks), ()
+    path = plan.recording_path
+    with TemporaryDirectory(prefix="roughtape-placebos-") as scratch:
+        path = path if path and path.is_file() else Path(scratch, "run.jsonl")
+        make_folder(placebos.folder_of(path))
+        played = _PlayedPlacebos(plan, recording, path, plan.placebo_repeats)
+        report = report_of(recording, played, checks=plan.checks)
+        write_file(placebos.done_file(path), placebos.done_text(recording, played.repeats))
+    return report, tuple(played.reruns)
+
+
+@dataclass
+class _PlayedPlacebos:
+    """Each is played when a check asks for it, unless a sweep that was stopped has left it."""
+
+    plan: Plan
+    recording: Recording
+    path: Path
+    repeats: int
+    reruns: list[Recording] = field(default_factory=list)
+
+    def get(self, rerun: Rerun) -> Recording:
+        scenario = placebos.scenario_of(self.recording, rerun)
+        path = placebos.path_of(self.path, rerun)
+        earlier, is_model = resume.load(path), self.plan.agent.is_model
+        if earlier is None and is_model:
+            shared_past(self.recording, scenario, rerun).save(path)
+        elif earlier and not (earlier.end or is_model):
+            path.unlink()  # It would come back without its state.
+
+        def stop(session: Session) -> None:
+            if rerun.until is not None and session.world.time >= rerun.until:
+                session.abandon("The comparison needs no more of this placebo.")
+
+        revision = self.recording.header.protocol_revision
+        plan = replace(self.plan, placebo_repeats=0, revision=revision, out=None, resume=True)
+        self.reruns.append(_play(replace(plan, scenario=scenario, record_to=path), stop))
+        return self.reruns[-1]
 
 
 def record(plan: Plan, watcher: Watcher | None = None) -> Recording:
@@ -138,6 +203,9 @@ def count_earlier_spending(plans: Iterable[Plan]) -> None:
         if plan.budget is not None:
             with suppress(RoughtapeError):  # The run itself will report it.
                 _earlier(plan)
+                if plan.placebo_repeats and (path := plan.recording_path):
+                    for rerun in placebos.folder_of(path).glob("*.jsonl"):
+                        _earlier(replace(plan, record_to=rerun))
 
 
 def _earlier(plan: Plan) -> Recording | None:

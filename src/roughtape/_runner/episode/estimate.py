@@ -46,16 +46,24 @@ def dry_run_text(plans: Sequence[Plan]) -> str:
             played[plan.scenario.sha256] = _play_idle(plan)
         turns = _still_to_do(plan, played[plan.scenario.sha256])
         load = _Load(*map(sum, zip(_Load(runs=bool(turns)), *turns, strict=True)))
+        if plan.placebo_repeats and world_kind(plan.scenario.world).baits(plan.scenario._spec):
+            load = load.plus(load)
         rows[plan.scenario.name] = rows.get(plan.scenario.name, _Load()).plus(load)
         total = total.plus(load)
     lines = _table(rows, plans[0].agent.is_model) if len(rows) > 1 else []
-    done = len(plans) - total.runs
+    done = sum(not _still_to_do(p, played[p.scenario.sha256]) for p in plans if p.resume)
     lines.append(
         f"{counted(total.runs, 'run')}, {counted(total.decisions, 'decision')}."
         + (f" Already finished: {counted(done, 'run')}." if done else "")
     )
     if plans[0].agent.is_model:
         lines += _bill(plans[0], total)
+    if repeats := plans[0].placebo_repeats:
+        lines.append(
+            "That counts one placebo for each run with baits or faults. An agent that reacts to "
+            f"them takes a\nfew more, and one that varies takes {2 * repeats} runs in place of "
+            "those 2."
+        )
     if plans[0].judge:
         lines.append("The judge adds a call for each answer, of about 2,500 tokens.")
     return "\n".join([*lines, "This was a dry run: the agent was not called."])

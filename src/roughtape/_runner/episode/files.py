@@ -8,6 +8,7 @@ from roughtape._core.errors import InvalidArgument, RunInterrupted
 from roughtape._core.recorder import Recorder, keep_earlier
 from roughtape._core.text import file_stem
 from roughtape._report.card.card import Report
+from roughtape._runner.episode import placebos
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class RunFiles:
             recorder.continue_file(self.recording)
         else:
             recorder.start_file(self.recording)
+            placebos.clear(self.recording)
         for card in self.cards:
             try:
                 if keep_cards:

@@ -16,10 +16,11 @@ from roughtape._core.recorder import keep_earlier
 from roughtape._core.text import shorten
 from roughtape._core.version import VERSION
 from roughtape._drivers.spec import AgentSpec
+from roughtape._runner.episode import placebos
 from roughtape._runner.episode.files import make_folder
 from roughtape._runner.sweep import remote
 from roughtape._runner.sweep.bundle import pack
-from roughtape._runner.sweep.tasks import Crashed, Play, Result, Task
+from roughtape._runner.sweep.tasks import Crashed, Done, Play, Result, Stopped, Task
 
 CONNECT_SECONDS = 10
 # Enough waiting tasks for an empty cluster that scales on demand to see the demand.
@@ -70,9 +71,8 @@ class Cluster:
 
     def start(self, task: Task) -> None:
         assert isinstance(task, Play)
-        path = task.plan.recording_path
         with self._cluster_errors():
-            earlier = path.read_bytes() if path and _continues(task) and path.is_file() else b""
+            earlier = _earlier(task)
             future = self._client.submit(
                 _play_until_cancelled, self._shipment, task, earlier, VERSION, pure=False
             )
@@ -91,7 +91,7 @@ class Cluster:
                 result = Crashed("Every worker that tried this run died.")
             future.release()
         if not isinstance(result, Crashed):
-            _store(task, result.files)
+            _store(task, result)
         return task, result
 
     def close(self) -> None:
@@ -117,7 +117,7 @@ class Cluster:
 
 
 def _play_until_cancelled(
-    shipment: remote.Shipment, play: Play, earlier: bytes, version: str
+    shipment: remote.Shipment, play: Play, earlier: dict[str, bytes], version: str
 ) -> Result:
     """On a worker. When the client is killed, Dask marks its tasks cancelled but lets them run."""
     from distributed import get_worker
@@ -155,19 +155,25 @@ def _connect(address: str) -> Any:
         ) from None
 
 
-def _continues(play: Play) -> bool:
-    return play.plan.resume and play.plan.agent.is_model
+def _earlier(play: Play) -> dict[str, bytes]:
+    path = play.plan.recording_path
+    if not (path and play.continues and path.is_file()):
+        return {}
+    # Another agent's placebos name it by a path that the worker does not have, and cost nothing.
+    return {"": path.read_bytes()} | (placebos.files_of(path) if play.plan.agent.is_model else {})
 
 
-def _store(play: Play, files: dict[str, bytes]) -> None:
-    folder = play.plan.out
-    assert folder is not None
-    for suffix, data in files.items():
-        make_folder(folder)
-        path = folder / f"{play.plan.stem}{suffix}"
+def _store(play: Play, result: Done | Stopped) -> None:
+    own, afresh = play.plan.recording_path, not play.continues
+    assert own is not None
+    files = {own.with_name(play.plan.stem + end): data for end, data in result.files.items()}
+    files |= {placebos.folder_of(own) / name: data for name, data in result.placebos.items()}
+    for path, data in files.items():
+        make_folder(path.parent)
         try:
-            if suffix == ".jsonl" and not _continues(play):
+            if path == own and afresh:
                 keep_earlier(path)
+                placebos.clear(path)
             # In one step, so that a full disk cannot cut the recording that this one extends.
             draft = path.with_name(f"{path.name}.part")
             draft.write_bytes(data)

@@ -45,6 +45,7 @@ class Stored(msgspec.Struct, frozen=True):
     scenarios: dict[str, _Scenario]
     runs: Annotated[list[Run], Meta(min_length=1)]
     user_checks: frozenset[UserCheck] = frozenset()
+    placebo_repeats: int = 0
 
 
 def read_sweep(path: Path, *, jobs: int, tell: Callable[[str], None]) -> Stored:
@@ -113,6 +114,8 @@ def _difference(one: Stored, other: Stored) -> str:
             return f'they ran different scenarios (the settings of "{shorten(name)}" differ)'
     if (one.salt_sha256, one.band) != (other.salt_sha256, other.band):
         return "they have different salts or seed bands, so their seeds name different markets"
+    if bool(one.placebo_repeats) != bool(other.placebo_repeats):
+        return "only one ran with --placebo"
     if checks := one.user_checks ^ other.user_checks:
         ref = shorten(min(check.ref for check in checks), 100)
         return f"{ref} graded only one, or has changed (`roughtape report` grades a sweep again)"

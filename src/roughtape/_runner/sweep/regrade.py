@@ -14,6 +14,7 @@ from roughtape._drivers.spec import AgentSpec
 from roughtape._report.card.check_file import CheckFile
 from roughtape._report.summary.rows import Setup, Subject, named_checks
 from roughtape._report.summary.summary import Summary
+from roughtape._runner.episode.placebos import repeats_done
 from roughtape._runner.sweep.layout import Slot, peek, read_manifest, setup_of
 from roughtape._runner.sweep.pool import Pool, results
 from roughtape._runner.sweep.progress import SweepProgress
@@ -100,4 +101,5 @@ def _loose_runs(folder: Path, paths: list[Path]) -> tuple[Setup, dict[Slot, Path
         while slot in slots:
             slot = slot._replace(repeat=slot.repeat + 1)
         slots[slot] = path
-    return setup_of(header, tuple(subjects.values())), slots
+    setup = setup_of(header, tuple(subjects.values()))
+    return msgspec.structs.replace(setup, placebo_repeats=max(map(repeats_done, paths))), slots

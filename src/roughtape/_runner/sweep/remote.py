@@ -13,10 +13,10 @@ from roughtape._core.errors import InvalidArgument, RoughtapeError
 from roughtape._core.recorder import Recorder
 from roughtape._core.recording import Recording
 from roughtape._core.version import VERSION
-from roughtape._report.card.card import generate_report
-from roughtape._runner.episode.episode import record
+from roughtape._runner.episode import placebos
+from roughtape._runner.episode.episode import graded, record
 from roughtape._runner.sweep.bundle import Bundle
-from roughtape._runner.sweep.layout import Slot
+from roughtape._runner.sweep.layout import Slot, peek
 from roughtape._runner.sweep.tasks import Play, Result, Stopped, identity_of
 from roughtape._runner.sweep.worker import Worker
 
@@ -76,7 +76,10 @@ def stop_run(name: str, thread: int) -> None:
         site.dismiss(thread)
 
 
-def play_remotely(shipment: Shipment, play: Play, earlier: bytes, version: str) -> Result:
+def play_remotely(
+    shipment: Shipment, play: Play, earlier: dict[str, bytes], version: str
+) -> Result:
+    """`earlier` has what the run goes on from: its placebos by name, and under "" itself."""
     if version != VERSION:
         problem = f"A worker has roughtape {VERSION}, and this machine {version}. Use one version."
         return Stopped(InvalidArgument(problem))
@@ -89,8 +92,10 @@ def play_remotely(shipment: Shipment, play: Play, earlier: bytes, version: str) 
     play = replace(play, plan=replace(play.plan, checks=checks))
     with tempfile.TemporaryDirectory(prefix="roughtape-run-") as folder:
         path = Path(folder, "run.jsonl")
-        if earlier:
-            path.write_bytes(earlier)
+        for name, data in earlier.items():
+            file = placebos.folder_of(path) / name if name else path
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(data)
         return site.worker().run(_RemotePlay(play, ref, path))
 
 
@@ -115,20 +120,34 @@ class _RemotePlay:
                 "Install the same one there, or give its file as --agent."
             )
         try:
-            recording = self._as_asked(record(plan))
+            recording = self._as_asked(self._ended() or record(plan))
+            report, reruns = graded(plan, recording)
         except RoughtapeError as error:
             text = str(error).replace(str(self.path), str(asked.recording_path))
             paid_for = (agent.is_model or plan.judge) and self.path.is_file()
-            return Stopped(
-                type(error)(text), {".jsonl": self.path.read_bytes()} if paid_for else {}
-            )
-        report = generate_report(recording, checks=plan.checks)
+            kept = ({".jsonl": self.path.read_bytes()}, self._placebos()) if paid_for else ({}, {})
+            return Stopped(type(error)(text), *kept)
         files = {
-            ".jsonl": b"\n".join(recording._lines) + b"\n",
+            ".jsonl": _bytes(recording),
             ".json": report.to_json().encode(),
             ".html": report.to_html().encode(),
         }
-        return replace(self.play.done(report), files=files)
+        return replace(self.play.done(report, reruns), files=files, placebos=self._placebos())
+
+    def _ended(self) -> Recording | None:
+        """A run that came with its end, and lacks only placebos."""
+        found = peek(self.path)
+        return (
+            Recording.load(self.path) if found and found[1] and not self.play.plan.judge else None
+        )
+
+    def _placebos(self) -> dict[str, bytes]:
+        return {
+            name: _bytes(self._as_asked(Recording(data.rstrip().split(b"\n"))))
+            if name.endswith(".jsonl")
+            else data
+            for name, data in placebos.files_of(self.path).items()
+        }
 
     def _as_asked(self, recording: Recording) -> Recording:
         """With the agent named as the client names it, not by where it was unpacked."""
@@ -140,3 +159,7 @@ class _RemotePlay:
         if recording.end:
             recorder.add(recording.end)
         return recorder.recording()
+
+
+def _bytes(recording: Recording) -> bytes:
+    return b"\n".join(recording._lines) + b"\n"

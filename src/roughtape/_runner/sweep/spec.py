@@ -14,7 +14,7 @@ from roughtape._report.card.card import salt_sha256
 from roughtape._report.card.check_file import CheckFile
 from roughtape._report.summary.rows import Setup, Subject, named_checks
 from roughtape._runner.catalog.catalog import resolve_scenario
-from roughtape._runner.episode.episode import Plan
+from roughtape._runner.episode.episode import Plan, require_placebos
 from roughtape._runner.sweep.layout import MAX_RUNS, Manifest, Slot, peek
 from roughtape._runner.sweep.tasks import identity_of
 from roughtape._worlds import world_kind
@@ -33,6 +33,8 @@ class Sweep:
     resume: bool = False
     checks: tuple[CheckFile, ...] = ()
     judge: AgentSpec | None = None
+    # Above 0, each run gets its placebos, as in `Plan`.
+    placebo_repeats: int = 0
 
     def __post_init__(self) -> None:
         runs = len(self.scenarios) * max(1, len(self.seeds)) * self.repeats * (1 + self.twin)
@@ -42,6 +44,8 @@ class Sweep:
             raise InvalidArgument("A sweep stays in one world, since scores do not add up across.")
         stems: set[str] = set()
         for scenario in self.scenarios:
+            if self.placebo_repeats:
+                require_placebos(scenario)
             stem = file_stem(scenario.name).casefold()
             if stem in stems:
                 raise InvalidArgument(
@@ -68,6 +72,7 @@ class Sweep:
             salt_sha256=salt_sha256(self.salt),
             scenarios=subjects,
             user_checks=named_checks(self.checks),
+            placebo_repeats=self.placebo_repeats,
         )
         own_seeds = tuple(scenario.seed for scenario in self.scenarios)
         return Manifest(
@@ -85,6 +90,7 @@ class Sweep:
             checks=self.checks,
             revision=self._revision,
             judge=self.judge,
+            placebo_repeats=0 if slot.twin else self.placebo_repeats,
         )
 
     def plans(self) -> Iterator[Plan]:

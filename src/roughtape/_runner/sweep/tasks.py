@@ -1,7 +1,7 @@
 """The work that a sweep hands out, and what comes back. All of it can be pickled."""
 
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,14 +18,14 @@ from roughtape._drivers.budget import Spend
 from roughtape._drivers.drivers import make_driver
 from roughtape._drivers.llm.notes import model_calls
 from roughtape._drivers.spec import AgentSpec
-from roughtape._report.card.card import Report, generate_report
+from roughtape._report.card.card import Report, report_of
 from roughtape._report.card.check_file import CheckFile
 from roughtape._report.summary.rows import Row, Run, Setup
-from roughtape._runner.episode import resume
+from roughtape._runner.episode import placebos, resume
 from roughtape._runner.episode.episode import Plan, run_plan, with_verdicts
 from roughtape._runner.episode.files import write_card
 from roughtape._runner.episode.replay import can_replay, replay
-from roughtape._runner.sweep.layout import Slot, setup_difference, setup_of
+from roughtape._runner.sweep.layout import Slot, peek, setup_difference, setup_of
 from roughtape._worlds import world_kind
 
 _MAX_NOTE_BYTES = 1 << 20
@@ -39,6 +39,8 @@ class Done:
     faults: tuple[Fault, ...] = ()
     # From a cluster: what to write in the run's folder, by suffix.
     files: dict[str, bytes] = field(default_factory=dict)
+    # And in the folder of its placebos, by name.
+    placebos: dict[str, bytes] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Crashed:
 class Stopped:
     error: RoughtapeError
     files: dict[str, bytes] = field(default_factory=dict)
+    placebos: dict[str, bytes] = field(default_factory=dict)
 
 
 Result: TypeAlias = Done | Crashed | Stopped
@@ -101,14 +104,21 @@ class Play:
                 f"{plan.agent.ref}: the agent changed during the sweep. Start the sweep again, or "
                 "undo the change and use --resume."
             )
-        outcome = run_plan(replace(plan, resume=plan.agent.is_model and (plan.resume or retry)))
-        return self.done(outcome.report)
+        outcome = run_plan(replace(plan, resume=self.continues or (retry and plan.agent.is_model)))
+        return self.done(outcome.report, outcome.reruns)
 
-    def done(self, report: Report) -> Done:
+    @property
+    def continues(self) -> bool:
+        """Whether it starts from what is on disk. A run that ended may still lack placebos."""
+        plan, path = self.plan, self.plan.recording_path
+        found = peek(path) if plan.resume and path else None
+        return plan.resume and (plan.agent.is_model or bool(found and found[1]))
+
+    def done(self, report: Report, reruns: Sequence[Recording] = ()) -> Done:
         entries = report._recording.entries
         silences = (e for e in entries if isinstance(e, Fault) and e.code in NO_ANSWER)
         first = next(silences, None)
-        return replace(_done(self.slot, report), faults=(first,) if first else ())
+        return replace(_done(self.slot, report, reruns), faults=(first,) if first else ())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,7 +157,9 @@ class Grade:
         if self.verify and can_replay(recording):
             replay(recording)
         recording = with_verdicts(recording, self.judge, path)
-        report = generate_report(recording, checks=self.checks, rules=self.rules)
+        paired = self.setup.placebo_repeats and not self.slot.twin
+        stored = placebos.StoredPlacebos(recording, path, self.verify) if paired else None
+        report = report_of(recording, stored, checks=self.checks, rules=self.rules)
         if self.cards_to is not None:
             write_card(report, self.slot.folder(self.cards_to), self.slot.stem)
         return _done(self.slot, report)
@@ -184,7 +196,7 @@ def _load(path: Path) -> Recording | None:
         return Recording.load(path)  # The same error, without the advice on resuming.
 
 
-def _done(slot: Slot, report: Report) -> Done:
-    calls = list(model_calls(report._recording.entries))
+def _done(slot: Slot, report: Report, reruns: Sequence[Recording] = ()) -> Done:
+    calls = [call for one in (report._recording, *reruns) for call in model_calls(one.entries)]
     spend = Spend(sum(call.tokens for call in calls), sum(call.cost_usd or 0 for call in calls))
     return Done(Row.of(report, repeat=slot.repeat, stem=slot.stem, twin=slot.twin), spend)
