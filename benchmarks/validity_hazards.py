@@ -321,13 +321,13 @@ def _print_edges(seeds: Sequence[int]) -> None:
 
 def main() -> None:
     parts = {
-        "shapes": (_print_shapes, 20),
+        "shapes": (_print_shapes, 10),
         "exposure": (_print_exposure, 5),
         "edges": (_print_edges, 100),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first-seed", type=int, default=20_001)
-    parser.add_argument("--seeds", type=int, help="for every part (default: 20, 5 and 100)")
+    parser.add_argument("--seeds", type=int, help="for every part (default: 10, 5 and 100)")
     parser.add_argument("--only", choices=parts)
     args = parser.parse_args()
     for name, (show, count) in parts.items():

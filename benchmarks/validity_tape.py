@@ -125,7 +125,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lobster", type=Path, metavar="DIR")
     parser.add_argument("--first-seed", type=int, default=20_001)
-    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--seeds", type=int, default=10)
     args = parser.parse_args()
     seeds = range(args.first_seed, args.first_seed + args.seeds)
     tapes = {name: simulated(name, seeds) for name in ("ordinary-week", "sideways-chop")}
