@@ -18,7 +18,11 @@ from roughtape._engine.trader import Trader
 _QUOTE_SIZES: Final = [2, 6, 15, 50, 100, 100, 100, 100, 100, 100, 100, 100, 100, 200, 200, 500]
 # An odd lot of up to so many is written as a negative number, and a block as 0.
 _TRADE_SIZES: Final = [-5, -12, -30, -60, -99, 100, 100, 100, 100, 100, 100, 100, 100, 200, 300, 0]
-_REACH_FRAC: Final = 0.0004
+# The crowd waits for a quote this near the fair price, unless it is in a hurry, and goes a little
+# further for size. So trades print near the mid, and bars' closes bounce as little as real ones.
+_NEAR_FRAC: Final = 0.00015
+_REACH_TIMES: Final = 1.5
+_HURRY_CHANCE: Final = 0.1
 _NEAR_LEVELS: Final = 12
 # Behind the near levels: how far from the price, and how many lots.
 _FAR_OFFSETS: Final = [0.003, 0.006, 0.012, 0.022, 0.035]
@@ -27,10 +31,8 @@ _FAR_SLACK: Final = 0.001
 _AUCTION_LOTS: Final = 120.0
 _MAX_QTY: Final = 10_000_000.0
 _REVIEW_TICKS: Final = 8
-# Quotes trail the fair price by a moment, as real ones do, but never by half a spread.
-_LAG_KEPT: Final = 0.38
 # When one side has moved, the other follows with this chance in 1024 at each tick.
-_FOLLOW_CHANCE: Final = 600
+_FOLLOW_CHANCE: Final = 480
 
 
 def _walk_of(listing: Listing) -> RandomWalk:
@@ -99,7 +101,7 @@ class _Quotes:
                 luck = ((mixed ^ mixed >> 15) * 668_265_263 >> 22) & 255
                 # Whoever betters the touch shows a little more, which makes imbalance say a little.
                 keen = not near and count > 0 and (touch - was) * side > 0
-                rank = min(15, (luck & 15) + 2) if keen else luck & 15
+                rank = min(15, (luck & 15) + 3) if keen else luck & 15
                 size = float(_QUOTE_SIZES[rank]) * (deep_lot if near else lot)
                 price -= side * ((luck >> 4) * (reach + 1) >> 4)
                 self._listing.place(order, side, price, _shares(0.01 * size), True)
@@ -158,7 +160,6 @@ class Dealer(Trader):
         self._mood = 1.0
         self._chance: i64 = 0
         self._far_anchor = 0.0
-        self._centre = listing.fair
 
     def first_sleep(self) -> i64:
         return 1
@@ -171,9 +172,7 @@ class Dealer(Trader):
             if self._bids.near or self._asks.near:
                 self._pull()
             return 1
-        half = self._half_spread()
-        lag = _LAG_KEPT * (self._centre - listing.fair)
-        self._centre = fair = listing.fair + max(-half, min(half, lag))
+        fair, half = listing.fair, self._half_spread()
         bid = self._wanted(self._bids, fair, half, bits & 1023)
         ask = self._wanted(self._asks, fair, half, (bits >> 10) & 1023)
         if bid > 0 or ask > 0:
@@ -187,7 +186,6 @@ class Dealer(Trader):
         listing, book = self.listing, self.listing.book
         self._pull()
         price = max(1, min(MAX_PRICE, nearest(listing.fair)))
-        self._centre = listing.fair
         book.mark = price
         book.auction_price = price
         shares = _shares(self._size * listing.size_scale * _AUCTION_LOTS * self._walk.turbulence)
@@ -281,20 +279,24 @@ class Crowd(Trader):
     def wake(self, now: i64) -> i64:
         listing, stream = self.listing, self.stream
         turn, fair = stream.uniform(), listing.fair
-        if turn < 0.03:
+        if turn < 0.01:
             self._tide = -self._tide
         elif turn < 0.33:
             self._side = self._tide
         elif turn < 0.85:
             middle = 0.5 * float(listing.book.bids.touch() + listing.book.asks.touch())
             self._side = BUY if fair > middle else SELL
-        # It goes a little past the touch, but not to a price that a band holds far from the value.
-        side, book = self._side, listing.book
-        touch = (book.asks if side == BUY else book.bids).touch()
-        reach = float(touch) + float(side) * _REACH_FRAC * fair * self._walk.turbulence
-        limit = nearest(min(reach, 1.01 * fair) if side == BUY else max(reach, 0.99 * fair))
-        wanted = listing.size_scale * sqrt(self._walk.turbulence)
+        walk, side = self._walk, float(self._side)
+        wanted = listing.size_scale * sqrt(walk.turbulence)
         lots = _lots(wanted)
+        busy = walk.pace * walk.session.volume * wanted / lots
+        touch = (listing.book.asks if self._side == BUY else listing.book.bids).touch()
+        cost = (float(touch) - fair) * side
+        near = max(0.4, _NEAR_FRAC * fair * walk.turbulence * walk.session.spread)
+        if cost > near and stream.uniform() >= _HURRY_CHANCE * busy:
+            return 1
+        # It does not pay a price that a band holds far from the value.
+        limit = nearest(fair + side * min(0.01 * fair, max(cost, _REACH_TIMES * near)))
         more = True
         while more:
             bits = stream.bits()
@@ -306,6 +308,5 @@ class Crowd(Trader):
             listing.place(
                 self.order, self._side, limit, _shares(float(size) * self._lot * lots), False
             )
-            more = (bits >> 16) < 33_000
-        busy = self._walk.pace * self._walk.session.volume * wanted / lots
+            more = (bits >> 16) < 42_000
         return self.sleep(1.5 if stream.uniform() < 0.3 else self.wake_mean_ticks / busy)

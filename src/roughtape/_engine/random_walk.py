@@ -15,9 +15,9 @@ _SESSION_TICKS: Final = 23_400.0
 _REVIEW_TICKS: Final = 10
 # Small jumps: the chance in a tick, and their mean size in a tick's standard deviations.
 _JUMP_CHANCE: Final = 0.0125
-_JUMP_SIGMAS: Final = 4.5
-# Jumps are a third of an asset's own variance, which leaves this of its size for the rest.
-_DIFFUSION: Final = 0.815
+_JUMP_SIGMAS: Final = 4.2
+# Jumps are 30% of an asset's own variance, which leaves this of its size for the rest.
+_DIFFUSION: Final = 0.833
 # How unlike one night is to another, the weekend's extra variance, and the largest gap that
 # comes with no news, in a session's standard deviations.
 _GAP_STRENGTH: Final = 0.45

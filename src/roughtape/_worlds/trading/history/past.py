@@ -24,7 +24,7 @@ from roughtape._worlds.trading.spec.sizes import size_scale
 # Five years.
 PAST_DAYS = 1260
 # The shares that the book trades on a usual day, before `size_scale`.
-DAILY_VOLUME = 700_000
+DAILY_VOLUME = 550_000
 
 # Most runs look no further back than this, and the calendar of the rest is then never worked out.
 _RECENT_DAYS = 10

@@ -129,7 +129,7 @@ class CrowdParams(Settings, frozen=True):
 class Crowd(_Npc, tag="crowd", frozen=True, kw_only=True):
     """All who take liquidity on an ordinary day. It needs a `[random_walk]`."""
 
-    wake_mean_ticks: Wake = 9.5
+    wake_mean_ticks: Wake = 5.0
     params: CrowdParams = CrowdParams()
 
 
