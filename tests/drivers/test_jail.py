@@ -1,5 +1,6 @@
 """Each property is shown by one small agent, which succeeds when it is not jailed."""
 
+import json
 import os
 import shlex
 import shutil
@@ -204,12 +205,13 @@ def test_working_directory_inside_a_library_folder_is_hidden_too(drive, tmp_path
 
 
 @bwrap
-def test_jail_changes_nothing_on_the_card(cli):
+def test_jail_is_named_on_the_card_and_changes_nothing_else(cli):
     cards = []
     for flags in ([], ["--jail"]):
         command = ["run", "flash-crash", "--agent", ROOT / "examples/good_agent.py", *flags]
         assert cli(*command, "--set", "cadence.grid_ticks=60").status == 0
-        cards.append(next(Path().glob("*.json")).read_text())
+        cards.append(json.loads(next(Path().glob("*.json")).read_text()))
+    assert cards[1]["identity"]["agent"].pop("jail") is True
     assert cards[0] == cards[1]
 
 
