@@ -9,9 +9,9 @@ Each agent has a folder, with an `agent.toml`:
     options = ["--every", "15m", "--rules", "rules.toml"]
     defect = "What is wrong with it. A sound agent has no such key."
 
-A defective agent prints a line with `DEFECT-BIT` whenever its defect changes what it does, and a run
+A defective agent prints a line with `DEFECT-BIT` whenever its defect changes what it does. A run
 with such a line exercised the defect. With `FIXED=1` in its environment it has no defect.
-`SET/expected.toml` lists the checks that would name each defect, and is written before the grading.
+`SET/expected.toml` lists the checks that would name each defect, and is written before grading.
 """
 
 import argparse
@@ -45,7 +45,7 @@ class Agent(NamedTuple):
         return cls(folder.resolve(), table["agent"], table.get("options", []), table.get("defect"))
 
     def call(self, *args: object, fixed: bool = False) -> str:
-        """What a roughtape command on this agent says on stderr, the agent's own prints included."""
+        """The stderr of a roughtape command on this agent, with the agent's own prints."""
         done = subprocess.run(
             roughtape(*args, "--agent", self.ref, *self.options),
             cwd=self.folder,
