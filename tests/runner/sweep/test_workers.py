@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -90,3 +91,24 @@ def test_stopped_sweep_leaves_no_process_and_no_old_result(cli, market, bot, sum
     resumed = cli(*sweep, "--resume")
     assert "Resuming" not in resumed.err
     assert summary_of("a") == unbroken
+
+
+def test_runs_of_one_worker_share_no_state_and_know_no_seed(cli, market):
+    Path("spy.py").write_text(
+        "import builtins, gc, json, os, random, sys\n"
+        "seen = [getattr(builtins, 'left', 0), os.environ.get('LEFT'), random.random()]\n"
+        "builtins.left, os.environ['LEFT'] = 1, '1'\n"
+        "gc.unfreeze()\n"
+        "kinds = {type(one).__name__ for one in gc.get_objects()}\n"
+        "given = open('/proc/self/cmdline').read() + open('/proc/self/environ').read()\n"
+        "seen += ['Seed' in kinds or 'Plan' in kinds or '417002' in given, hash('a')]\n"
+        "print(json.dumps(seen), file=open('log', 'a'))\n"
+        "def decide(observation):\n"
+        "    return []\n"
+    )
+    cli("run", market, "--agent", "spy.py", "--seeds", "417001..417003", "--jobs", 1)
+    left, variable, draws, knew, hashes = zip(
+        *map(json.loads, Path("log").read_text().splitlines()), strict=True
+    )
+    assert (set(left), set(variable), set(knew)) == ({0}, {None}, {False})
+    assert (len(set(draws)), len(set(hashes))) == (3, 1)

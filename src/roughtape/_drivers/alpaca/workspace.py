@@ -29,7 +29,6 @@ _PROXIES = ("http_proxy", "https_proxy", "all_proxy", "ws_proxy", "wss_proxy", "
 _HOME_FOLDERS = ("xdg_cache_home", "xdg_data_home", "xdg_state_home", "xdg_runtime_dir")
 _TRUST_LISTS = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _DEFAULTS = {
-    "PYTHONHASHSEED": "0",
     # Their idle threads spin for a while, which looks like work.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",

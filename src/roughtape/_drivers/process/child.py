@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from io import BufferedReader
 from pathlib import Path
+from typing import IO, Protocol
 
 from roughtape._drivers.process.tree import ProcessTree, new_mark
 
@@ -19,6 +20,20 @@ _WITHHELD = ("ROUGHTAPE_SALT", "FINKY_RECORD_TO", "FINKY_SCENARIO")
 _POLL_SECONDS = 0.02
 _LAST_WORDS_SECONDS = 0.3
 _EXIT_SECONDS = 2.0
+
+
+class Process(Protocol):
+    @property
+    def pid(self) -> int: ...
+    @property
+    def stdin(self) -> IO[bytes] | None: ...
+    @property
+    def stdout(self) -> IO[bytes] | None: ...
+    @property
+    def stderr(self) -> IO[bytes] | None: ...
+    def wait(self) -> int: ...
+    def terminate(self) -> None: ...
+    def kill(self) -> None: ...
 
 
 class Child:
@@ -36,17 +51,7 @@ class Child:
             env = agent_environment()
         if cwd:
             env = {**env, "PWD": str(cwd)}
-        mark = new_mark()
-        self._process = subprocess.Popen(
-            argv,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=stderr,
-            cwd=cwd,
-            env={**env, mark: "1"},
-            # Its own group: Ctrl-C is ours to handle, and what it starts can be ended with it.
-            start_new_session=True,
-        )
+        self._process, mark = self._start(argv, env, stderr, cwd)
         try:
             self._tree = ProcessTree(mark, self._process.pid)
         except BaseException:
@@ -59,6 +64,23 @@ class Child:
         self._lock = threading.Lock()
         self._stopped = threading.Event()
         threading.Thread(target=self._watch, daemon=True).start()
+
+    def _start(
+        self, argv: Sequence[str], env: Mapping[str, str], stderr: int | None, cwd: Path | None
+    ) -> tuple[Process, str]:
+        """The process, and the mark in its environment."""
+        mark = new_mark()
+        process = subprocess.Popen(
+            argv,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            cwd=cwd,
+            env={**env, mark: "1"},
+            # Its own group: Ctrl-C is ours to handle, and what it starts can be ended with it.
+            start_new_session=True,
+        )
+        return process, mark
 
     def start_clock(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
@@ -130,6 +152,7 @@ class Child:
 
 def agent_environment() -> dict[str, str]:
     env = {key: value for key, value in os.environ.items() if key not in _WITHHELD}
+    env.setdefault("PYTHONHASHSEED", "0")  # So that a loop over a set is the same in each run.
     return env | {"PYTHONUNBUFFERED": "1"}  # Or a reply that is only printed would never arrive.
 
 

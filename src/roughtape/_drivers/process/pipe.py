@@ -49,6 +49,7 @@ class PipeDriver:
         greets: bool = False,
         launch: Callable[[Sequence[str]], Child] | None = None,
         script: str = "",
+        child_class: type[Child] = Child,
     ) -> None:
         self._argv = argv
         self._identity = identity
@@ -56,6 +57,7 @@ class PipeDriver:
         self._greets = greets
         self._launch = launch
         self._script = script
+        self._child_class = child_class
         self._workspace: Workspace | None = None
         self._child: Child | None = None
         self._tool_names: list[str] = []
@@ -157,7 +159,7 @@ class PipeDriver:
     def _spawn(self) -> Child:
         cwd = self._workspace.inside(Path.cwd()) if self._workspace else None
         try:
-            child = self._child = (self._launch or partial(Child, cwd=cwd))(self._argv)
+            child = self._child = (self._launch or partial(self._child_class, cwd=cwd))(self._argv)
         except OSError as cause:
             ref = self._identity["ref"]
             raise AgentError(f"{ref}: cannot be started: {cause.strerror}.") from None

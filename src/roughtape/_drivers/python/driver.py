@@ -15,6 +15,7 @@ from roughtape._core.world import WorldKind
 from roughtape._drivers.driver import Driver
 from roughtape._drivers.languages import CODE_PATTERNS
 from roughtape._drivers.process.pipe import PipeDriver
+from roughtape._drivers.python.fork_server import HostChild
 from roughtape._drivers.python.in_process import InProcessDriver
 from roughtape._drivers.python.loader import is_file, load_agent, split_ref
 from roughtape._drivers.spec import AgentSpec
@@ -44,7 +45,12 @@ def driver_for(spec: AgentSpec, kind: WorldKind) -> Driver:
     argv, place = host_argv(os.path.expanduser(spec.ref), kind.style), split_ref(spec.ref)[0]
     script = place if os.path.isfile(place) else ""
     return PipeDriver(
-        argv, identity, timeout_seconds=spec.timeout_seconds, greets=True, script=script
+        argv,
+        identity,
+        timeout_seconds=spec.timeout_seconds,
+        greets=True,
+        script=script,
+        child_class=HostChild,
     )
 
 

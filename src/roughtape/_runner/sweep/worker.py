@@ -21,6 +21,7 @@ from typing import BinaryIO
 
 from roughtape._core.errors import RunInterrupted
 from roughtape._drivers.process.child import describe_exit
+from roughtape._drivers.python.fork_server import fork_server
 from roughtape._runner.signals import interrupt_on_stop_signals
 from roughtape._runner.sweep.tasks import Crashed, Result, Stopped, Task, guarded
 
@@ -123,12 +124,14 @@ def serve() -> None:
         interrupt_on_stop_signals()
         threading.Thread(target=_listen, args=(inbox, tasks), daemon=True).start()
         outbox.write(_READY)
-        while True:
-            outbox.flush()
-            with suppress(queue.Empty):  # A wait with no end cannot be interrupted on Windows.
-                task, retry = tasks.get(timeout=0.5)
-                outbox.write(pickle.dumps(guarded(partial(task, retry=retry))))
-                gc.collect(1)  # The finished run's order books are cycles.
+        with fork_server():
+            while True:
+                outbox.flush()
+                # A wait with no end cannot be interrupted on Windows.
+                with suppress(queue.Empty):
+                    task, retry = tasks.get(timeout=0.5)
+                    outbox.write(pickle.dumps(guarded(partial(task, retry=retry))))
+                    gc.collect(1)  # The finished run's order books are cycles.
     except (KeyboardInterrupt, BrokenPipeError):
         pass
     finally:
