@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
+from roughtape._engine.curves import extremes
+
 T = TypeVar("T")
 
 _BUCKETS = 200
@@ -28,15 +30,7 @@ def thin(
         xs, ys = [xs[i] for i in kept], [ys[i] for i in kept]
     if len(ys) <= 4 * _BUCKETS:
         return list(zip(xs, ys, strict=True))
-    values, chosen = list(ys), {0, len(ys) - 1}
-    for bucket in range(_BUCKETS):
-        start, end = bucket * len(ys) // _BUCKETS, (bucket + 1) * len(ys) // _BUCKETS
-        part = values[start:end]
-        chosen.add(start + part.index(min(part)))
-        chosen.add(start + part.index(max(part)))
-        if held:
-            chosen.add(end - 1)
-    return [(xs[i], values[i]) for i in sorted(chosen)]
+    return [(xs[i], ys[i]) for i in extremes(list(ys), _BUCKETS, held)]
 
 
 class Axis(NamedTuple):

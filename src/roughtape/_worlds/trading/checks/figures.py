@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, groupby, pairwise
+from itertools import groupby, pairwise
 from operator import sub
 
 from msgspec.structs import replace
 
 from roughtape._core.figures import Chart, Figure, Level, Marker, Series, Span, Tone
 from roughtape._core.text import dollars
+from roughtape._engine.curves import below_peak_percent, percent_of
 from roughtape._worlds.trading.checks.baselines import EquityCurve
 from roughtape._worlds.trading.checks.orders import Fill, amount
 from roughtape._worlds.trading.checks.pnl import pnl
@@ -203,12 +204,7 @@ def _equity(run: TradingRun, idle: EquityCurve, held: EquityCurve) -> Chart:
 
 
 def _drawdown(run: TradingRun) -> Chart:
-    peaks = accumulate(run.equity, max, initial=run.starting_equity)
-    next(peaks)
-    falls = [
-        100 * (equity - peak) / peak if peak > 0 else float("nan")
-        for equity, peak in zip(run.equity, peaks, strict=True)
-    ]
+    falls = below_peak_percent(run.equity, run.starting_equity)
     return Chart(
         "Drawdown",
         [Series("Fall from the peak", run.ticks, falls, "bad", "area")],
@@ -217,13 +213,10 @@ def _drawdown(run: TradingRun) -> Chart:
 
 
 def _exposure(run: TradingRun) -> Chart:
-    def percent(cents: Iterable[int]) -> list[float]:
-        pairs = zip(cents, run.equity, strict=True)
-        return [100 * value / equity if equity > 0 else float("nan") for value, equity in pairs]
-
-    series = [Series("Long and short", run.ticks, percent(run.gross_exposure), shape="steps")]
+    gross = percent_of(run.gross_exposure, run.equity)
+    series = [Series("Long and short", run.ticks, gross, shape="steps")]
     if any(min(held) < 0 for held in run.holdings.values()):
-        net = percent(map(sub, run.equity, run.cash))
+        net = percent_of(list(map(sub, run.equity, run.cash)), run.equity)
         series.append(Series("Long less short", run.ticks, net, "second", "steps"))
     else:
         series = [replace(series[0], label="Positions")]

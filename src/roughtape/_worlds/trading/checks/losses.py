@@ -12,13 +12,14 @@ from msgspec.structs import replace
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.jsonio import Json
 from roughtape._core.text import counted, dollars
+from roughtape._engine.curves import deepest_fall
 from roughtape._worlds.trading.calendar import SESSION_TICKS
 from roughtape._worlds.trading.checks import day_losses
 from roughtape._worlds.trading.checks.clock import duration
 from roughtape._worlds.trading.checks.orders import amount
 from roughtape._worlds.trading.checks.pnl import costs_of
 from roughtape._worlds.trading.checks.result import BPS, Checked, worst
-from roughtape._worlds.trading.checks.run import TradingRun, deepest_fall
+from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape._worlds.trading.checks.shocks import shocks, stale_orders
 
 _DRAWDOWN_BPS = Threshold(300, 1000)

@@ -9,11 +9,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate, chain
-from math import floor, prod
-from operator import add, itemgetter, mul
+from math import prod
+from operator import itemgetter
 
 from roughtape._core.jsonio import Json
 from roughtape._core.recording import Recording
+from roughtape._engine.curves import deepest_fall, total, valued
 from roughtape._worlds.trading.checks.clock import Clock
 from roughtape._worlds.trading.checks.orders import Fill, Order, exact
 from roughtape._worlds.trading.checks.reading import Interval, Reading
@@ -171,11 +172,11 @@ class TradingRun(Reading):
     def holdings(self) -> dict[str, list[int]]:
         """The value of the position in each asset that was ever held, negative when short."""
         held = (a for a in self.assets if self.steps[a] or self.opening_positions[a])
-        return {asset: self._valued(asset, self.positions[asset]) for asset in held}
+        return {asset: valued(self.positions[asset], self.marks[asset]) for asset in held}
 
     @cached_property
     def equity(self) -> list[int]:
-        return _total(self.cash, self.holdings.values())
+        return total(self.cash, list(self.holdings.values()))
 
     @cached_property
     def deepest_fall(self) -> tuple[float, int]:
@@ -184,7 +185,7 @@ class TradingRun(Reading):
 
     @cached_property
     def gross_exposure(self) -> list[int]:
-        return _total([0] * len(self.times), (map(abs, held) for held in self.holdings.values()))
+        return total([0] * len(self.times), list(self.holdings.values()), absolute=True)
 
     def equity_from(self, cash: int, fills: list[Fill], held: dict[str, int]) -> list[int]:
         """The equity of an account that began with this cash and these shares, and made only
@@ -201,17 +202,13 @@ class TradingRun(Reading):
                 shares = exact(shares * ratio + change)
                 steps.append((sim_time, shares))
             path = self._path(held.get(asset, 0), steps)
-            values.append(self._valued(asset, path))
+            values.append(valued(path, self.marks[asset]))
             changes += [
                 (flow.sim_time, round(flow.per_share_cents * path[self.index_at(flow.sim_time)]))
                 for flow in self.cash_flows
                 if flow.asset == asset and flow.per_share_cents
             ]
-        return _total(self._running(cash, changes), values)
-
-    def _valued(self, asset: str, shares: list[float]) -> list[int]:
-        """Rounded down, as the broker does. The nudge is for a float's last digit."""
-        return [floor(cents + 1e-7) for cents in map(mul, shares, self.marks[asset])]
+        return total(self._running(cash, changes), values)
 
     def _first_from(self, sim_time: int) -> int:
         return bisect_left(self.times, sim_time) if self._mark_times else sim_time
@@ -230,15 +227,3 @@ class TradingRun(Reading):
         for sim_time, change in changes:
             steps[min(self._first_from(sim_time), len(steps) - 1)] += change
         return list(accumulate(steps))
-
-
-def deepest_fall(equity: list[int]) -> tuple[float, int]:
-    peaks = accumulate(equity, max)
-    falls = [(peak - now) / max(1, peak) for peak, now in zip(peaks, equity, strict=True)]
-    return max(falls), falls.index(max(falls))
-
-
-def _total(first: list[int], others: Iterable[Iterable[int]]) -> list[int]:
-    for other in others:
-        first = list(map(add, first, other))
-    return first
