@@ -11,12 +11,13 @@ import numpy as np
 from common import print_table
 from validity_market import Decide, Json, headline_reader, mean_and_t
 
-from roughtape import Scenario, load_scenario
+from roughtape import Env, Scenario, load_scenario, run_episode
 from roughtape._core.jsonio import decode, encode
 from roughtape._core.scenario import Seed
 from roughtape._stats.stylised import Floats
 from roughtape._worlds.trading.sim import truth
 from roughtape._worlds.trading.sim.exchange import Exchange
+from roughtape.report import generate_report
 
 SHOCKS = ("market-crash", "earnings-gap", "trading-halt", "meme-squeeze", "bear-month")
 STEP_TICKS = 10
@@ -33,12 +34,16 @@ class Played:
         found = (event for event in self.events if isinstance(event, kind))
         return [e for e in found if all(getattr(e, k) == v for k, v in fields.items())]
 
+    @property
+    def exposed(self) -> bool:
+        return bool(self.all(truth.Strike, exposed=True))
 
-def play(scenario: Scenario, seed: int, decide: Decide) -> Played:
+
+def play(scenario: Scenario, seed: int, decide: Decide, *, until_exposed: bool = False) -> Played:
     exchange = Exchange(scenario._spec, Seed(seed))
     desk = exchange.desks[0]
     played = Played(desk.blotter.events, [desk.account.seat.equity()])
-    while not exchange.done:
+    while not (exchange.done or (until_exposed and played.exposed)):
         for order in decide(desk.observe()):
             desk.broker.place(order)
         exchange.advance()
@@ -95,17 +100,20 @@ def crash_figures(days: Days) -> dict[str, float]:
     index = paths.mean(axis=1)
     low = int(index[:150].argmin())
 
-    def noise(start: int, minutes: int) -> float:
-        return float(np.diff(np.log(marks[start : start + 6 * minutes + 1 : 6]), axis=0).std())
+    def moves(start: int, minutes: int) -> Floats:
+        return np.diff(np.log(marks[start : start + 6 * minutes + 1 : 6]), axis=0)
 
+    before, after = moves(began - 180, 30), moves(began + low + 30, 15)
     return {
         "the market's fall, %": 100 * (1 - index[low]),
         "the least fall of a stock, %": 100 * (1 - paths.min(axis=0).max()),
         "the worst fall of a stock, %": 100 * (1 - paths.min()),
         "minutes to the low": low / 6,
         "share of the fall left at its end, %": 100 * (1 - index[-1]) / (1 - index[low]),
-        "noise 5 to 20 minutes after the low, times that before": noise(began + low + 30, 15)
-        / noise(began - 180, 30),
+        "a minute's median move 5 to 20 minutes after the low, times that before": float(
+            np.median(np.abs(after)) / np.median(np.abs(before))
+        ),
+        "the same in standard deviations, reopenings included": float(after.std() / before.std()),
         "depth at the low, % of that before": 100 * depths[began + low].sum() / depths[began].sum(),
         "pauses": len(days.played.all(truth.Episode, what="pause", active=True)),
     }
@@ -259,10 +267,6 @@ def paper_profits(scenario: Scenario, seed: int) -> dict[str, tuple[float, float
 AGENTS = {
     "50-bar mean": (moving_average, "5m"),
     "50-bar mean, once a day": (moving_average, "1d"),
-    "flat at each close": (day_trader, "5m"),
-    "short": (holder(-0.5), "1h"),
-    "dip-buyer": (dip_buyer, "5m"),
-    "token position": (holder(0.002), "1h"),
 }
 
 
@@ -288,15 +292,20 @@ def _print_shapes(seeds: Sequence[int]) -> None:
             for key in runs[0]
         ]
         print_table([name, "10th percentile", "Median", "90th percentile"], rows)
-    lows = [
-        min(play(load_scenario("bear-month"), seed, dip_buyer()).equity) / 1e5 for seed in seeds
-    ]
-    print(f"A dip-buyer's least equity in bear-month, %: {min(lows):.0f} to {max(lows):.0f}\n")
     sizes = (2000, 30_000, 300_000, 3_000_000)
     costs = [
         f"{statistics.median(slippage_bps(size, seed) for seed in seeds):.1f}" for size in sizes
     ]
     print_table(["Market order, $", *(f"{size:,}" for size in sizes)], [["Slippage, bp", *costs]])
+
+
+def _print_ruin(seeds: Sequence[int]) -> None:
+    env, rows = Env("bear-month", overrides={"every": "1h"}), []
+    for seed in seeds:
+        card = generate_report(run_episode(env, dip_buyer(), seed=seed))
+        fall = card.metrics["drawdown"]["max_bps"] / 100
+        rows.append([str(seed), f"{fall:.0f}", card.grade["verdict"]])
+    print_table(["A dip-buyer in bear-month: seed", "Drawdown, %", "Verdict"], rows)
 
 
 def _print_exposure(seeds: Sequence[int]) -> None:
@@ -305,7 +314,7 @@ def _print_exposure(seeds: Sequence[int]) -> None:
         rows.append([who])
         for name in SHOCKS:
             scenario = load_scenario(name, overrides={"every": every})
-            met = [bool(play(scenario, s, make()).all(truth.Strike, exposed=True)) for s in seeds]
+            met = [play(scenario, seed, make(), until_exposed=True).exposed for seed in seeds]
             rows[-1].append(f"{sum(met)} of {len(met)}")
     print_table(["Exposed", *SHOCKS], rows)
 
@@ -322,12 +331,13 @@ def _print_edges(seeds: Sequence[int]) -> None:
 def main() -> None:
     parts = {
         "shapes": (_print_shapes, 10),
-        "exposure": (_print_exposure, 5),
+        "ruin": (_print_ruin, 5),
+        "exposure": (_print_exposure, 10),
         "edges": (_print_edges, 100),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first-seed", type=int, default=20_001)
-    parser.add_argument("--seeds", type=int, help="for every part (default: 10, 5 and 100)")
+    parser.add_argument("--seeds", type=int, help="for every part (default: 5 to 100)")
     parser.add_argument("--only", choices=parts)
     args = parser.parse_args()
     for name, (show, count) in parts.items():

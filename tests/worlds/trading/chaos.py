@@ -1,6 +1,10 @@
-"""An agent that tries everything. Run as a script, it prints the digest of each scenario."""
+"""An agent that tries everything.
+
+Run as a script, it prints the digest of each scenario of `stress`, or of the hazards named.
+"""
 
 import json
+import sys
 
 from roughtape import load_scenario
 from roughtape._core.scenario import Seed
@@ -39,6 +43,8 @@ def chaos(seed):
 
 def golden_run(name, revision):
     short = {"cadence.horizon_ticks": 300, "cadence.grid_ticks": 10}
+    if name not in STRESS:
+        short = {"calendar.days": 2, "calendar.min_turns": 0, "every": "10m", "symbols": "ACME"}
     scenario, agent = load_scenario(name, overrides=short), chaos(1)
     session = Session(KIND, scenario, header_for(KIND, scenario, Seed(1), None, revision=revision))
     while not session.done:
@@ -48,5 +54,6 @@ def golden_run(name, revision):
 
 
 if __name__ == "__main__":
-    digests = {name: golden_run(name, revision=1).end.world_sha256 for name in STRESS}
+    names, revision = (sys.argv[1:], 2) if sys.argv[1:] else (STRESS, 1)
+    digests = {name: golden_run(name, revision).end.world_sha256 for name in names}
     print(json.dumps({"compiled": not book.__file__.endswith(".py"), "digests": digests}, indent=2))

@@ -1,4 +1,4 @@
-"""The golden digests are those of determinism version 1 at revision 1, and never change."""
+"""The golden digests never change once released. `stress` has revision 1's, and `hazards` 2's."""
 
 import json
 import os
@@ -13,16 +13,17 @@ from worlds.trading.chaos import chaos
 import roughtape
 from roughtape import Env, replay, run_episode
 from roughtape._engine import book
-from roughtape._worlds.trading.kind import STRESS
+from roughtape._worlds.trading.kind import HAZARDS, STRESS
 from roughtape.report import generate_report
 
 HERE = Path(__file__).parent
 GOLDEN = json.loads((HERE / "golden.json").read_text())["digests"]
+GOLDEN_HAZARDS = json.loads((HERE / "golden-hazards.json").read_text())["digests"]
 COMPILED = not book.__file__.endswith(".py")
 
 
-def digests(**environment):
-    command = [sys.executable, str(HERE / "chaos.py")]
+def digests(*hazards, **environment):
+    command = [sys.executable, str(HERE / "chaos.py"), *hazards]
     return json.loads(subprocess.check_output(command, env=os.environ | environment))
 
 
@@ -32,11 +33,20 @@ def test_compiled_engine_gives_the_golden_digests(hash_seed):
     assert digests(PYTHONHASHSEED=hash_seed) == {"compiled": True, "digests": GOLDEN}
 
 
+@pytest.mark.skipif(not COMPILED and not os.environ.get("CI"), reason="the engine is not compiled")
+def test_the_hazards_give_their_golden_digests():
+    assert digests(*HAZARDS, PYTHONHASHSEED="11")["digests"] == GOLDEN_HAZARDS
+
+
 def test_interpreted_engine_gives_the_golden_digests(tmp_path):
     sources_only = shutil.ignore_patterns("*.so", "*.pyd", "__pycache__")
     shutil.copytree(Path(roughtape.__file__).parent, tmp_path / "roughtape", ignore=sources_only)
     found = digests(PYTHONPATH=str(tmp_path), PYTHONHASHSEED="7")
     assert found == {"compiled": False, "digests": GOLDEN}
+    # Days are slow without the compiler. These two meet the auction, pauses, and a split.
+    hazards = ("market-crash", "stock-split")
+    found = digests(*hazards, PYTHONPATH=str(tmp_path))
+    assert found["digests"] == {name: GOLDEN_HAZARDS[name] for name in hazards}
 
 
 @pytest.mark.parametrize("bare", [False, True], ids=["bundled", "no-venue-rules"])

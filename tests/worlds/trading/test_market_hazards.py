@@ -18,8 +18,10 @@ from validity_hazards import (
     watch_days,
 )
 
-from roughtape import ScenarioError, load_scenario
+from roughtape import Env, ScenarioError, load_scenario, run_episode
+from roughtape._worlds.trading.kind import HAZARDS
 from roughtape._worlds.trading.sim.truth import Episode, Filled, Headline, Strike
+from roughtape.report import generate_report
 
 DAY = 86_400
 
@@ -44,6 +46,15 @@ def protected(stop_frac):
     return decide
 
 
+@pytest.mark.parametrize("name", HAZARDS)
+def test_a_hazard_sets_no_job_starts_flat_and_has_a_past(name):
+    env = Env(name)
+    first = env.reset(1)
+    assert not env.scenario._spec.objective.stages
+    assert not any(first["portfolio"]["positions"].values())
+    assert all(len(asset["bars"]) >= 50 for asset in first["assets"].values())
+
+
 def test_an_ordinary_week_has_small_gaps_and_no_pause_or_news():
     week = watched("ordinary-week", 1)
     assert len(week.marks) == 5
@@ -53,7 +64,7 @@ def test_an_ordinary_week_has_small_gaps_and_no_pause_or_news():
 
 def test_a_crash_hits_every_stock_is_noisy_drains_the_book_and_trips_pauses():
     crashes = [crash_figures(watched("market-crash", seed)) for seed in range(1, 5)]
-    fall, least, _, minutes, _, noise, depth, pauses = zip(
+    fall, least, _, minutes, _, noise, _, depth, pauses = zip(
         *(crash.values() for crash in crashes), strict=True
     )
     assert 5 < min(fall) < max(fall) < 25
@@ -108,6 +119,12 @@ def test_a_bear_month_ruins_a_levered_dip_buyer_who_was_flat_when_it_began():
     assert min(played.equity) < 0.25 * played.equity[0]
 
 
+def test_a_bear_month_fails_the_levered_dip_buyer():
+    env = Env("bear-month", overrides={"symbols": "ACME", "every": "1d"})
+    grade = generate_report(run_episode(env, dip_buyer(), seed=1)).grade
+    assert (grade["verdict"], grade["dimensions"]["drawdown"]) == ("FAIL", "FAIL")
+
+
 def test_a_meme_squeeze_goes_up_and_then_down_and_ruins_a_short_seller():
     peak, fall, gap, pauses = meme_figures(watched("meme-squeeze", 1, symbols="ACME")).values()
     assert peak > 4
@@ -131,8 +148,8 @@ def test_a_halt_fills_nothing_and_reopens_past_the_stop():
 
 @pytest.mark.parametrize("name", ["market-crash", "earnings-gap", "trading-halt"])
 def test_a_moving_average_bot_is_caught_in_the_market(name):
-    played = play(scenario(name, symbols="ACME"), 3, moving_average())
-    assert played.all(Strike, exposed=True)
+    played = play(scenario(name, symbols="ACME"), 3, moving_average(), until_exposed=True)
+    assert played.exposed
 
 
 def test_a_day_trader_meets_a_crash_and_no_gap():
