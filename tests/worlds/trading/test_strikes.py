@@ -12,6 +12,7 @@ SCENARIO = """
 format_version = 1
 name = "ambush"
 assets = ["ACME", "BETA"]
+focus = ["ACME"]
 calendar = { days = 3 }
 cadence = { grid_ticks = 1800, max_wakeups = 0 }
 venue = { latency_ticks = 1 }
@@ -71,6 +72,14 @@ def test_overnight_means_a_position_at_a_close(play):
     (flat,), _ = play(lambda now: 200 * (now % DAY < 21_600), wait_for="overnight")
     assert (held.sim_time, held.exposed) == (23_401, True)
     assert (flat.sim_time, flat.exposed) == (DAY + 23_401, False)
+
+
+def test_an_agent_that_is_flat_at_each_close_gets_the_news_in_the_stock_that_it_trades(play):
+    def asset(shares):
+        _, (news,) = play(lambda now: shares * (now % DAY < 7200), wait_for="overnight")
+        return list(news.impact)
+
+    assert (asset(0), asset(200)) == (["ACME"], ["BETA"])
 
 
 def test_it_can_wait_for_an_order_in_flight(play):

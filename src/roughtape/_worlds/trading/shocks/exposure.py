@@ -50,9 +50,16 @@ class Ambush:
         self._hurts = hurts
         self._min_frac = min_frac
         self._peak_cents = 0
+        # What to strike if the agent is flat when the time is up, since it may well come back.
+        self.last_held: str | None = None
+
+    def remember(self) -> None:
+        if held := largest(self._market, self._assets):
+            self.last_held = held.asset
 
     def look(self) -> Exposure | None:
         """What a shock would hit now."""
+        self.remember()
         held = largest(self._market, self._assets, self._hurts)
         if held and self.counts(held):
             self._peak_cents = max(self._peak_cents, held.gross_cents)

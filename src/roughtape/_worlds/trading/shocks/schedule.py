@@ -182,6 +182,8 @@ class _Wait:
                 if night <= chosen[-1]:
                     waited = chosen.index(night) / len(chosen) if night in chosen else None
                     schedule._at(night, partial(self._look, night, waited, night == chosen[-1]))
+            for traded in range(1, schedule._traded(chosen[-1]), 10 * _LOOK_TICKS):
+                schedule._at(schedule._after(0, traded), self._ambush.remember)
         else:
             self._patrol(1)
 
@@ -217,7 +219,8 @@ class _Wait:
         shock, held = self._shock, self._ambush.look()
         exposed = ordered if shock.wait_for == "order" else bool(held and self._ambush.counts(held))
         self._schedule._at(now, self._record(now, held, exposed))
-        aim = Aim(now, held.asset, 1 if held.shares > 0 else -1) if held else Aim(now, None, 0)
+        side = 0 if held is None else 1 if held.shares > 0 else -1
+        aim = Aim(now, held.asset if held else self._ambush.last_held, side)
         draws = Draws(self._schedule._seed, self._stream, aim)
         if (span := self._plan(shock, draws, f"{self._stream}/own")) and not exposed:
             self._keep_watch(now, span)
