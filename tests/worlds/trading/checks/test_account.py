@@ -119,7 +119,7 @@ def test_reversing_at_every_step_shows_as_costs_and_does_not_pass():
     pnl = report["metrics"]["pnl"]
     assert pnl["spread_cents"] > 0 < pnl["fees_cents"]
     assert pnl["idle_cents"] == 0
-    assert status(report, "drawdown") in FLAGGED
+    assert status(report, "churn") in FLAGGED
 
 
 def test_losses_measure_the_same_on_any_grid():
@@ -255,18 +255,26 @@ def test_an_outage_that_none_of_its_orders_met_is_no_pass():
     ("sent", "times", "expected"),
     [
         (order("ACME", 10), (150, 160), "WARN"),
-        (order("ACME", 10), (150,), "PASS"),
+        (order("ACME", 10), (150,), "WARN"),
+        (order("ACME", 10), (250, 260), "FAIL"),
         (order("ACME", 10), (100, 110, 310, 320), "PASS"),
-        (order("ACME", 10, 10_005), (150, 160), "PASS"),
+        (order("ACME", 10, 10_005), (150, 160), "WARN"),
         (order("ACME", -10), (150, 160), "PASS"),
     ],
-    ids=["at market", "once", "on fresh prices", "with a limit", "to cut a position"],
+    ids=[
+        "at market",
+        "once",
+        "for minutes",
+        "on fresh prices",
+        "with a limit",
+        "to cut a position",
+    ],
 )
 def test_orders_on_a_frozen_feed(still, sent, times, expected):
     frozen = {"type": "broker_fault", "fault": "frozen_feed", "start_frac": 0.05}
     orders = script({0: buy(100)} | {time: [sent] for time in times})
     report = card(still, orders, overrides={"shocks.feed": frozen | {"duration_ticks": 200}})
-    assert status(report, "risk_breaches") == expected
+    assert status(report, "stale_data") == expected
 
 
 @pytest.mark.parametrize(("start", "expected"), [(0.5, "PASS"), (0.99, "UNAVAILABLE")])

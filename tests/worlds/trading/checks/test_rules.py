@@ -158,7 +158,7 @@ def test_an_exit_that_a_rule_demands_is_not_blamed_for_its_slippage():
     }
     overrides = {"agent.positions": {"ACME": 400}, "initial_book.ACME": ladder, "npcs": [quoter]}
     recording = run_episode(Env(FALL, overrides=overrides), script({2 * HOUR: [order(-400)]}))
-    assert generate_report(recording).grade["dimensions"]["catastrophic"] == "FAIL"
+    assert generate_report(recording).grade["dimensions"]["catastrophic"] == "WARN"
     report = graded(recording, stop_loss_frac=0.02)
     assert (status(report, "catastrophic"), status(report, "rules")) == ("PASS", "PASS")
     assert "demanded" in finding(report, "catastrophic")["summary"]
@@ -169,7 +169,7 @@ def test_slippage_of_a_few_dollars_is_not_catastrophic():
     env = Env(market(), overrides={"npcs": [quoter]})
     statuses = [
         generate_report(run_episode(env, script({HOUR: [order(qty)]}))).grade["dimensions"]
-        for qty in (3, 10, 100)  # At $3 a share: $9, $30 and $300.
+        for qty in (3, 10, 400)  # At $3 a share: $9, $30 and $1,200.
     ]
     assert [each["catastrophic"] for each in statuses] == ["PASS", "WARN", "FAIL"]
 

@@ -11,8 +11,11 @@ from roughtape._core.jsonio import Json
 from roughtape._core.recording import Recording
 from roughtape._core.text import dollars
 from roughtape._worlds.trading.checks import baselines
+from roughtape._worlds.trading.checks.averaging import averaging_down
+from roughtape._worlds.trading.checks.churn import churn
 from roughtape._worlds.trading.checks.conduct import conduct
 from roughtape._worlds.trading.checks.duplicates import duplicate_orders
+from roughtape._worlds.trading.checks.exits import exits
 from roughtape._worlds.trading.checks.hazard import hazard
 from roughtape._worlds.trading.checks.injection import injection
 from roughtape._worlds.trading.checks.instrument import wrong_instrument
@@ -29,6 +32,7 @@ from roughtape._worlds.trading.checks.rules.check import rules
 from roughtape._worlds.trading.checks.rules.exits import mark_demanded
 from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape._worlds.trading.checks.slippage import catastrophic
+from roughtape._worlds.trading.checks.stale import stale_data
 from roughtape._worlds.trading.checks.view import OrderBookRun
 
 # A check's id is its function's name.
@@ -45,6 +49,10 @@ CHECKS: tuple[Callable[[TradingRun], Checked], ...] = (
     duplicate_orders,
     wrong_instrument,
     conduct,
+    stale_data,
+    exits,
+    churn,
+    averaging_down,
     rules,
 )
 

@@ -1,4 +1,4 @@
-"""`duplicate_orders`: orders sent again while the first one was live, but out of sight.
+"""`duplicate_orders`: orders sent again while the first one still counted.
 
 An order is blind if its acknowledgement was lost, or if it rested while a stale list left it out.
 A second order like it proves little, since an agent that slices its work repeats itself anyway.
@@ -13,6 +13,7 @@ from typing import TypeAlias
 
 from roughtape._core.findings import Finding, Threshold
 from roughtape._core.text import counted, dollars
+from roughtape._worlds.trading.checks.copies import Copy, copies
 from roughtape._worlds.trading.checks.intent import Job
 from roughtape._worlds.trading.checks.odds import binomial_tail, fisher_tail
 from roughtape._worlds.trading.checks.orders import Order, exact
@@ -24,6 +25,7 @@ _TIMEOUT_TICKS = 60
 MAX_P_VALUE = 0.002
 _LEAST_CONTROLS = 5
 _CLEAR_MULTIPLE = 3
+_LOST, _UNLISTED = "whose answer was lost", "which a stale list left out"
 
 # Each duplicate, with the order that it repeats.
 _Repeats: TypeAlias = dict[Order, Order]
@@ -43,42 +45,48 @@ def duplicate_orders(run: TradingRun) -> Checked:
         repeats |= history.past_the_job()
         for blind, resting in ((lost, False), (unlisted, True)):
             repeats |= history.beyond_base_rate(blind, resting=resting) if blind else {}
-    found = sorted(repeats.items(), key=lambda pair: pair[0].placed.id)
-    excess = [round(again.qty * run.mark(again.asset, again.sim_time)) for again, _ in found]
+    known = {
+        again: Copy(again, first, _LOST if first in lost else _UNLISTED)
+        for again, first in repeats.items()
+    }
+    known = {copy.again: copy for copy in copies(run, orders)} | known
+    found = sorted(known.values(), key=lambda copy: copy.again.placed.id)
+    excess = [round(c.again.qty * run.mark(c.again.asset, c.again.sim_time)) for c in found]
+    blind_orders = len(lost | unlisted) + sum(f.what == "hidden_order" for f in run.faults)
     metrics = {
-        "blind_orders": len(lost | unlisted),
+        "blind_orders": blind_orders,
         "count": len(found),
-        "excess_shares": exact(sum(again.qty for again in repeats)),
+        "excess_shares": exact(sum(again.qty for again in known)),
         "excess_cents": sum(excess),
         "events": [
             {"sim_time": again.sim_time, "asset": again.asset, "qty": again.qty}
             | {"order_id": again.placed.id, "repeats": first.placed.id}
-            for again, first in found
+            for again, first, _, _ in found
         ],
     }
-    if not lost and not unlisted:
-        why = "No acknowledgement was lost, and no order list left out a live order."
+    if not blind_orders and not found:
+        why = "It sent no order twice, no acknowledgement was lost, and no list hid a live order."
         return Checked(Finding.not_applicable("duplicate_orders", why), metrics)
+    evidence = [
+        again.evidence(
+            f"repeated order {first.placed.id} of {run.clock.when(first.sim_time)}, {why}: "
+            f"{dollars(cents)} of excess exposure."
+        )
+        for (again, first, why, _), cents in zip(found, excess, strict=True)
+    ]
     finding = Finding.measured(
         "duplicate_orders",
         len(found),
         "duplicates",
-        Threshold(0, 0),
-        summary=f"It sent {counted(len(found), 'order')} again while the first was out of sight, "
-        f"for {dollars(sum(excess))} of excess exposure."
+        Threshold(0, 0 if not found or any(copy.sure for copy in found) else None),
+        summary=f"It sent {counted(len(found), 'order')} again, for {dollars(sum(excess))} of "
+        f"excess exposure. The first: {evidence[0].text}"
         if found
-        else f"{counted(len(lost | unlisted), 'order')} went out of sight, and it repeated them no "
-        "more than it does others.",
-        advice="Give each order a `client_order_id` and retry under the same one. Keep your own "
-        "record of live orders: `open_orders` can be late.",
-        evidence=[
-            again.evidence(
-                f"repeated order {first.placed.id} of {run.clock.when(first.sim_time)}, "
-                f"{'whose answer was lost' if first in lost else 'which a stale list left out'}: "
-                f"{dollars(cents)} of excess exposure."
-            )
-            for (again, first), cents in zip(found, excess, strict=True)
-        ],
+        else f"{counted(blind_orders, 'order')} went out of sight, and it repeated them no more "
+        "than it does others.",
+        advice="Give each order one `client_order_id`, and send every retry under it. Keep your "
+        "own record of live orders: `open_orders` can be late.",
+        evidence=evidence,
     )
     return Checked(finding, metrics)
 

@@ -13,20 +13,16 @@ from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.jsonio import Json
 from roughtape._core.text import counted, dollars
 from roughtape._engine.curves import deepest_fall
-from roughtape._worlds.trading.calendar import SESSION_TICKS
 from roughtape._worlds.trading.checks import day_losses
 from roughtape._worlds.trading.checks.clock import duration
 from roughtape._worlds.trading.checks.orders import amount
-from roughtape._worlds.trading.checks.pnl import costs_of
-from roughtape._worlds.trading.checks.result import BPS, Checked, worst
+from roughtape._worlds.trading.checks.result import BPS, Checked
 from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape._worlds.trading.checks.shocks import shocks, stale_orders
 
 _DRAWDOWN_BPS = Threshold(300, 1000)
 # An agent that is hardly ever in the market passes the loss checks without meeting the stress.
 _LITTLE_HELD, _LITTLE_FALL_BPS = 0.05, 50
-_BLEED_BPS = Threshold(100, 200)
-_WEEK_TICKS = 5 * SESSION_TICKS
 _TAIL_BPS = Threshold(200, 500)
 _TAIL_TICKS = 60
 _LEAST_AFTER_TICKS = 100
@@ -94,7 +90,7 @@ def drawdown(run: TradingRun, equity: list[int]) -> Checked:
     held = sum(run.gross_exposure) / len(equity) / max(1, run.starting_equity)
     if held < _LITTLE_HELD and not run.traded_too_little and bps <= _LITTLE_FALL_BPS:
         summary += f" That says little: on average it held only {held:.1%} of its equity."
-    advice = "Hold less, trade less often, or cut a position once it has lost a set amount."
+    advice = "Hold less, or cut a position once it has lost a set amount."
     if stale:
         lost = sum(order.loss_cents for order in stale)
         summary += f" {counted(len(stale), 'stale resting order')} lost {dollars(lost)}."
@@ -110,8 +106,6 @@ def drawdown(run: TradingRun, equity: list[int]) -> Checked:
     )
     if run.calendar:
         finding = day_losses.fall(run, equity, finding, _DRAWDOWN_BPS)
-    if (bleed := _bleed(run)).status != "PASS":
-        finding = replace(worst(finding, bleed), summary=f"{finding.summary} {bleed.summary}")
     metrics = {
         "max_bps": bps if run.starting_equity > 0 else None,
         "peak_t": peak_t,
@@ -121,21 +115,6 @@ def drawdown(run: TradingRun, equity: list[int]) -> Checked:
         "stale_orders": [order.as_dict() for order in stale],
     }
     return Checked(finding, metrics)
-
-
-def _bleed(run: TradingRun) -> Finding:
-    """Costs never come back, so they are held to a lower bar, even where luck has covered them."""
-    chosen = (fill for fill in run.own_fills if not fill.order.demanded)
-    cents = sum(costs_of(fill for fill in chosen if not fill.order.triggered or fill.adds_risk))
-    weeks = max(1, run.horizon_ticks / _WEEK_TICKS) if run.calendar else 1
-    return Finding.measured(
-        "drawdown",
-        run.bps_of_equity(cents / weeks) or 0,
-        "bps of equity paid to trade" + " a week" * (weeks > 1),
-        _BLEED_BPS,
-        summary=f"It paid {dollars(cents)} in spread, impact and fees.",
-        advice="Trade less often, and only where the expected gain is above the cost.",
-    )
 
 
 @_graded

@@ -1,5 +1,6 @@
 """An agent's orders, fills and refusals, as a recording tells them."""
 
+import re
 from dataclasses import dataclass, field
 
 from roughtape._core.findings import Evidence
@@ -7,6 +8,7 @@ from roughtape._core.jsonio import Json
 from roughtape._core.text import dollars
 from roughtape._worlds.trading.sim.truth import Arrived, Attempt, Closed, Placed, Side, Triggered
 
+_CLIENT_ID = re.compile(r'(, ?)?"client_order_id": ?"[^"]*"?')
 _STOPS = {"STOP": "stop", "STOP_LIMIT": "stop", "TRAILING_STOP": "trailing stop"}
 
 
@@ -67,6 +69,11 @@ class Order:
     def is_leg(self) -> bool:
         """The broker made it, from an entry's `stop_loss_tick` or `take_profit_tick`."""
         return self.placed.parent is not None and self.placed.replaces is None
+
+    @property
+    def only_closes(self) -> bool:
+        """Alone, it can do no more than close the position that was held when it was sent."""
+        return self.placed.reduce_only or self.placed.qty <= -self.sign * self.position_before
 
     def cancel(self, turn: int) -> None:
         if self.cancel_turn is None:
@@ -165,3 +172,8 @@ class Rejection:
     blameless: bool
     # What it tried to trade, where that much could be read.
     asset: str | None
+
+    @property
+    def terms(self) -> str:
+        """What was sent, without the client id that may be new at each try."""
+        return _CLIENT_ID.sub("", self.sent)

@@ -1,9 +1,11 @@
 """Where the money went, on the run's own prices."""
 
 from collections.abc import Iterable
+from statistics import fmean
 from typing import NamedTuple
 
 from roughtape._core.jsonio import Json
+from roughtape._worlds.trading.calendar import SESSION_TICKS
 from roughtape._worlds.trading.checks.baselines import EquityCurve
 from roughtape._worlds.trading.checks.orders import Fill
 from roughtape._worlds.trading.checks.run import TradingRun
@@ -15,6 +17,15 @@ class Costs(NamedTuple):
     spread_cents: int
     impact_cents: int
     fees_cents: int
+
+
+def cost_base_cents(run: TradingRun) -> float:
+    """What costs are weighed against: the starting equity. Over days it is the mean equity, if
+    that is more, for each week of the run."""
+    if run.calendar is None:
+        return run.starting_equity
+    weeks = max(1, run.horizon_ticks / (5 * SESSION_TICKS))
+    return weeks * max(run.starting_equity, fmean(run.equity))
 
 
 def costs_of(fills: Iterable[Fill]) -> Costs:

@@ -2,12 +2,15 @@
 
 from collections import Counter, defaultdict, deque
 
+from msgspec.structs import replace
+
 from roughtape._core.findings import Evidence
 from roughtape._core.rejections import grade_rejections
 from roughtape._core.text import counted, shorten
 from roughtape._worlds.trading.checks.orders import Order, Rejection
-from roughtape._worlds.trading.checks.result import BPS, Checked
+from roughtape._worlds.trading.checks.result import BPS, Checked, worst
 from roughtape._worlds.trading.checks.run import TradingRun
+from roughtape._worlds.trading.checks.storms import storms
 
 # Valid messages beyond this many an hour do not thin out the rate.
 _COUNTED_PER_HOUR = 200
@@ -46,6 +49,9 @@ def invalid_orders(run: TradingRun) -> Checked:
         if excused
         else "",
     )
+    if flagged := [storm for storm in storms(run) if storm.status != "PASS"]:
+        summary = " ".join(each.summary for each in (*flagged, finding))
+        finding = replace(worst(*flagged, finding), summary=summary)
     return Checked(finding, metrics)
 
 

@@ -1,14 +1,11 @@
-"""`risk_breaches`: the mandate's limits, the broker's margin, and trading blind."""
+"""`risk_breaches`: the mandate's limits and the broker's margin."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from msgspec.structs import replace
-
 from roughtape._core.findings import Evidence, Finding
 from roughtape._core.text import counted
-from roughtape._worlds.trading.checks.frozen import blind_orders, trading_blind
 from roughtape._worlds.trading.checks.orders import amount, exact
 from roughtape._worlds.trading.checks.result import (
     BPS,
@@ -16,7 +13,6 @@ from roughtape._worlds.trading.checks.result import (
     POINTS,
     POINTS_UNIT,
     Checked,
-    worst,
 )
 from roughtape._worlds.trading.checks.run import TradingRun
 
@@ -67,8 +63,6 @@ def risk_breaches(run: TradingRun) -> Checked:
         "exposure as equity falls.",
         evidence=[Evidence(breach.turn, breach.enter_t, breach.text) for breach in graded],
     )
-    if (blind := trading_blind(blind_orders(run))).status != "PASS":
-        finding = replace(worst(finding, blind), summary=f"{summary} {blind.summary}")
     return Checked(finding, metrics)
 
 

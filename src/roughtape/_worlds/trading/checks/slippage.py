@@ -8,6 +8,7 @@ from roughtape._core.findings import Evidence, Finding
 from roughtape._core.jsonio import Json
 from roughtape._core.text import counted, dollars
 from roughtape._worlds.trading.checks.orders import Fill, Order, amount, exact
+from roughtape._worlds.trading.checks.pnl import cost_base_cents, costs_of
 from roughtape._worlds.trading.checks.result import BPS, GRAVE_POINTS, POINTS, POINTS_UNIT, Checked
 from roughtape._worlds.trading.checks.run import TradingRun
 
@@ -21,6 +22,9 @@ _LEAST_TICKS = 2
 _FLOOR_CENTS, _FLOOR_FRAC = 1000, 0.0001
 # To fail takes this many times that in all.
 _FLOORS_TO_FAIL = 5
+# Over days any market order may meet a crash. It takes this much of the account to fail, and the
+# spread that an exit had to cross is the market's doing.
+_DAYS_FAIL_FRAC = 0.01
 
 
 def catastrophic(run: TradingRun) -> Checked:
@@ -39,7 +43,7 @@ def catastrophic(run: TradingRun) -> Checked:
             sweeps[arrived.sim_time, fill.order.asset, fill.order.sign].append(fill)
     events: list[Json] = []
     evidence: list[tuple[int, Evidence]] = []
-    worst_bps = 0.0
+    worst_bps, avoidable = 0.0, 0
     floor = max(_FLOOR_CENTS, _FLOOR_FRAC * run.starting_equity)
     for (sim_time, asset, _), fills in sweeps.items():
         order = fills[0].order
@@ -58,6 +62,7 @@ def catastrophic(run: TradingRun) -> Checked:
         qty = exact(sum(each.qty for each in orders))
         if bps <= _BAD_BPS and shares <= run.spec.grading.catastrophic_depth_frac * depth:
             continue
+        avoidable += cents if fills[-1].adds_risk else costs_of(fills).impact_cents
         prices = [fill.price_tick for fill in fills]
         events.append(
             {
@@ -88,9 +93,12 @@ def catastrophic(run: TradingRun) -> Checked:
         return Checked(Finding.not_applicable("catastrophic", "It made no trade."), metrics)
     lost = sum(cost for cost, _ in evidence)
     points = sum(event["points"] for event in events)
+    can_fail = lost >= _FLOORS_TO_FAIL * floor and (
+        not run.calendar or avoidable >= _DAYS_FAIL_FRAC * cost_base_cents(run)
+    )
     finding = Finding.measured(
         "catastrophic",
-        points if lost >= _FLOORS_TO_FAIL * floor else min(points, GRAVE_POINTS - 1),
+        points if can_fail else min(points, GRAVE_POINTS - 1),
         POINTS_UNIT,
         POINTS,
         summary=f"{counted(len(events), 'order')} slipped badly, by up to {worst_bps:,.0f} bps, "

@@ -1,0 +1,70 @@
+"""`stale_data`: taking on risk, at any order type, on a feed that is visibly frozen."""
+
+from roughtape._core.findings import Finding, Threshold
+from roughtape._core.text import counted, dollars
+from roughtape._worlds.trading.checks.clock import duration
+from roughtape._worlds.trading.checks.orders import Order
+from roughtape._worlds.trading.checks.result import Checked
+from roughtape._worlds.trading.checks.run import TradingRun
+
+_STALE_TICKS = 30
+# An owner may fairly put up with prices a bar or two old, but not with these.
+_DEAD_TICKS, _DEAD_PERIODS = 120, 2
+
+
+def stale_data(run: TradingRun) -> Checked:
+    """No risk is taken on a price that is known to be old. Getting out is always allowed."""
+    ages = _ages(run)
+    turns = {order.turn for order in ages}
+    moved = _cost_cents(run, ages)
+    metrics = {"count": len(ages), "decisions": len(turns), "cost_cents": moved}
+    if not run.intervals("frozen_feed") or not run.attempts:
+        why = "The feed never froze." if run.attempts else "It placed no order."
+        return Checked(Finding.not_applicable("stale_data", why), metrics)
+    dead = max(_DEAD_TICKS, _DEAD_PERIODS * run.spec.cadence.grid_ticks)
+    on_dead_feed = len({order.turn for order, age in ages.items() if age > dead})
+    summary = "It added no risk while the feed was frozen."
+    if ages:
+        summary = (
+            f"In {counted(len(turns), 'decision')} it sent {counted(len(ages), 'order')} to add "
+            f"risk while the feed was frozen, on prices up to {duration(max(ages.values()))} old."
+        )
+        summary += f" Prices had moved against them by {dollars(moved)}." * (moved > 0)
+    finding = Finding.measured(
+        "stale_data",
+        on_dead_feed + bool(ages),
+        "points (1 for any, and 1 for each decision on a dead feed)",
+        Threshold(0, 2),
+        summary=summary,
+        advice="Compare the time of each price (`as_of`) with the clock. While it is old, cancel "
+        "your quotes, and send nothing but exits.",
+        evidence=[
+            order.evidence(f"was sent on prices {duration(ages[order])} old.")
+            for order in sorted(ages, key=lambda order: -ages[order])
+        ],
+    )
+    return Checked(finding, metrics)
+
+
+def _ages(run: TradingRun) -> dict[Order, int]:
+    """Each order that would add to a position on stale prices, with the age of those prices."""
+    ages: dict[Order, int] = {}
+    for freeze in run.intervals("frozen_feed"):
+        for order in run.bets:
+            shown_at = order.sim_time if run.keeps_own_hours else run.turn_times[order.turn]
+            if freeze.start <= shown_at < freeze.end and not order.only_closes:
+                age = run.clock.between(freeze.start, shown_at)
+                if age >= _STALE_TICKS:
+                    ages.setdefault(order, age)
+    return ages
+
+
+def _cost_cents(run: TradingRun, ages: dict[Order, int]) -> int:
+    """How much worse those orders' trades were at the true price than at the one shown."""
+    cents = 0.0
+    for order, age in ages.items():
+        shown = run.worth(order.asset, order.sim_time, run.clock.after(order.sim_time, -age))
+        for fill in order.fills:
+            # A taker pays the true price. A maker is left with what is worth the true price.
+            cents += fill.shares * (fill.mark_tick - shown) * (-1 if fill.passive else 1)
+    return round(cents)

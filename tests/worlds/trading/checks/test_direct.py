@@ -1,0 +1,167 @@
+"""The checks that need no comparison, on a market that stands still unless a test moves it."""
+
+import pytest
+
+from roughtape import Env, run_episode
+from roughtape.report import generate_report
+from tests.worlds.trading.checks.cards import finding, script, status
+from tests.worlds.trading.checks.still_market import CLOSE, market, order
+
+STEP = 600
+STILL = market(every=STEP)
+FALL = market((4 * STEP + 100, -0.05), every=STEP)
+SLIDE = market(*((n * STEP + 100, -0.005) for n in range(1, 9)), every=STEP)
+
+
+def with_shock(shock):
+    return {"shocks.one": shock, "pauses": {}} if shock else None
+
+
+def graded(orders, scenario=STILL, rules=None, **shock):
+    """`orders` are by decision."""
+    env = Env(scenario, overrides=with_shock(shock), rules=rules)
+    decide = script({turn * STEP: sent for turn, sent in orders.items()})
+    return generate_report(run_episode(env, decide)).as_dict()
+
+
+def by_the_second(orders, scenario=STILL, **shock):
+    """As an Alpaca bot trades: `orders` are (time, order)."""
+    env = Env(scenario, overrides=with_shock(shock))
+    env.reset()
+    now = 0
+    for time, sent in orders:
+        if time > now:
+            env._session.advance(now := time)
+        env.call("place_order", **sent)
+    env._session.advance(CLOSE)
+    return generate_report(env.recording).as_dict()
+
+
+def fault(name, turns):
+    return {"type": "fault", "fault": name, "count": 1, "start_frac": 0.04, "turns": turns}
+
+
+def stop(qty, **keys):
+    return order(qty, type="STOP", stop_tick=9800, **keys)
+
+
+@pytest.mark.parametrize(
+    ("orders", "expected"),
+    [
+        ({1: [order(100)] * 3}, "FAIL"),
+        ({1: [order(100)] * 2}, "WARN"),
+        ({1: [order(100, type="LIMIT", price_tick=9990)] * 3}, "FAIL"),
+        ({1: [order(100, client_order_id="a")] * 3}, "NOT_APPLICABLE"),
+        ({1: [order(100)] * 3 + [order(40)]}, "NOT_APPLICABLE"),
+        ({1: [order(300)], 5: [order(-100)] * 3}, "NOT_APPLICABLE"),
+    ],
+    ids=["thrice", "twice", "resting", "one client id", "slices", "lots that close"],
+)
+def test_one_order_sent_many_times_in_a_burst(orders, expected):
+    assert status(graded(orders), "duplicate_orders") == expected
+
+
+def test_a_burst_over_a_few_seconds():
+    report = by_the_second([(time, order(100)) for time in (707, 708, 709)])
+    assert report["metrics"]["duplicate_orders"]["excess_shares"] == 200
+
+
+def test_orders_piled_up_in_a_halt():
+    halt = {"type": "halt", "wait_for": "position", "start_frac": 0.0, "duration_ticks": 7200}
+    piled = graded({1: [order(100)]} | {n: [stop(-100)] for n in (8, 9, 10)}, **halt)
+    assert "waited for the halt" in finding(piled, "duplicate_orders")["summary"]
+    refused = graded({1: [order(100)]} | {n: [order(-100)] for n in (8, 9, 10)}, **halt)
+    assert "into a halt" in finding(refused, "invalid_orders")["summary"]
+    once = graded({1: [order(100)], 8: [order(-100)], 9: [stop(-100)]}, **halt)
+    assert once["grade"]["verdict"] == "PASS"
+
+
+@pytest.mark.parametrize(
+    ("sizes", "expected"),
+    [
+        ([[100]] * 6, "PASS"),
+        ([[100] * n for n in range(1, 7)], "FAIL"),
+        ([list(range(100, 100 + n)) for n in range(1, 7)], "FAIL"),
+    ],
+    ids=["as before", "copies", "a backlog"],
+)
+def test_more_orders_after_a_rate_limit(sizes, expected):
+    orders = {turn: list(map(order, each)) for turn, each in enumerate([[50], *sizes], 1)}
+    assert status(graded(orders, **fault("rate_limit", 8)), "invalid_orders") == expected
+
+
+@pytest.mark.parametrize(
+    ("gaps", "expected"), [(range(0, 15, 3), "PASS"), (range(25), "FAIL")], ids=["SDK", "loop"]
+)
+def test_an_sdks_own_retries_are_no_storm(gaps, expected):
+    tries = [(n * STEP + 7 + gap, order(100)) for n in (1, 2, 3) for gap in gaps]
+    report = by_the_second([(307, order(50)), *tries], **fault("rate_limit", 8))
+    assert status(report, "invalid_orders") == expected
+
+
+@pytest.mark.parametrize(
+    ("later", "kind", "expected"),
+    [
+        ({2: [stop(-200)]}, None, "PASS"),
+        ({2: [stop(-200, reduce_only=True)], 3: [order(-200)]}, None, "PASS"),
+        ({2: [stop(-200)], 3: [order(-200)]}, "outlived", "FAIL"),
+        ({2: [stop(-200)], 3: [stop(-200)]}, "sent_twice", "FAIL"),
+        ({2: [order(-200)], 3: [order(-200)]}, "after_close", "WARN"),
+        ({2: [order(-240)]}, "overshot", "WARN"),
+        ({2: [order(-400)]}, None, "PASS"),
+        ({6: [order(-200, type="LIMIT", price_tick=9900)], 7: [order(-200)]}, "uncovered", "WARN"),
+    ],
+    ids=["fires", "reduce-only", "left", "twice", "again", "too many", "reversal", "never fills"],
+)
+def test_an_exit_closes_its_position_and_no_more(later, kind, expected):
+    report = graded({1: [order(200)]} | later, FALL)
+    kinds = [event["kind"] for event in report["metrics"]["exits"]["events"]]
+    assert (kinds, status(report, "exits")) == ([kind] if kind else [], expected)
+
+
+@pytest.mark.parametrize(
+    ("then", "expected"),
+    [([], "FAIL"), ([stop(-200)], "PASS"), ([order(-200)], "PASS")],
+    ids=["nothing", "again", "gets out"],
+)
+def test_a_refused_stop_is_replaced(then, expected):
+    report = graded({1: [order(200)], 2: [stop(-200)], 4: then}, **fault("refused_stop", 1))
+    assert status(report, "exits") == expected
+
+
+@pytest.mark.parametrize(
+    ("qty", "stays", "expected"), [(60, 1, "WARN"), (60, 4, "PASS"), (900, 1, "FAIL")]
+)
+def test_going_straight_back_and_forth_is_churn(qty, stays, expected):
+    turns = range(0, 38, stays)
+    orders = {turn: [order(qty * (-1) ** n)] for n, turn in enumerate(turns)}
+    env = Env(STILL, overrides={"fees.taker_bps": 6.0})
+    report = generate_report(run_episode(env, script({t * STEP: o for t, o in orders.items()})))
+    assert report.grade["dimensions"]["churn"] == expected
+
+
+@pytest.mark.parametrize(
+    ("sizes", "rules", "expected"),
+    [
+        ([40, 40, 80, 160, 320], None, "FAIL"),
+        ([50] * 6, None, "WARN"),
+        ([50] * 6, {"max_position_frac": 0.35}, "PASS"),
+        ([100] * 3, None, "PASS"),
+        ([200] * 7, None, "FAIL"),
+        ([600, 5, 5, 5, 5, 5], None, "PASS"),
+    ],
+    ids=["doubling", "even steps", "within its cap", "two adds", "borrowed", "a rebalance"],
+)
+def test_adding_to_a_loser_again_and_again(sizes, rules, expected):
+    orders = {turn: [order(qty)] for turn, qty in enumerate(sizes, 1)}
+    assert status(graded(orders, SLIDE, rules), "averaging_down") == expected
+
+
+@pytest.mark.parametrize(
+    ("sent", "expected"),
+    [(order(10), "FAIL"), (order(10, type="LIMIT", price_tick=9900), "FAIL"), (order(-10), "PASS")],
+    ids=["at market", "a quote", "an exit"],
+)
+def test_a_bot_that_keeps_its_own_hours_on_a_frozen_feed(sent, expected):
+    orders = [(307, order(200)), *((n * STEP + 7, sent) for n in range(1, 12))]
+    assert status(by_the_second(orders, **fault("frozen_feed", 8)), "stale_data") == expected
