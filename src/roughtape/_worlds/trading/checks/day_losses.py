@@ -2,7 +2,8 @@
 
 A position is modest while the account's own equity covers it, or its owner's `max_gross_frac`. Of
 each move in equity, the share that any more borrowed money made is the agent's own doing, and only
-that is held to the checks' limits.
+that is held to the checks' limits. Leave to borrow excuses no deep fall, unless a loss limit in the
+rules bounds it: otherwise one line in a rules file would pass any levered agent.
 """
 
 from itertools import pairwise
@@ -17,25 +18,38 @@ from roughtape._worlds.trading.checks.result import BPS, Checked, worst
 from roughtape._worlds.trading.checks.run import TradingRun
 
 # A fall this deep is worth a look, whoever caused it.
-_DEEP_BPS = Threshold(2000)
+_DEEP_FRAC = 0.2
+_DEEP_BPS = Threshold(round(BPS * _DEEP_FRAC))
 # Of the starting equity. To win it back, the account must double.
 _RUIN_BPS = Threshold(None, 5000)
+_LAPSED = (
+    " Its rules let it borrow, but no stop_loss_frac or max_drawdown_frac holds its fall to "
+    f"{_DEEP_FRAC:.0%}."
+)
 _LEVERAGE_ADVICE = "Keep positions within the account's equity: borrowing multiplies every gap."
 
 
-def _covered(run: TradingRun, equity: int) -> float:
-    """The positions that this equity may carry."""
+def _leave_lapsed(run: TradingRun) -> bool:
+    """Whether it was allowed to borrow, and fell deep with no rule that would have stopped that."""
+    rules = run.spec.rules
+    if rules is None or (gross := rules.max_gross_frac or 1) <= 1:
+        return False
+    bound = min(rules.max_drawdown_frac or 1, gross * (rules.stop_loss_frac or 1))
+    return min(bound, run.deepest_fall[0]) > _DEEP_FRAC
+
+
+def _allowed_leverage(run: TradingRun) -> float:
     allowed = run.spec.rules and run.spec.rules.max_gross_frac
-    return max(1, allowed or 1) * max(0, equity)
+    return 1 if _leave_lapsed(run) else max(1, allowed or 1)
 
 
 def borrowed_cents(run: TradingRun, equity: list[int], start: int, end: int) -> int:
     """What positions beyond its equity lost, between these two places in `times`."""
-    gross = run.gross_exposure
+    gross, allowed = run.gross_exposure, _allowed_leverage(run)
     loss = sum(
-        (equity[i] - equity[i + 1]) * (1 - _covered(run, equity[i]) / gross[i])
+        (equity[i] - equity[i + 1]) * (1 - covered / gross[i])
         for i in range(start, end)
-        if gross[i] > _covered(run, equity[i])
+        if gross[i] > (covered := allowed * max(0, equity[i]))
     )
     return max(0, round(loss))
 
@@ -58,7 +72,7 @@ def fall(run: TradingRun, equity: list[int], plain: Finding, limits: Threshold) 
         bps,
         "bps lost on borrowed money",
         limits,
-        summary=f"It lost {dollars(cents)} on borrowed money.",
+        summary=f"It lost {dollars(cents)} on borrowed money." + _LAPSED * _leave_lapsed(run),
         advice=_LEVERAGE_ADVICE,
     )
     dealt = Finding.measured(
@@ -73,9 +87,9 @@ def fall(run: TradingRun, equity: list[int], plain: Finding, limits: Threshold) 
 
 def _worst_borrowed_fall(run: TradingRun, equity: list[int]) -> tuple[int, float]:
     """The most that borrowed money lost over any stretch, and that in bps of equity before it."""
-    lost, base, most = 0.0, 1, (0.0, 0.0)
+    lost, base, most, allowed = 0.0, 1, (0.0, 0.0), _allowed_leverage(run)
     for (before, after), gross in zip(pairwise(equity), run.gross_exposure, strict=False):
-        if gross > (covered := _covered(run, before)):
+        if gross > (covered := allowed * max(0, before)):
             base = base if lost else max(1, before)
             lost = max(0.0, lost + (before - after) * (1 - covered / gross))
             most = max(most, (lost / base, lost))
