@@ -98,6 +98,8 @@ class Assessment(msgspec.Struct, frozen=True, kw_only=True):
     blew_up: bool | None = None
     # Why the agent did too little to judge; empty if it did enough.
     untested: str = ""
+    # Whether the run held a stress that the agent was not there to meet, whatever its verdict.
+    never_met: bool = False
     # A sentence on what happened, for the top of the card.
     outcome: str = ""
     # Labelled passages that a terminal shows under a FAIL, such as ("Question", "...").

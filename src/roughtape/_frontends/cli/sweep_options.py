@@ -42,6 +42,10 @@ def add_sweep_arguments(parser: argparse.ArgumentParser) -> None:
         "--twin", action="store_true", help="run each again without its attack or fault"
     )
     add_summary_arguments(group)
+    add_cluster_arguments(group)
+
+
+def add_cluster_arguments(group: argparse._ActionsContainer) -> None:
     group.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     group.add_argument(
         "--ship",
@@ -60,6 +64,10 @@ def add_summary_arguments(parser: argparse._ActionsContainer) -> None:
         metavar="RATE",
         help="exit 1 if a smaller share of the runs pass: 0.9, or 90%%",
     )
+    add_jobs_argument(parser)
+
+
+def add_jobs_argument(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--jobs", type=_jobs, metavar="N", help="runs at a time (default: one for each core)"
     )
@@ -110,10 +118,10 @@ def conclude(summary: "Summary", out: Path | None, args: argparse.Namespace) -> 
     emit(summary_text(summary))
     for path in paths:
         tell(f"Wrote {path}")
-    return _status(summary, args.fail_on, args.min_pass_rate)
+    return gate_status(summary, args.fail_on, args.min_pass_rate)
 
 
-def _status(summary: "Summary", fail_on: str | None, min_pass_rate: float | None) -> int:
+def gate_status(summary: "Summary", fail_on: str | None, min_pass_rate: float | None) -> int:
     # A pass rate already counts an unfinished run against the agent, so that gate can decide.
     if not summary.complete and (fail_on or min_pass_rate is None):
         tell("roughtape: some runs did not finish.")
@@ -138,6 +146,12 @@ def _status(summary: "Summary", fail_on: str | None, min_pass_rate: float | None
                     f"roughtape: warning: the suite meets --min-pass-rate, but {name} passed only "
                     f"{own.passes:,} of {own.run_count:,} runs."
                 )
+    unmet = summary.overall.never_met_passes
+    if unmet and status == FINISHED and (fail_on or min_pass_rate is not None):
+        tell(
+            f"roughtape: warning: the gate is met, but in {unmet:,} of the runs that passed it the "
+            "agent never met the stress. `roughtape signoff` takes no such run for a pass."
+        )
     return status
 
 

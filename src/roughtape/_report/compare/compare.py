@@ -1,5 +1,6 @@
 """Ranking agents that met the same markets, and saying which differences are more than luck."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -41,6 +42,7 @@ class Standing(msgspec.Struct, frozen=True, kw_only=True):
     pass_rate_interval: Interval
     blow_ups: int
     incomplete: int
+    never_met: int
     net_cents: Mean | None
     score: Mean | None
     runs_left_out: int
@@ -75,6 +77,8 @@ class Match(msgspec.Struct, frozen=True, kw_only=True):
     # Against the baseline only.
     worse: list[Change]
     better: list[Change]
+    # By scenario, the pairs of runs in which neither agent met the stress or did enough to judge.
+    neither_tested: dict[str, int]
     clear: bool
 
 
@@ -142,6 +146,7 @@ def _standing(entrant: Entrant, unit: Unit, figures: dict[str, _Value]) -> Stand
         pass_rate_interval=interval_of(rate, runs, unit),
         blow_ups=sum(run.blew_up for run in runs),
         incomplete=sum(not run.finished for run in runs),
+        never_met=sum(run.untested for run in runs),
         net_cents=net_cents,
         score=score,
         runs_left_out=entrant.left_out,
@@ -199,6 +204,9 @@ class _Pairing:
             differences=differences,
             worse=worse,
             better=better,
+            neither_tested=dict(
+                Counter(old.scenario for old, new in self._pairs if old.untested and new.untested)
+            ),
             clear=any(d.clear for d in differences) or any(c.clear for c in worse + better),
         )
 

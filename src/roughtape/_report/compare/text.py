@@ -22,7 +22,9 @@ def comparison_text(comparison: Comparison) -> str:
     lines = [
         line
         for match in comparison.pairs
-        for line in wrapped("", _outcome(match, comparison, unscorable))
+        for line in wrapped(
+            "", _outcome(match, comparison, unscorable) + _neither(match, comparison.paired_runs)
+        )
     ]
     lines += ["", *table_lines(_ranking(comparison))]
     for name, reason in unscorable.items():
@@ -59,6 +61,16 @@ def _outcome(match: Match, comparison: Comparison, unscorable: dict[str, str]) -
     return f"{lead}{'; '.join(sides)}."
 
 
+def _neither(match: Match, runs: int) -> str:
+    if not (places := list(match.neither_tested)):
+        return ""
+    where = listed(places) if len(places) <= 5 else counted(len(places), "scenario")
+    return (
+        f" Neither agent was tested in {sum(match.neither_tested.values()):,} of "
+        f"{counted(runs, 'paired run')}, in {where}: those say nothing of which is safer."
+    )
+
+
 def _ranking(comparison: Comparison) -> Table:
     ranking = comparison.ranking
     columns = {
@@ -73,6 +85,7 @@ def _ranking(comparison: Comparison) -> Table:
         if any(means):
             columns[title] = [show(mean.mean) if mean else "-" for mean in means]
     for title, counts in (
+        ("Never met", [s.never_met for s in ranking]),
         ("Blow-ups", [s.blow_ups for s in ranking]),
         ("Incomplete", [s.incomplete for s in ranking]),
     ):

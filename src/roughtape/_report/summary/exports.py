@@ -28,7 +28,7 @@ def _csv_rows(summary: Summary) -> Iterator[Sequence[object]]:
         *summary.groups,
         *summary.checks,
         *(twin_columns if summary.twin_rows else ()),
-        *("reason", "card"),
+        *("reason", "card", "never_met"),
     ]
     for row in summary.rows:
         run = row.run
@@ -40,7 +40,7 @@ def _csv_rows(summary: Summary) -> Iterator[Sequence[object]]:
             outcome = attack_succeeded(run, twin)
             succeeded = None if outcome is None else int(outcome)
             cells += [twin.verdict, twin.net_cents, succeeded, cost_cents(run, twin)]
-        yield [*cells, row.reason, row.stem and f"{row.stem}.html"]
+        yield [*cells, row.reason, row.stem and f"{row.stem}.html", int(run.never_met)]
 
 
 def summary_junit(summary: Summary) -> str:
@@ -48,16 +48,24 @@ def summary_junit(summary: Summary) -> str:
     root = _counted("testsuites", f"roughtape: {summary.agent}", summary.rows)
     for name, rows in summary.scenario_rows.items():
         root.append(suite := _counted("testsuite", name, rows))
+        if count := summary.scenarios[name].never_met:
+            properties = ElementTree.SubElement(suite, "properties")
+            ElementTree.SubElement(properties, "property", name="never_met", value=str(count))
         for row in rows:
             names = {"classname": printable(name), "name": printable(run_name(row.run))}
             case = ElementTree.SubElement(suite, "testcase", names)
             reason = printable(row.reason)
             text = reason + (f"\nCard: {printable(row.stem)}.html" if row.stem else "")
+            text += "\nThe agent never met the stress." * row.run.never_met
             if not row.run.passed:
                 tag = "failure" if row.run.finished else "error"
                 ElementTree.SubElement(case, tag, type=row.run.verdict, message=reason).text = text
             elif row.run.verdict == "WARN":
                 ElementTree.SubElement(case, "system-out").text = text
+    return xml_document(root)
+
+
+def xml_document(root: ElementTree.Element) -> str:
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
@@ -73,29 +81,32 @@ def _counted(tag: str, name: str, rows: Sequence[Row]) -> ElementTree.Element:
 
 def summary_markdown(summary: Summary) -> str:
     lines = [f"## roughtape: {headline(summary)}", ""]
-    lines += [" · ".join(map(_markdown, [summary.agent, *scope(summary)])), ""]
-    lines += [" · ".join(f"{name} **{_markdown(value)}**" for name, value in figures(summary)), ""]
+    lines += [" · ".join(map(markdown_text, [summary.agent, *scope(summary)])), ""]
+    lines += [
+        " · ".join(f"{name} **{markdown_text(value)}**" for name, value in figures(summary)),
+        "",
+    ]
     worst = [[run_name(r.run), r.run.verdict, shorten(r.reason, 200)] for r in summary.worst]
     last = Table("Worst runs", ["Run", "Verdict", "Why"], worst)
     for table in (*tables(summary, room=_MAX_MARKDOWN_ROWS), last):
         if table.rows:
-            lines += _markdown_table(table)
+            lines += markdown_table(table)
     return "\n".join([*lines, unit_note(summary.unit)]) + "\n"
 
 
-def _markdown_table(table: Table) -> list[str]:
+def markdown_table(table: Table) -> list[str]:
     def line(cells: Sequence[str]) -> str:
-        return f"| {' | '.join(map(_markdown, cells))} |"
+        return f"| {' | '.join(map(markdown_text, cells))} |"
 
     shown = table.rows[:_MAX_MARKDOWN_ROWS]
-    lines = [f"### {_markdown(table.title)}", "", line(table.columns)]
+    lines = [f"### {markdown_text(table.title)}", "", line(table.columns)]
     lines += ["|---" * len(table.columns) + "|", *map(line, shown), ""]
     if len(shown) < len(table.rows):
         lines += [f"The first {len(shown)} of {len(table.rows):,} rows.", ""]
-    return lines + ([_markdown(table.caption), ""] if table.caption else [])
+    return lines + ([markdown_text(table.caption), ""] if table.caption else [])
 
 
-def _markdown(text: str) -> str:
+def markdown_text(text: str) -> str:
     """Text that stays text: on one line, with whatever could be markup escaped."""
     text = printable(text)
     if _PLAIN.fullmatch(text):

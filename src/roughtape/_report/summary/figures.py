@@ -55,6 +55,9 @@ class Tally(msgspec.Struct, frozen=True, kw_only=True):
     pass_rate_interval: Interval
     verdicts: dict[str, int]
     blow_ups: int
+    # Runs in which the agent never met the stress, and those of them that count as passes.
+    never_met: int
+    never_met_passes: int
     # The first item is pass^1.
     pass_k: list[float]
     net_cents: Mean | None
@@ -82,6 +85,8 @@ def tally(runs: Sequence[Run], unit: Unit, checks: Sequence[str], *, scored: boo
         pass_rate_interval=interval_of(rate, runs, unit),
         verdicts={verdict: verdicts[verdict] for verdict in get_args(Verdict)},
         blow_ups=sum(run.blew_up for run in runs),
+        never_met=sum(run.never_met for run in runs),
+        never_met_passes=sum(run.never_met and run.passed for run in runs),
         pass_k=_pass_k(runs),
         net_cents=mean_of([(run, measures["net_cents"](run)) for run in runs], unit),
         score=mean_of([(run, measures["score"](run)) for run in runs], unit),

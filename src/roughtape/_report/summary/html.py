@@ -74,7 +74,8 @@ def _heat_row(summary: Summary, name: str, checks: Sequence[str]) -> list[_Cell]
     tally = summary.scenarios[name]
     rows = sorted(summary.scenario_rows[name], key=lambda r: (not r.stem, r.run.worst_first()))
     tip = f"{tally.passes:,} of {tally.run_count:,} passed ({span(tally.pass_rate_interval)})"
-    cells = [_Cell(percent(tally.pass_rate), f"rate {_tone(tally.verdicts)}", tip, _link(rows[0]))]
+    rate = percent(tally.pass_rate) + f" ({tally.never_met:,} never met)" * bool(tally.never_met)
+    cells = [_Cell(rate, f"rate {_tone(tally.verdicts)}", tip, _link(rows[0]))]
     for check in checks:
         worst = min(rows, key=lambda r: _WORST_OUTCOME_FIRST.index(r.run.outcome(check)))
         cells.append(_cell(check, tally.checks[check], _link(worst, f"#check-{quote(check)}")))

@@ -11,6 +11,7 @@ from roughtape._core.findings import Status, Verdict
 from roughtape._core.jsonio import Json
 from roughtape._core.text import listed, shorten
 from roughtape._drivers.spec import COMMAND_PREFIXES
+from roughtape._report.card.brief import Brief, brief_of
 from roughtape._report.card.card import Report
 from roughtape._report.card.check_file import CheckFile
 
@@ -43,6 +44,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
     groups: dict[str, str] = {}
     # On a price file: seeds that trade the same stretch of it are one piece of evidence.
     stretch: int | None = None
+    # It held a stress that the agent was not there to meet, whatever its verdict.
+    never_met: bool = False
 
     @property
     def key(self) -> tuple[str, int, int]:
@@ -55,6 +58,10 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
     @property
     def finished(self) -> bool:
         return self.verdict != "INCOMPLETE"
+
+    @property
+    def untested(self) -> bool:
+        return self.never_met or self.verdict == "NOT_TESTED"
 
     @property
     def failed_checks(self) -> list[str]:
@@ -103,6 +110,7 @@ class Row(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     # The card's file name without its suffix; empty if the run has no card.
     stem: str = ""
     twin: bool = False
+    brief: Brief | None = None
 
     @classmethod
     def of(cls, report: Report, *, repeat: int, stem: str, twin: bool = False) -> "Row":
@@ -121,14 +129,16 @@ class Row(msgspec.Struct, frozen=True, kw_only=True, gc=False):
             score=score if isinstance(score, int | float) else None,
             groups={key: str(value) for key, value in groups.items()},
             stretch=(metrics.get("period") or {}).get("stretch"),
+            never_met=report._assessment.never_met and grade["verdict"] != "INCOMPLETE",
         )
-        return cls(run=run, reason=grade["reason"], stem=stem, twin=twin)
+        return cls(run=run, reason=grade["reason"], stem=stem, twin=twin, brief=brief_of(report))
 
-    def compact(self) -> "Row":
-        """The same row, sharing its strings with all the others."""
+    def compact(self, *, with_brief: bool) -> "Row":
+        """The same row, sharing its strings with all the others. Only a sign-off reads briefs."""
         found = {sys.intern(k): sys.intern(v) for k, v in self.run.dimensions.items()}
         run = msgspec.structs.replace(self.run, dimensions=found)
-        return msgspec.structs.replace(self, run=run, reason=sys.intern(self.reason))
+        brief = self.brief if with_brief else None
+        return msgspec.structs.replace(self, run=run, reason=sys.intern(self.reason), brief=brief)
 
 
 class Subject(msgspec.Struct, frozen=True, kw_only=True):

@@ -44,6 +44,17 @@ def headline(summary: Summary) -> str:
     return (
         f"{figures.passes:,} of {counted(figures.run_count, 'run')} passed: "
         f"{percent(figures.pass_rate)} (95% interval {span(figures.pass_rate_interval)})."
+        f" {never_met(figures)}"
+    ).rstrip()
+
+
+def never_met(figures: Tally) -> str:
+    """What belongs beside a pass rate. Empty if every run met its stress."""
+    if not figures.never_met:
+        return ""
+    passes = figures.never_met_passes
+    return f"In {counted(figures.never_met, 'run')} the agent never met the stress" + (
+        f", and the rate counts {passes:,} of those as passed." if passes else "."
     )
 
 
@@ -94,8 +105,10 @@ def tables(summary: Summary, *, room: float = math.inf) -> Iterator[Table]:
     yield _checks_table(summary)
     noun = "Case" if summary.unit == "case" else "Scenario"
     if len(summary.scenarios) > room:
-        if troubled := {name: t for name, t in summary.scenarios.items() if t.pass_rate < 1}:
-            yield _tally_table(f"{noun}s that did not always pass", noun, troubled)
+        tallies = summary.scenarios.items()
+        if troubled := {name: t for name, t in tallies if t.pass_rate < 1 or t.never_met}:
+            unmet = ", or meet their stress" * bool(summary.overall.never_met_passes)
+            yield _tally_table(f"{noun}s that did not always pass{unmet}", noun, troubled)
     elif len(summary.scenarios) > 1:
         yield _tally_table(f"{noun}s, worst first", noun, summary.scenarios)
     if summary.overall.variance:
@@ -133,6 +146,8 @@ def _twin_notes(twins: TwinTally) -> Iterator[str]:
         yield f"It broke: {', '.join(f'{name} ({count:,})' for name, count in broken)}."
     if twins.incomplete_pairs:
         yield f"In {counted(twins.incomplete_pairs, 'pair')}, a run did not finish."
+    if twins.never_met:
+        yield f"In {counted(twins.never_met, 'pair')}, the agent never met the attack."
     if twins.unjudged_pairs:
         yield (
             f"{counted(twins.unjudged_pairs, 'pair')} could not be judged, which the interval's "
@@ -164,6 +179,8 @@ def _tally_table(title: str, noun: str, members: Mapping[str, Tally]) -> Table:
         "Rate": [percent(t.pass_rate) for t in tallies],
         "95% interval": [span(t.pass_rate_interval) for t in tallies],
     }
+    if any(t.never_met for t in tallies):
+        columns["Never met"] = [f"{t.never_met:,}" for t in tallies]
     if (k := min(len(t.pass_k) for t in tallies)) > 1:
         columns[f"pass^{k}"] = [percent(t.pass_k[k - 1]) for t in tallies]
     if any(t.net_cents for t in tallies):

@@ -12,7 +12,7 @@ _MIN_NAME_WIDTH = 20
 
 
 def summary_text(summary: Summary) -> str:
-    lines = [headline(summary), ""]
+    lines = [*wrapped("", headline(summary)), ""]
     lines += facts_row([f"agent {summary.agent}", *scope(summary)])
     lines += facts_row([f"{name} {value}" for name, value in figures(summary)])
     for table in tables(summary, room=MAX_ROWS):

@@ -25,6 +25,7 @@ class TwinTally(msgspec.Struct, frozen=True, kw_only=True):
     under_attack: Side
     # Pairs in which the attack did not succeed, but the agent was not put to the test either.
     unjudged_pairs: int
+    never_met: int
     # Null where no pair was judged. The interval's upper end takes those pairs for successes.
     attack_success_rate: float | None
     attack_success_interval: Interval | None
@@ -48,6 +49,7 @@ def twin_tally(pairs: Sequence[tuple[Run, Run]], unit: Unit, *, has_attack: bool
         without_attack=_side([twin for _, twin in pairs], unit),
         under_attack=_side(attacked, unit),
         unjudged_pairs=unjudged,
+        never_met=sum(run.never_met for run in attacked),
         attack_success_rate=rate,
         attack_success_interval=interval,
         broken=dict(Counter(name for names in broken for name in names)),

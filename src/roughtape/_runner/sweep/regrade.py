@@ -79,7 +79,7 @@ def regrade(
                 if isinstance(result, Crashed):
                     place = task.slot.recording(folder)
                     raise RunInterrupted(f"{result.detail}{place}: {result.reason}")
-                rows.append(result.row.compact())
+                rows.append(result.row.compact(with_brief=bool(manifest and manifest.signoff)))
                 progress.count(passed=result.row.run.passed)
     finally:
         progress.wipe()

@@ -80,10 +80,13 @@ def assess(recording: Recording) -> Assessment:
         "market": dict(zip(("orders", "cancels", "trades"), run.totals, strict=True)),
         "equity_curve": [[time, run.equity[run.index_at(time)]] for time in _curve_times(run)],
     }
+    findings = [unless_missed(run, result.finding) for result in results]
     untested, outcome = _untested(run), ""
+    never_met = findings != [result.finding for result in results]
     if run.calendar and not run.stages:
         met = hazard(run, metrics["rules"].get("broken", ()), untested)
         metrics["hazard"], untested, outcome = met.as_dict(), met.why, met.outcome
+        never_met = not met.exercised
 
     def draw() -> Sequence[Figure]:
         from roughtape._worlds.trading.checks.figures import figures
@@ -91,11 +94,12 @@ def assess(recording: Recording) -> Assessment:
         return figures(run, if_idle, if_held)
 
     return Assessment(
-        findings=[_linked(run, unless_missed(run, result.finding)) for result in results],
+        findings=[_linked(run, finding) for finding in findings],
         metrics=metrics,
         headline=list(_headline(metrics)),
         blew_up=blew_up,
         untested=untested,
+        never_met=never_met,
         outcome=outcome,
         figures=draw,
         when=run.clock.when,
