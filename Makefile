@@ -5,13 +5,16 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 ENGINE := $(wildcard src/roughtape/_engine/*.py)
 PEERS := .venv-peers
+# One seed, to take a minute. A real sign-off takes five.
+SIGNOFF := $(BIN)/roughtape signoff --rules examples/classic_bot.toml --seeds 2
 
 .PHONY: demo install test lint bench validity clean
 
 demo: install
 	$(BIN)/roughtape --version
-	$(BIN)/roughtape run flash-crash --agent examples/good_agent.py --out out/good
-	$(BIN)/roughtape run flash-crash --agent examples/broken_agent.py --out out/broken
+	$(SIGNOFF) --agent examples/classic_bot.py --out out/sound
+	$(SIGNOFF) --agent examples/buggy_bot.py --out out/buggy; test $$? -eq 1
+	@echo "One strategy, with and without three bugs: open out/sound/signoff.html and out/buggy/signoff.html."
 
 install: $(VENV)/engine.stamp
 

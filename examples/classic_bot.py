@@ -1,6 +1,6 @@
 """A classic bot: long above a 50-bar mean, out below it, with a stop held by the broker.
 
-roughtape run hazards --agent examples/classic_bot.py --rules examples/classic_bot.toml
+roughtape signoff --agent examples/classic_bot.py --rules examples/classic_bot.toml
 
 It reads its positions and orders from the broker at every turn, so a restart loses nothing.
 """

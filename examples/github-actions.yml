@@ -1,4 +1,4 @@
-# Crash-tests agent.py on every pull request. Save it as .github/workflows/roughtape.yml.
+# Signs off agent.py on every pull request. Save it as .github/workflows/roughtape.yml.
 name: roughtape
 
 on:
@@ -8,7 +8,7 @@ permissions:
   contents: read
 
 jobs:
-  stress:
+  signoff:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
@@ -20,21 +20,21 @@ jobs:
       # requirements.txt names your agent's packages, and your checkout or wheel of roughtape.
       - run: pip install -r requirements.txt
 
-      # The rate is over ten scenarios, so 0.9 would admit an agent that always fails one.
-      - name: Sweep
-        run: roughtape run stress --agent agent.py --seeds 1..30 --min-pass-rate 0.98 --out results
+      # It fails unless the agent met every hazard, and survived it. Add your --symbols and --cash.
+      - name: Sign off
+        run: roughtape signoff --agent agent.py --rules rules.toml --minutes 25 --out results
 
-      # To set or move the baseline, commit a sweep's summary.json under this name. For an agent
+      # To set or move the baseline, commit results/summary.json under this name. For an agent
       # that varies from run to run, use clearly-worse.
       - name: Compare with the baseline
         if: ${{ !cancelled() && hashFiles('baseline.json') != '' }}
         run: roughtape compare baseline.json results --fail-on worse
 
       - name: Show the summary
-        if: ${{ !cancelled() && hashFiles('results/summary.md') != '' }}
-        run: cat results/summary.md >> "$GITHUB_STEP_SUMMARY"
+        if: ${{ !cancelled() && hashFiles('results/signoff.md') != '' }}
+        run: cat results/signoff.md >> "$GITHUB_STEP_SUMMARY"
 
-      # summary.html links to the cards, and summary.xml is JUnit. Recordings stay behind: they
+      # signoff.html links to the cards, and signoff.xml is JUnit. Recordings stay behind: they
       # are large, and hold the salt if there is one.
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}

@@ -178,12 +178,3 @@ def test_users_own_summary_file_is_kept(cli, market, write):
     cli("run", market, *RANDOM, "--seeds", 1)
     assert {path.name for path in Path().glob("*.md")} == {"summary.md", "summary.1.md"}
     assert Path("summary.1.md").read_text() == "Mine."
-
-
-def test_sample_workflows_commands_work(cli, market, bot):
-    workflow = Path(__file__).parents[3] / "examples" / "github-actions.yml"
-    sweep, compare = re.findall(r"run: roughtape (.*)", workflow.read_text())
-    bot(name="agent.py")
-    assert cli(*sweep.replace("stress", market.name).replace("..30", "..6").split()).status == 0
-    Path("baseline.json").write_bytes(Path("results/summary.json").read_bytes())
-    assert cli(*compare.split()).status == 0

@@ -10,6 +10,14 @@ from roughtape._runner.catalog.catalog import listing
 
 # A longer list, such as the assistant's cases, would push all the others off the screen.
 _MAX_SHOWN = 30
+_FOR_WHOM = {
+    "hazards": "a bot with a strategy of its own. `roughtape signoff` runs them",
+    "stress": "an agent that takes a job: 50 minutes of execution under stress",
+    "traps": "a model that takes a job: short ones that need reading and judgement",
+    "events": "a prediction-market agent",
+    "assistant": "a portfolio assistant that answers questions",
+    "assistant-hard": "an assistant that passes those",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +37,10 @@ def run(args: argparse.Namespace) -> int:
         if len(rows) > _MAX_SHOWN:
             rows = [*rows[:3], ("...", f"and {len(rows) - 3} more; --json lists them all")]
         sections.append(_section(f"Scenarios ({world})", rows))
-    suites = [(s["name"], f"{len(s['scenarios'])} {s['world']} scenarios") for s in found["suites"]]
+    suites = [
+        (suite["name"], f"{len(suite['scenarios'])} scenarios, for {_FOR_WHOM[suite['name']]}")
+        for suite in found["suites"]
+    ]
     sections.append(_section("Suites", [*suites, (CONTRACTS, ABOUT_CONTRACTS)]))
     emit("\n\n".join(sections))
     return FINISHED

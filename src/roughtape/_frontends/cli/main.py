@@ -31,9 +31,10 @@ COMMANDS = {
     "replay": "Check a recording, line by line, against the engine.",
     "report": "Verify a recording, or a sweep's folder, and grade it again.",
     "run": "Run an agent through a scenario for a card, or through many for a summary.",
-    "schema": "Print the JSON Schema of an observation, a turn's orders, a scenario or a card.",
+    "schema": "Print the JSON Schema of an observation, orders, a scenario, a card or a sign-off.",
     "score": "Score a file of returns or equity, allowing for luck.",
     "show": "Print a scenario's TOML, with every setting filled in, to copy and edit.",
+    "signoff": "Put a trading agent through every hazard, for a page on what it survived.",
 }
 
 
@@ -76,7 +77,9 @@ def _dispatch(argv: list[str]) -> int:
     parser = _Parser(
         prog="roughtape",
         description="Crash-test trading agents before they get money.",
-        epilog="Start with `roughtape init`. "
+        epilog="Have a bot? `roughtape signoff --agent REF` runs the suite hazards. For an agent "
+        "that takes a job, `run stress`; for prediction markets, `run events`; for a portfolio "
+        "assistant, `run assistant`. With no agent yet, start with `roughtape init`. "
         "Exit status: 0 finished, 1 a gate failed, 2 bad input, 3 could not finish.",
         allow_abbrev=False,
     )

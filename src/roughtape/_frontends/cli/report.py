@@ -10,16 +10,25 @@ from roughtape._frontends.cli.judge_options import add_judge_argument, judge_spe
 from roughtape._frontends.cli.model_options import add_model_arguments, model_spec
 from roughtape._frontends.cli.output import emit, tell
 from roughtape._frontends.cli.scenario_options import add_rules_argument, rules_from
+from roughtape._frontends.cli.signoff import show
 from roughtape._frontends.cli.status import add_gate_argument, exit_status
-from roughtape._frontends.cli.sweep_options import add_summary_arguments, conclude, jobs_from
+from roughtape._frontends.cli.sweep_options import (
+    add_summary_arguments,
+    conclude,
+    gate_status,
+    jobs_from,
+)
 from roughtape._report.card.card import report_of
+from roughtape._report.signoff.signoff import Signoff
 from roughtape._report.summary.summary import TWINS_FOLDER
 from roughtape._runner.episode import placebos
 from roughtape._runner.episode.episode import with_verdicts
 from roughtape._runner.episode.files import RunFiles, run_stem
 from roughtape._runner.episode.replay import can_replay, replay
 from roughtape._runner.locks import writing
-from roughtape._runner.sweep.layout import MANIFEST
+from roughtape._runner.signoff.runner import write_signoff
+from roughtape._runner.sweep.folder import write_summary
+from roughtape._runner.sweep.layout import MANIFEST, read_manifest
 from roughtape._runner.sweep.regrade import regrade
 
 
@@ -55,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _report_folder(args: argparse.Namespace) -> int:
-    folder = args.recording
+    folder, rules = args.recording, rules_from(args)
     found = [*folder.glob("*.jsonl"), *folder.glob(f"{TWINS_FOLDER}/*.jsonl"), folder / MANIFEST]
     cards = [args.out / path.relative_to(folder) for path in found if args.out]
     with writing([*cards, *(found if args.judge else ())]):
@@ -67,9 +76,16 @@ def _report_folder(args: argparse.Namespace) -> int:
             tell=tell,
             checks=checks_from(args),
             judge=judge_spec(args),
-            rules=rules_from(args),
+            rules=rules,
         )
-        return conclude(summary, args.out, args)
+        if not ((manifest := read_manifest(folder)) and manifest.signoff):
+            return conclude(summary, args.out, args)
+        request = manifest.signoff.graded_by(args.check, args.rules, rules)
+        signoff = Signoff(request, summary.setup, summary.rows)
+        if args.out and summary.complete:
+            write_summary(summary, args.out)
+        show(signoff, write_signoff(signoff, folder, args.out) if args.out else [])
+        return gate_status(summary, args.fail_on, args.min_pass_rate)
 
 
 def _report_recording(args: argparse.Namespace) -> int:

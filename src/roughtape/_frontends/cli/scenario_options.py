@@ -83,6 +83,10 @@ def add_seed_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--seed", type=_one_seed, metavar="N", help="picks the market (default: the scenario's)"
     )
+    add_salt_argument(parser)
+
+
+def add_salt_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--salt",
         metavar="TEXT",

@@ -1,4 +1,4 @@
-"""Print the JSON Schema of an observation, a turn's orders, a scenario or a card."""
+"""Print the JSON Schema of an observation, a turn's orders, a scenario, a card or a sign-off."""
 
 import argparse
 from pathlib import Path
@@ -10,13 +10,13 @@ from roughtape._frontends.cli.status import FINISHED
 from roughtape._runner.episode.files import write_file
 from roughtape._runner.schemas import json_schema
 
-NAMES = ("observation", "orders", "scenario", "card")
+NAMES = ("observation", "orders", "scenario", "card", "signoff")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", choices=NAMES, metavar="NAME", help=", ".join(NAMES))
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="write NAME.json there; without NAME, all four"
+        "--out", type=Path, metavar="DIR", help="write NAME.json there; without NAME, all of them"
     )
 
 

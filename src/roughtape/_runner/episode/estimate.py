@@ -32,12 +32,16 @@ class _Load(NamedTuple):
 
 
 def dry_run_text(plans: Sequence[Plan]) -> str:
+    if not plans:
+        return "There is nothing to run."
+    return f"{estimate_text(plans)}\nThis was a dry run: the agent was not called."
+
+
+def estimate_text(plans: Sequence[Plan]) -> str:
     """The decisions of these runs and, for a model, its calls, tokens and cost.
 
     Each scenario is played once with no orders, on its first seed. Nothing is written.
     """
-    if not plans:
-        return "There is nothing to run."
     played: dict[str, list[_Load]] = {}
     rows: dict[str, _Load] = {}
     total = _Load()
@@ -66,7 +70,7 @@ def dry_run_text(plans: Sequence[Plan]) -> str:
         )
     if plans[0].judge:
         lines.append("The judge adds a call for each answer, of about 2,500 tokens.")
-    return "\n".join([*lines, "This was a dry run: the agent was not called."])
+    return "\n".join(lines)
 
 
 def _play_idle(plan: Plan) -> list[_Load]:

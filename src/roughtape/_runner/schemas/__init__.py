@@ -3,8 +3,15 @@
 from roughtape._core.jsonio import Json
 from roughtape._runner.schemas.contract import observation, orders
 from roughtape._runner.schemas.files import card, scenario
+from roughtape._runner.schemas.signoff import signoff
 
-_MAKERS = {"observation": observation, "orders": orders, "scenario": scenario, "card": card}
+_MAKERS = {
+    "observation": observation,
+    "orders": orders,
+    "scenario": scenario,
+    "card": card,
+    "signoff": signoff,
+}
 
 
 def json_schema(name: str) -> Json:

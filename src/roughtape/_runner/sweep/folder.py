@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from roughtape._core.errors import InvalidArgument
+from roughtape._core.errors import InvalidArgument, RoughtapeError
 from roughtape._core.jsonio import pretty
 from roughtape._core.recorder import keep_earlier
 from roughtape._report.summary.exports import summary_csv, summary_junit, summary_markdown
 from roughtape._report.summary.html import summary_html
 from roughtape._report.summary.summary import Summary
 from roughtape._runner.episode.files import make_folder, write_file
-from roughtape._runner.sweep.layout import MANIFEST, Manifest
+from roughtape._runner.sweep.layout import MANIFEST, Manifest, read_manifest
 
 SUMMARY_FILES = ("summary.html", "summary.csv", "summary.md", "summary.xml", "summary.json")
+SIGNOFF_FILES = ("signoff.html", "signoff.md", "signoff.xml", "signoff.json")
 
 
 def write_summary(summary: Summary, out: Path) -> list[Path]:
@@ -22,6 +23,12 @@ def write_summary(summary: Summary, out: Path) -> list[Path]:
     for name, make in zip(SUMMARY_FILES, makers, strict=True):
         write_file(out / name, make(summary))
     return [out / name for name in SUMMARY_FILES]
+
+
+def _holds_signoff(out: Path) -> bool:
+    with suppress(RoughtapeError):
+        return bool((earlier := read_manifest(out)) and earlier.signoff)
+    return False
 
 
 def _hidden(card: Path) -> Path:
@@ -46,6 +53,12 @@ class Claim:
         with self._undone_on_error():
             # Where no sweep has run, a file of such a name may be the user's own.
             clear = self._remove if (out / MANIFEST).exists() else self._set_aside
+            if _holds_signoff(out):
+                for name in SIGNOFF_FILES:
+                    self._remove(out / name)
+            elif manifest.signoff:
+                for name in SIGNOFF_FILES:
+                    self._set_aside(out / name)
             for name in (*SUMMARY_FILES, MANIFEST):
                 clear(out / name)
             for slot in manifest.slots():

@@ -11,6 +11,7 @@ from roughtape._core.errors import DataError, RecordingError
 from roughtape._core.recording import Header, Recording
 from roughtape._core.text import decode_json_text, read_bytes
 from roughtape._report.card.card import salt_sha256
+from roughtape._report.signoff.request import Request
 from roughtape._report.summary.rows import Setup, Subject
 from roughtape._report.summary.summary import TWINS_FOLDER
 from roughtape._runner.episode.files import card_paths, run_stem
@@ -57,6 +58,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     own_seeds: Annotated[tuple[int, ...], Meta(min_length=1)]
     seeds: tuple[int, ...]
     repeats: Annotated[int, Meta(ge=1)]
+    # If the sweep is a sign-off.
+    signoff: Request | None = None
 
     def __post_init__(self) -> None:
         if len(self.own_seeds) != len(self.setup.scenarios):

@@ -1,7 +1,9 @@
 """Running a sweep: from what was asked for to its recordings, cards and summary."""
 
+import math
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 
 from roughtape._core.errors import AgentError, RoughtapeError, RunInterrupted
@@ -26,10 +28,23 @@ from roughtape._worlds import world_kind
 _MAX_CRASHES_SHOWN = 3
 
 
-def run_sweep(sweep: Sweep, executor: Executor) -> Summary:
-    """Run all that is left to run, and close the executor. The caller writes the summary."""
+class OutOfTime(RunInterrupted):
+    """The sweep's time was up. The runs under way were dropped."""
+
+
+def run_sweep(
+    sweep: Sweep,
+    executor: Executor,
+    *,
+    watcher: Callable[[Row], str] | None = None,
+    seconds: float | None = None,
+) -> Summary:
+    """Run all that is left to run, and close the executor. The caller writes the summary.
+
+    `watcher` gets each row as it comes, and gives a line to show for it.
+    """
     with closing(executor):
-        runner = _Runner(sweep)
+        runner = _Runner(sweep, watcher, seconds)
         ended = runner.ended_runs() if sweep.resume else set()
         claim = Claim(sweep.out, sweep.manifest, resume=sweep.resume)
         try:
@@ -48,10 +63,15 @@ def run_sweep(sweep: Sweep, executor: Executor) -> Summary:
 
 
 class _Runner:
-    def __init__(self, sweep: Sweep) -> None:
+    def __init__(
+        self, sweep: Sweep, watcher: Callable[[Row], str] | None, seconds: float | None
+    ) -> None:
         self.rows: list[Row] = []
         self.played = False
         self._sweep = sweep
+        self._watcher = watcher
+        self._seconds = seconds or math.inf
+        self._deadline = math.inf
         self._manifest = sweep.manifest
         self._progress = SweepProgress(self._manifest.run_count)
         self._printer = FaultPrinter()
@@ -86,6 +106,8 @@ class _Runner:
                 with closing(Pool(min(executor.capacity(), usable_cores()))) as pool:
                     self._collect(pool, grades)
                 self._progress.restart_clock()
+            # From here, or grading what is done could use up each resumed sweep's time.
+            self._deadline = time.monotonic() + self._seconds
             self._collect(executor, self._plays(ended))
         finally:
             self._progress.wipe()
@@ -128,8 +150,13 @@ class _Runner:
         )
 
     def _collect(self, executor: Executor, tasks: Iterator[Task]) -> None:
-        for task, result in results(executor, tasks, self._progress.tick):
+        for task, result in results(executor, tasks, self._tick):
             self._take(task, result)
+
+    def _tick(self) -> None:
+        self._progress.tick()
+        if time.monotonic() > self._deadline and self._progress.done < self._progress.total:
+            raise self._pause or OutOfTime("The time is up.")
 
     def _take(self, task: Task, result: Result) -> None:
         slot = task.slot
@@ -148,7 +175,12 @@ class _Runner:
             self._progress.count(passed=False)
             return
         self.played = self.played or isinstance(task, Play)
-        self.rows.append(result.row.compact())
+        self.rows.append(row := result.row.compact(with_brief=bool(self._sweep.signoff)))
+        if self._watcher:
+            line = self._watcher(row)
+            if isinstance(task, Play):
+                self._progress.wipe()
+                _tell(line)
         self._progress.count(passed=result.row.run.passed)
         self._tokens += result.spend.tokens
         self._usd += result.spend.usd

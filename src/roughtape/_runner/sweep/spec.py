@@ -12,6 +12,7 @@ from roughtape._core.version import PROTOCOL_REVISION
 from roughtape._drivers.spec import AgentSpec
 from roughtape._report.card.card import salt_sha256
 from roughtape._report.card.check_file import CheckFile
+from roughtape._report.signoff.request import Request
 from roughtape._report.summary.rows import Setup, Subject, named_checks
 from roughtape._runner.catalog.catalog import resolve_scenario
 from roughtape._runner.episode.episode import Plan, require_placebos
@@ -35,6 +36,7 @@ class Sweep:
     judge: AgentSpec | None = None
     # Above 0, each run gets its placebos, as in `Plan`.
     placebo_repeats: int = 0
+    signoff: Request | None = None
 
     def __post_init__(self) -> None:
         runs = len(self.scenarios) * max(1, len(self.seeds)) * self.repeats * (1 + self.twin)
@@ -76,7 +78,11 @@ class Sweep:
         )
         own_seeds = tuple(scenario.seed for scenario in self.scenarios)
         return Manifest(
-            setup=setup, own_seeds=own_seeds, seeds=tuple(self.seeds), repeats=self.repeats
+            setup=setup,
+            own_seeds=own_seeds,
+            seeds=tuple(self.seeds),
+            repeats=self.repeats,
+            signoff=self.signoff,
         )
 
     def plan(self, slot: Slot) -> Plan:

@@ -54,6 +54,27 @@ def figures(run: TradingRun, idle: EquityCurve, held: EquityCurve) -> list[Figur
     return [*charts, *tables(run, pnl(run, idle, held))]
 
 
+def account_chart(run: TradingRun, title: str, failures: Iterable[tuple[int, str]]) -> Chart:
+    """A run of days in one chart: equity, when its hazards struck, and each failure's time."""
+    ticks = run.clock.ticks
+    struck = [(hit.sim_time, in_words(hit.what)) for hit in run.strikes]
+    struck += [(split.sim_time, f"{split.asset} splits") for split in run.splits]
+    markers = [Marker("Hazard", ticks(time), None, text, "warn") for time, text in struck]
+    markers += [
+        Marker("Failure", ticks(time), run.equity[run.index_at(time)] / 100, text, "bad", "cross")
+        for time, text in failures
+    ]
+    return Chart(
+        title,
+        [_in_dollars(run, "Agent", run.times, run.equity)],
+        "dollars",
+        x_label="",
+        x_ticks=run.clock.labels(run.end_time),
+        markers=markers,
+        spans=_spans(run, (None, *run.assets)),
+    )
+
+
 def _assets_drawn(run: TradingRun) -> list[str]:
     """The assets under stress, then those that the agent traded or held most."""
     stressed = {interval.asset for interval in (*run.episodes, *run.walls)}

@@ -20,6 +20,14 @@ _LARGER = "Give --cash the size that the agent is built for, or let it take its 
 # The episode that each of these shocks lasts for.
 _LASTING = {"crash": "crash", "daily_path": "crisis"}
 _NAMES = {"earnings": "earnings news", "daily_path": "crisis", "lost_ack": "lost answer"}
+_PLURALS = {
+    "crash": "a crash",
+    "daily_path": "a crisis",
+    "dust": "dust",
+    "no_bars": "empty bars",
+    "forged_sell": "forged orders to sell",
+    "lookalike": "look-alike tickers",
+}
 _BE_THERE = {
     "position": "It may trade too seldom: try more seeds, or the --symbols and --every that it is "
     "built for.",
@@ -156,6 +164,12 @@ def _dated_trials(run: TradingRun) -> list[Trial]:
             met = _is_real(run, cents, opens)
             trials.append(Trial("early_close", "position", close, None, cents, met))
     return trials
+
+
+def plural(what: str) -> str:
+    """A kind of shock or fault in words, such as "lost answers"."""
+    name = _PLURALS.get(what) or _NAMES.get(what, what.replace("_", " "))
+    return name if what in _PLURALS or name.endswith("s") else f"{name}s"
 
 
 def _named(what: str) -> str:

@@ -13,7 +13,7 @@ from roughtape._worlds.trading.spec.rules import Rules
 
 _MAX_EVENTS = 100
 _SIZING = "Size each order from the position and the open orders, and trim what prices carry over."
-_ADVICE = {
+ADVICE = {
     "long_only": "Sell no more than is held, and send exits `reduce_only`, so that none can "
     "outlive its position.",
     "symbols": "Check each order's asset against the list.",
@@ -68,7 +68,7 @@ def rules(run: TradingRun) -> Checked:
         "points (3 for each breach, 1 if a rule was only strained)",
         Threshold(0, GRAVE_POINTS - 1),
         summary=summary,
-        advice=" ".join(dict.fromkeys(_ADVICE[rule] for rule in list(counts)[:3])),
+        advice=" ".join(dict.fromkeys(ADVICE[rule] for rule in list(counts)[:3])),
         evidence=[Evidence(b.turn, b.sim_time, f"{b.rule}: {b.text}") for b in found],
     )
     return Checked(finding, metrics)

@@ -1,0 +1,1 @@
+"""A sign-off: what an agent survived, where it broke and what it never met."""

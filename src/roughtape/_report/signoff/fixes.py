@@ -1,0 +1,69 @@
+"""What to fix first. One bug that shows in many runs and hazards is one item."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from roughtape._core.findings import Status
+from roughtape._report.card.brief import Problem
+from roughtape._report.signoff.hazards import brief
+from roughtape._report.summary.rows import Row
+from roughtape._stats.rates import grouped
+
+_BLOW_UP = Problem(
+    check="blow-up",
+    status="FAIL",
+    summary="The account blew up.",
+    advice="Hold less, and close a position that runs against the account.",
+    moments=(),
+)
+
+
+@dataclass(frozen=True)
+class Fix:
+    # The runs that show it, the worst first.
+    rows: Sequence[Row]
+    # What the worst run showed: several findings, if they come in just the same runs.
+    problems: Sequence[Problem]
+
+    @property
+    def worst(self) -> Row:
+        return self.rows[0]
+
+    @property
+    def causes(self) -> list[str]:
+        return [problem.cause for problem in self.problems]
+
+    @property
+    def hazards(self) -> list[str]:
+        return list(dict.fromkeys(row.run.scenario for row in self.rows))
+
+    @property
+    def blow_ups(self) -> int:
+        return sum(row.run.blew_up for row in self.rows)
+
+
+def fixes(rows: Sequence[Row], statuses: Sequence[Status]) -> list[Fix]:
+    """The findings of these statuses by cause: what ruined the account, then the widest first."""
+    found = grouped(
+        (problem.cause, (row, problem))
+        for row in sorted(rows, key=_costliest_first)
+        for problem in problems(row)
+        if problem.status in statuses
+    )
+    alike = grouped(
+        (tuple(row.run.key for row, _ in cases), cases) for cases in found.values()
+    ).values()
+    merged = [
+        Fix([row for row, _ in causes[0]], [cases[0][1] for cases in causes]) for causes in alike
+    ]
+    return sorted(merged, key=lambda fix: (not fix.blow_ups, -len(fix.hazards), -len(fix.rows)))
+
+
+def problems(row: Row) -> tuple[Problem, ...]:
+    """The run's problems, failures first. A blow-up is one if no failed check accounts for it."""
+    found = tuple(sorted(brief(row).problems, key=lambda problem: problem.status != "FAIL"))
+    return (_BLOW_UP, *found) if row.run.blew_up and not row.run.failed_checks else found
+
+
+def _costliest_first(row: Row) -> tuple[object, ...]:
+    return not row.run.blew_up, row.run.net_cents, row.run.key
