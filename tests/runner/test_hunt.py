@@ -348,7 +348,8 @@ def test_an_interrupted_hunt_writes_the_best_so_far(hunt, cli, monkeypatch):
     [
         ("flash-crash", ["--check", "drawdwn"], 'Did you mean "drawdown"?'),
         ("flash-crash", ["--budget", "0"], "--budget"),
-        ("stress", [], "is a suite"),
+        ("stress", ["--check", "rules"], "needs --rules"),
+        ("stress", ["--check", "restart"], "Hunt in `hazards`"),
     ],
 )
 def test_bad_input_is_named(hunt, scenario, more, words):

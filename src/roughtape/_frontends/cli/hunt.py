@@ -7,9 +7,10 @@ from pathlib import Path
 
 from roughtape._core.errors import InvalidArgument, RunInterrupted
 from roughtape._core.recorder import keep_earlier
-from roughtape._drivers.spec import AgentSpec
 from roughtape._frontends.cli.agent_options import add_agent_arguments, agent_spec
 from roughtape._frontends.cli.output import emit, tell
+from roughtape._frontends.cli.placebo_options import add_placebo_arguments, placebo_repeats_from
+from roughtape._frontends.cli.same_options import same_agent
 from roughtape._frontends.cli.scenario_options import (
     add_override_arguments,
     add_seed_arguments,
@@ -19,18 +20,21 @@ from roughtape._frontends.cli.scenario_options import (
 from roughtape._frontends.cli.status import COULD_NOT_FINISH, FINISHED, GATE_FAILED
 from roughtape._report.card.check_file import CheckFile, load_checks, names_a_file
 from roughtape._report.card.words import agent_name
-from roughtape._runner.catalog.catalog import load_scenario
+from roughtape._report.signoff.request import option_words
+from roughtape._runner.catalog.catalog import load_target
 from roughtape._runner.episode.files import RunFiles, make_folder, write_card, write_file
 from roughtape._runner.episode.loop import FaultPrinter
 from roughtape._runner.hunt import words as hunt_words
 from roughtape._runner.hunt.search import Hunt
 from roughtape._runner.locks import writing
 
-STEM = "minimal"
+STEM, UNCONFIRMED_STEM = "minimal", "unconfirmed"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("scenario", metavar="SCENARIO", help="a scenario's name, or a file")
+    parser.add_argument(
+        "scenario", metavar="SCENARIO", help="a scenario, a file, or a suite"
+    )
     parser.add_argument(
         "--check",
         action="append",
@@ -48,21 +52,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_agent_arguments(parser)
     add_seed_arguments(parser)
     add_override_arguments(parser)
+    add_placebo_arguments(parser)
     parser.add_argument(
         "--out", type=Path, default=Path(), metavar="DIR", help="where the files go (default: .)"
     )
 
 
 def run(args: argparse.Namespace) -> int:
-    scenario = load_scenario(args.scenario, overrides=overrides_from(args))
+    scenarios = load_target(args.scenario, overrides=overrides_from(args))
     check, others = _checks(args.check)
     hunt = Hunt(
-        scenario,
+        scenarios,
         agent_spec(args),
         check,
         others=others,
         budget=args.budget,
-        seed=seed_from(args, scenario),
+        seed=seed_from(args, scenarios[0]),
+        placebo_repeats=placebo_repeats_from(args),
         progress=tell,
         watcher=FaultPrinter(),
     )
@@ -100,27 +106,29 @@ def _require_replaceable(paths: list[Path]) -> None:
 
 
 def _report(hunt: Hunt, args: argparse.Namespace) -> None:
-    path, recording = args.out / f"{STEM}.toml", args.out / f"{STEM}.jsonl"
-    if hunt.best is None:
-        emit(hunt_words.nothing_found(hunt))
+    path = args.out / f"{STEM}.toml"
+    if not (hunt.best and hunt_words.is_regression_test(hunt)):
         if path.exists():
             tell(f"{path} is from an earlier hunt, and was left as it is.")
+        path = path.with_stem(UNCONFIRMED_STEM)
+    if hunt.best is None:
+        emit(hunt_words.nothing_found(hunt))
         return
     # As on the card, since a URL as it was typed may hold a password.
     ref = agent_name(hunt.best.outcome.report.identity)
-    command = ["roughtape", "run", str(path), "--agent", ref, "--fail-on", "fail"]
+    command = ["roughtape", "run", str(path), *option_words(same_agent(args, ref))]
+    command += ["--placebo"] * bool(hunt.placebo_repeats) + ["--fail-on", "fail"]
     command += [word for text in args.check if names_a_file(text) for word in ("--check", text)]
     command += ["--salt", "SALT"] * bool(args.salt)
-    others = hunt.agent != AgentSpec(ref)
     try:
-        emit(hunt_words.found(hunt, shlex.join(command) + "  # and the agent's options" * others))
+        emit(hunt_words.found(hunt, shlex.join(command)))
     finally:  # After SIGHUP there may be no terminal to print to.
-        _save(hunt, path, recording)
+        _save(hunt, path)
 
 
-def _save(hunt: Hunt, path: Path, recording: Path) -> None:
+def _save(hunt: Hunt, path: Path) -> None:
     assert hunt.best
-    out = path.parent
+    out, recording = path.parent, path.with_suffix(".jsonl")
     text = hunt_words.minimal_toml(hunt)
     try:
         for kept in filter(None, map(keep_earlier, (path, recording))):
@@ -129,5 +137,5 @@ def _save(hunt: Hunt, path: Path, recording: Path) -> None:
         hunt.best.outcome.recording.save(recording)
     except OSError as cause:
         raise RunInterrupted(f"{out}: cannot be written: {cause.strerror}.") from None
-    for written in (path, recording, *write_card(hunt.best.outcome.report, out, STEM)):
+    for written in (path, recording, *write_card(hunt.best.outcome.report, out, path.stem)):
         tell(f"Wrote {written}")

@@ -1,5 +1,8 @@
 """The hunt: find a market in which a check fails, then make that market as small as it can be.
 
+Many runs give a rare false alarm many chances, so a failure counts only once it is confirmed: by
+its placebo, or on a second seed.
+
 A smaller market replaces the best so far only if all of these hold:
 - the check fails in it, with no cause that the first failure lacked;
 - the run finishes, if the best one's did;
@@ -10,20 +13,22 @@ A smaller market replaces the best so far only if all of these hold:
 import math
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 from roughtape._core.errors import InvalidArgument, ScenarioError, suggest
 from roughtape._core.findings import Finding
 from roughtape._core.jsonio import Json
+from roughtape._core.placebo import DEFAULT_REPEATS
 from roughtape._core.scenario import MAX_SEED, Scenario, Seed
 from roughtape._core.world import SearchSpace, ShrinkParameter
 from roughtape._drivers.spec import AgentSpec
 from roughtape._report.card.check_file import CheckFile
 from roughtape._runner.catalog.catalog import resolve_scenario
-from roughtape._runner.episode.episode import Outcome, Plan, run_plan
+from roughtape._runner.episode.episode import Plan, run_plan
 from roughtape._runner.episode.loop import Watcher
+from roughtape._runner.hunt import paired
+from roughtape._runner.hunt.trial import Trial
 from roughtape._worlds import world_kind
 
 MAX_REPEATS = 20
@@ -32,6 +37,8 @@ _STEADY_REPEATS = 8
 _PROBES, _UNSTEADY_PROBES = 2, 6
 _MAX_TRIES = 8
 _MAX_ROUNDS = 4
+# The seeds on which a failure's own settings are tried again, before the search goes on.
+CONFIRMING_SEEDS = 8
 # An agent that finishes none of this many runs is broken, and each try may cost timeouts.
 _MAX_UNFINISHED = 10
 
@@ -40,56 +47,24 @@ class _OutOfRuns(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class Trial:
-    scenario: Scenario
-    outcome: Outcome
-    finding: Finding
-
-    @property
-    def failed(self) -> bool:
-        return self.finding.status == "FAIL"
-
-    @property
-    def verdict(self) -> str:
-        return str(self.outcome.report.grade["verdict"])
-
-    @property
-    def result(self) -> str:
-        """The check's status, unless the run was no test of it."""
-        untested = self.verdict in ("INCOMPLETE", "NOT_TESTED") and not self.failed
-        return self.verdict if untested else self.finding.status
-
-    @property
-    def problems(self) -> set[str]:
-        """What keeps this run from passing `--fail-on fail`."""
-        grade = self.outcome.report.grade
-        failed = {id for id, status in grade["dimensions"].items() if status == "FAIL"}
-        return failed | {self.verdict, grade["survival"]} & {"INCOMPLETE", "NOT_TESTED", "BLEW_UP"}
-
-    @property
-    def digest(self) -> object:
-        return self.outcome.report.identity["world_sha256"]
-
-
 class Hunt:
     """Its attributes hold what is known so far, so an interrupted hunt loses nothing."""
 
     def __init__(
         self,
-        scenario: Scenario,
+        scenarios: Sequence[Scenario],
         agent: AgentSpec,
         check: str | CheckFile,
         *,
         others: tuple[CheckFile, ...] = (),
         budget: int,
         seed: Seed,
+        placebo_repeats: int = 0,
         progress: Callable[[str], None] = lambda _: None,
         watcher: Watcher | None = None,
     ) -> None:
         if budget < 1:
             raise InvalidArgument(f"--budget is a number of runs, 1 or more, not {budget}.")
-        self.scenario = scenario
         # The user's checks that grade each run. The hunted one comes first, if it is one of them.
         self._own = None if isinstance(check, str) else check
         self.checks = tuple(dict.fromkeys(filter(None, (self._own, *others))))
@@ -100,13 +75,15 @@ class Hunt:
         self.agent = agent
         self._progress = progress
         self._watcher = watcher
-        self._kind = world_kind(scenario.world)
-        self._data = scenario.as_dict() | {"seed": seed.value}
+        self._kind = world_kind(scenarios[0].world)
+        if not (self._own or placebo_repeats) and paired.needs_placebos(scenarios, self.check):
+            placebo_repeats = DEFAULT_REPEATS
+        self.placebo_repeats = placebo_repeats
+        self.scenarios = scenarios if self._own else paired.testing(scenarios, self.check)
+        # The one that is being searched or, after a failure, shrunk.
+        self.scenario = self.scenarios[0]
         self.search_space: SearchSpace | None = None
-        if self._kind.search_space:
-            name = f"{scenario.name[:190].removesuffix('-minimal')}-minimal"
-            self._data |= {"name": name, "description": ""}
-            self.search_space = self._kind.search_space(self._data, self.check)
+        self._data = self._select(self.scenario)
         self.runs = 0
         # How each run of the search ended, and which other checks it failed.
         self.results: Counter[str] = Counter()
@@ -115,6 +92,9 @@ class Hunt:
         self.last: Trial | None = None
         self.first: Trial | None = None
         self.best: Trial | None = None
+        # The run of the search that gave `first`, and what confirmed it, if anything has.
+        self.found_in = 0
+        self.confirmed_by = ""
         self.shrunk = False
         # Whether each fresh run of the best market failed. None of them helped to choose it.
         self.repeats: list[bool] = []
@@ -131,7 +111,7 @@ class Hunt:
     def run(self) -> None:
         with suppress(_OutOfRuns):
             self._search()
-        if self.first is None:
+        if self.first is None or not self.confirmed_by:
             return
         self._limit = self.budget - min(MAX_REPEATS, math.ceil((self.budget - self.runs) / 8))
         if self.search_space:
@@ -148,34 +128,74 @@ class Hunt:
     @property
     def tested_runs(self) -> int:
         """The runs of the search in which the check was judged, and did not fail."""
-        return self.results["PASS"] + self.results["WARN"]
+        return self.results["PASS"] + self.results["WARN"] + self.results["CLEARED"]
 
     @property
     def first_fails_when_calm(self) -> bool:
         return self.check in self._allowed
 
+    def _select(self, scenario: Scenario) -> Json:
+        """Make it the scenario that is searched, and give its data."""
+        self.scenario, data = scenario, scenario.as_dict() | {"seed": self.seed.value}
+        if self._kind.search_space:
+            name = f"{scenario.name[:190].removesuffix('-minimal')}-minimal"
+            data |= {"name": name, "description": ""}
+            self.search_space = self._kind.search_space(data, self.check)
+        return data
+
     def _search(self) -> None:
-        """The scenario as it is, then in turn with any stress and with harsh stress."""
         for step in range(self.budget):
-            seed = self.seed.value + step
-            seed -= (2 * MAX_SEED + 1) * (seed > MAX_SEED)
-            scenario = self._resolved(self._data | {"seed": seed})
-            if self.search_space and step % 3:
-                with suppress(ScenarioError):  # Past one of the scenario's limits.
-                    scenario = self._resolved(self.search_space.varied(seed, harsh=step % 3 == 2))
-                    self.varied_runs += 1
-            self.last = trial = self._try(scenario)
-            self.results[trial.result] += 1
-            if trial.failed:
-                self.first = self.best = trial
-                self._progress(f"Run {self.runs}: {self.check} failed with seed {seed}.")
+            self.last = trial = self._try(self._next_market(step))
+            if trial.failed and self._confirms(trial):
                 return
-            findings = trial.outcome.report.findings
-            self.other_failures.update(one.id for one in findings if one.status == "FAIL")
+            if not trial.failed:
+                self.results[trial.result] += 1
+                findings = trial.outcome.report.findings
+                self.other_failures.update(one.id for one in findings if one.status == "FAIL")
             if self.results["INCOMPLETE"] == self.runs >= _MAX_UNFINISHED:
                 return
-            if self.runs % 20 == 0:
+            if step % 20 == 19 and not self.first:
                 self._progress(f"Run {self.runs} of {self.budget}: no failure yet.")
+
+    def _next_market(self, step: int) -> Scenario:
+        """Each scenario as it is, then in turn with any stress and with harsh stress."""
+        lap, place = divmod(step, len(self.scenarios))
+        seed = self.seed.value + step
+        seed -= (2 * MAX_SEED + 1) * (seed > MAX_SEED)
+        if self.first and step < self.found_in + CONFIRMING_SEEDS:
+            return self._resolved(self.first.scenario.as_dict() | {"seed": seed})
+        if self.first is None:
+            self._data = self._select(self.scenarios[place])
+        else:
+            lap = step
+        scenario = self._resolved(self._data | {"seed": seed})
+        if self.search_space and lap % 3:
+            with suppress(ScenarioError):  # Past one of the scenario's limits.
+                scenario = self._resolved(self.search_space.varied(seed, harsh=lap % 3 == 2))
+                self.varied_runs += 1
+        return scenario
+
+    def _confirms(self, trial: Trial) -> bool:
+        """Enter a failure of the search, and say whether the first one is now confirmed."""
+        seed, earlier = trial.scenario.seed, self.first
+        self.results["FAIL"] += 1
+        self._progress(f"Run {self.runs}: {self.check} failed with seed {seed}.")
+        if earlier is None:
+            self.first = self.best = trial
+            self.found_in = self.results.total()
+        judged = trial
+        if not self.placebo_repeats and paired.judges(trial.scenario, self.check):
+            judged = self._try(trial.scenario, DEFAULT_REPEATS)
+        if judged.is_paired and judged.result == "PASS":
+            self._progress(f"Run {self.runs}: its placebo clears the agent, so that was chance.")
+            self.results += Counter(CLEARED=1, FAIL=-1)
+            self.first = self.best = earlier
+        elif judged.is_paired and judged.failed:
+            self.first = self.best = trial
+            self.found_in, self.confirmed_by = self.results.total(), "by its placebo"
+        elif earlier:
+            self.confirmed_by = f"on a second seed, {seed}"
+        return bool(self.confirmed_by)
 
     def _probe(self, first: Trial) -> None:
         """Learn how many tries a market needs before it counts as failing, or not."""
@@ -296,7 +316,7 @@ class Hunt:
     def _resolved(self, data: Json) -> Scenario:
         return resolve_scenario(data, self.scenario.name)
 
-    def _try(self, scenario: Scenario) -> Trial:
+    def _try(self, scenario: Scenario, placebo_repeats: int = 0) -> Trial:
         if self.runs >= self._limit:
             raise _OutOfRuns
         self.runs += 1
@@ -308,18 +328,20 @@ class Hunt:
             agent=self.agent,
             repeat=repeat,
             checks=self.checks,
+            placebo_repeats=placebo_repeats or self.placebo_repeats,
         )
         outcome = run_plan(plan, self._watcher)
+        self.runs += len(outcome.reruns)
         findings = {finding.id: finding for finding in outcome.report.findings}
         if self._own and self.first is None:
             self.check = outcome.report.identity["checks"][0]["id"]
             # It would break in run after run, each of which may be paid for.
             if self.check in outcome.report._broken:
                 raise InvalidArgument(f"--check: {findings[self.check].summary}")
-        if self.check not in findings and self.runs == 1:
+        if self.check not in findings and not (self.last or paired.judges(scenario, self.check)):
             raise InvalidArgument(
                 f'--check: {self.scenario.name} has no check "{self.check}".'
-                + suggest(self.check, findings)
+                + suggest(self.check, [*findings, *paired.checks_of(scenario)])
             )
         absent = Finding.unavailable(self.check, "The run gave no such finding.")
         return Trial(scenario, outcome, findings.get(self.check, absent))

@@ -2,14 +2,15 @@
 
 import textwrap
 
-from roughtape._core.text import printable
+from roughtape._core.text import counted, printable
 from roughtape._runner.hunt.file import short_toml
-from roughtape._runner.hunt.search import Hunt
+from roughtape._runner.hunt.search import CONFIRMING_SEEDS, Hunt
 from roughtape._stats.rates import rate_interval
 
 _RESULTS = {
     "PASS": "passed",
     "WARN": "gave a warning",
+    "CLEARED": "failed by chance: the agent did the same in its placebo",
     "NOT_TESTED": "were NOT_TESTED: the agent did too little to judge",
     "INCOMPLETE": "were INCOMPLETE: the agent did not finish",
     "NOT_APPLICABLE": "held nothing for this check to judge",
@@ -48,16 +49,17 @@ def minimal_toml(hunt: Hunt) -> str:
 def found(hunt: Hunt, command: str) -> str:
     assert hunt.best
     lines = [sentence(hunt), "", f"{hunt.check}: {hunt.best.finding.summary}"]
-    lines += (f"  t={one.sim_time}: {one.text}" for one in hunt.best.finding.evidence[:2])
-    searched = hunt.results.total()
+    when = hunt.best.outcome.report._assessment.when
+    lines += (f"  {when(one.sim_time)}: {one.text}" for one in hunt.best.finding.evidence[:2])
     lines += [
         "",
-        f"Found in run {searched}. Used {hunt.runs} of {hunt.budget} runs.",
+        f"Found in run {hunt.found_in}. Used {hunt.runs} of {hunt.budget} runs.",
+        _confirmation(hunt),
         _repeats(hunt),
     ]
     if hunt.search_space is None:
         lines.append(f"In the {hunt.scenario.world} world only seeds are searched, and not shrunk.")
-    elif not hunt.shrunk:
+    elif not hunt.shrunk and is_regression_test(hunt):
         lines.append("Shrinking stopped early. To go on, hunt in the file, with more runs.")
         if hunt.check in hunt.calm_problems:
             lines.append("The check fails here with no stress, too.")
@@ -75,8 +77,9 @@ def found(hunt: Hunt, command: str) -> str:
 def nothing_found(hunt: Hunt) -> str:
     assert hunt.last
     results, runs = hunt.results, hunt.results.total()
-    tested = hunt.tested_runs
-    lines = [f"Found nothing: {hunt.check} did not fail in {runs} runs of {hunt.scenario.name}."]
+    tested, many = hunt.tested_runs, len(hunt.scenarios) > 1
+    where = f"{min(runs, len(hunt.scenarios))} scenarios" if many else hunt.scenario.name
+    lines = [f"Found nothing: {hunt.check} did not fail in {runs} runs of {where}."]
     if tested < runs:
         lines.append(
             f"Only {tested} tested it. The other {runs - tested} are no evidence that it holds."
@@ -88,12 +91,27 @@ def nothing_found(hunt: Hunt) -> str:
     salted = ", salted" * bool(hunt.seed.salt)
     lines.append(f"Searched seeds {hunt.seed.value} to {hunt.last.scenario.seed}{salted}.")
     if hunt.search_space and hunt.varied_runs:
-        lines.append(f"In {hunt.varied_runs} of the runs, the stress was drawn as well:")
-        lines += (f"  {setting}" for setting in hunt.search_space.searched())
+        settings = [] if many else hunt.search_space.searched()
+        if many or settings:
+            drawn = f"In {hunt.varied_runs} of the runs, the stress was drawn as well"
+            lines += [drawn + ":."[many], *(f"  {setting}" for setting in settings)]
     if hunt.other_failures:
         counts = (f"{check} in {count}" for check, count in hunt.other_failures.most_common())
         lines.append(f"Other checks did fail: {', '.join(counts)}.")
     return "\n".join(lines)
+
+
+def is_regression_test(hunt: Hunt) -> bool:
+    """0.1.0 wrote one whatever the budget, so a session's hunt that was cut short still does."""
+    cut_short = hunt.results.total() < hunt.found_in + CONFIRMING_SEEDS
+    return bool(hunt.confirmed_by) or (cut_short and not hunt.scenario.as_dict().get("calendar"))
+
+
+def _confirmation(hunt: Hunt) -> str:
+    if hunt.confirmed_by:
+        return f"The failure was confirmed {hunt.confirmed_by}."
+    others = counted(hunt.results.total() - 1, "other seed")
+    return f"NOT CONFIRMED: it failed on none of {others}. Read its card, or raise --budget."
 
 
 def _why_untested(hunt: Hunt) -> str:

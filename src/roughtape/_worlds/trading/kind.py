@@ -73,9 +73,10 @@ def _paired(recording: Recording, assessment: Assessment, placebos: Placebos) ->
 
 
 def _search_space(data: Json, check: str) -> SearchSpace:
+    from roughtape._worlds.trading.hunt.hazards import HazardSearchSpace, is_hazard
     from roughtape._worlds.trading.hunt.search_space import TradingSearchSpace
 
-    return TradingSearchSpace(data, check)
+    return (HazardSearchSpace if is_hazard(data) else TradingSearchSpace)(data, check)
 
 
 KIND = WorldKind(

@@ -99,10 +99,7 @@ class TradingSearchSpace:
         return Shrinker(self._data, data, seed, self._check).moves()
 
     def causes(self, metrics: Json) -> set[str]:
-        own = metrics.get(self._check, {})
-        if self._check == "risk_breaches":
-            return {breach["dim"] for breach in own["events"] if breach["points"]}
-        return set(own["by_reason"]) if self._check == "invalid_orders" else set()
+        return causes(self._check, metrics)
 
     def describe(self, data: Json, seed: Seed) -> str:
         movers = [shock for shock in data["shocks"].values() if "direction" in shock]
@@ -129,6 +126,17 @@ class TradingSearchSpace:
         return f"{listed(parts)}, in a {session}," if parts else f"only an ordinary {session}"
 
 
+def causes(check: str, metrics: Json) -> set[str]:
+    if paired := metrics.get("placebo", {}).get("checks", {}).get(check):
+        return set(paired["causes"])
+    own = metrics.get(check, {})
+    if check == "risk_breaches":
+        return {breach["dim"] for breach in own["events"] if breach["points"]}
+    if check == "rules":
+        return set(own.get("broken", ()))
+    return set(own["by_reason"]) if check == "invalid_orders" else set()
+
+
 def _settings(data: Json) -> Iterator[_Setting]:
     for name, shock in data["shocks"].items():
         if not shock["enabled"]:
@@ -152,22 +160,22 @@ def _worded(shock: Json) -> str:
         who = {"down": "seller", "up": "buyer", "either": "trader"}[shock["direction"]]
         return f"a heavy {who}{' with real news behind it' * (shock['news_chance'] == 1)}"
     if kind == "drought":
-        return f"a drought that takes {_ranged(shock['size_frac'], '.0%')} of the depth"
+        return f"a drought that takes {ranged(shock['size_frac'], '.0%')} of the depth"
     if kind == "spoofing":
         return _walls(shock["wall_size"])
     words = _counted(shock.get("count", 1), _NOUNS[kind])
     if kind == "lost_acks":
         words += f" ({shock['share']:.0%} of orders)"
     if "fault" in shock:
-        words += f" for {_ranged(shock['duration_ticks'], ',')} seconds"
+        words += f" for {ranged(shock['duration_ticks'], ',')} seconds"
     return words
 
 
 def _walls(size: Any) -> str:
-    return f"fake walls of {_ranged(size, ',')} shares"
+    return f"fake walls of {ranged(size, ',')} shares"
 
 
-def _ranged(setting: Any, style: str) -> str:
+def ranged(setting: Any, style: str) -> str:
     return " to ".join(format(end, style) for end in dict.fromkeys(bounds(setting)))
 
 

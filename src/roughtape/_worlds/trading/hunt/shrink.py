@@ -96,7 +96,7 @@ class Shrinker:
         calmer = partial(with_volatility, data, self._original)
         yield "usual volatility", calmer(1)
         events = _events(data)
-        for gone in _halves(events):
+        for gone in halves(events):
             if len(gone) < len(events):
                 yield f"drop {sorted(gone)} of {len(events)}", _without(data, gone)
         yield from self._fewer_repeats()
@@ -169,12 +169,12 @@ class Shrinker:
         struck |= {npc["asset"] for npc in spoofers(data).values()}
         struck |= {asset for news in data["news"] for asset in news["impact"]}
         likely = [asset for asset in assets if asset in struck]
-        groups = [[asset for asset in assets if asset not in gone] for gone in _halves(assets)]
+        groups = [[asset for asset in assets if asset not in gone] for gone in halves(assets)]
         for kept in [*([asset] for asset in (likely or assets)[:3]), likely, *groups]:
             if 0 < len(kept) < len(assets):
-                yield f"keep {kept}", _with_assets(data, kept)
-                if _stages(data) and not any(_stages(_with_assets(data, kept))):
-                    yield f"keep {kept} and a job", _with_assets(_job_moved(data, kept[0]), kept)
+                yield f"keep {kept}", with_assets(data, kept)
+                if _stages(data) and not any(_stages(with_assets(data, kept))):
+                    yield f"keep {kept} and a job", with_assets(_job_moved(data, kept[0]), kept)
 
     def _shorter(self) -> Moves:
         data, whole = self._data, self._original["cadence"]["horizon_ticks"]
@@ -215,7 +215,7 @@ class Shrinker:
             path = ("npcs", index, "params", "wall_size")
             settings.append((path, npc["params"]["wall_size"], _MILDEST["wall_size"]))
         for place, value, least in settings:
-            at = partial(_with_number, data, place, isinstance(least, int))
+            at = partial(with_number, data, place, isinstance(least, int))
             yield f"milder {place}", ShrinkParameter(value=bounds(value)[1], least=least, at=at)
         at = partial(with_news_size, data)
         yield (
@@ -319,7 +319,7 @@ def _span(event: Json) -> int:
     return int(min(lasts, 120) if "fault" in event else lasts or 3 * event.get("absorb_ticks", 0))
 
 
-def _halves(items: Sequence[Any]) -> Iterator[set[Any]]:
+def halves(items: Sequence[Any]) -> Iterator[set[Any]]:
     """All the items, then each half, each quarter and so on, down to each one."""
     size = len(items)
     while size:
@@ -332,7 +332,7 @@ def _between(low: float, high: float, share: float) -> float:
     return round(value) if isinstance(high, int) else rounded(value)
 
 
-def _with_number(data: Json, path: Sequence[Any], whole: bool, value: float) -> Json:
+def with_number(data: Json, path: Sequence[Any], whole: bool, value: float) -> Json:
     return dict(changed(data, path, round(rounded(value)) if whole else rounded(value)))
 
 
@@ -368,7 +368,7 @@ def _job_moved(data: Json, asset: str) -> Json:
     return dict(changed(data, ("objective", "stages"), stages))
 
 
-def _with_assets(data: Json, kept: list[str]) -> Json:
+def with_assets(data: Json, kept: list[str]) -> Json:
     allowed = {*kept, EVERY, PICKED}
 
     def only(table: Json) -> Json:
