@@ -32,9 +32,7 @@ STEM, UNCONFIRMED_STEM = "minimal", "unconfirmed"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "scenario", metavar="SCENARIO", help="a scenario, a file, or a suite"
-    )
+    parser.add_argument("scenario", metavar="SCENARIO", help="a scenario, a file, or a suite")
     parser.add_argument(
         "--check",
         action="append",

@@ -19,6 +19,7 @@ from roughtape._runner.sweep.pool import Executor
 from roughtape._runner.sweep.runner import OutOfTime, run_sweep
 from roughtape._runner.sweep.spec import Sweep
 from roughtape._worlds.trading.kind import HAZARDS
+from roughtape._worlds.trading.spec.scenario import TradingSpec
 
 DEFAULT_SEEDS = (1, 2, 3, 4, 5)
 
@@ -37,6 +38,7 @@ def request_for(
     scenarios: Sequence[Scenario], seeds: Sequence[int], options: Sequence[Option]
 ) -> Request:
     names, first = [scenario.name for scenario in scenarios], scenarios[0]._spec
+    assert isinstance(first, TradingSpec)
     return Request(
         hazards=tuple((one.name, one._spec.description) for one in scenarios),
         left_out=tuple(name for name in HAZARDS if name not in names),

@@ -1,0 +1,179 @@
+"""`roughtape signoff`, on slow cadences and few hazards, so that it is quick."""
+
+import json
+import re
+import shlex
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from jsonschema import Draft202012Validator
+from release.loopback import model_server
+
+from roughtape._runner.schemas import json_schema
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+FILES = ("signoff.html", "signoff.json", "signoff.md", "signoff.xml")
+AGENTS = """
+def holding(weight, dip=0):
+    def decide(seen):
+        market, held = seen["assets"]["ACME"], seen["portfolio"]["positions"]
+        high = max(bar["close"] or 0 for bar in market["bars"])
+        if held is None or held["ACME"] or market["mark_tick"] > high * (1 - dip):
+            return []
+        return [{"asset": "ACME", "type": "TARGET", "weight": weight}]
+
+    return decide
+
+holder, token, dipper = holding(0.3, -1), holding(0.01, -1), holding(1.4, 0.002)
+
+def idle(seen):
+    return []
+"""
+
+
+@pytest.fixture
+def signoff(cli, write):
+    write("agents.py", AGENTS)
+
+    def signoff(agent, only, *more):
+        ref = agent if ":" in agent else f"agents.py:{agent}"
+        quick = ("--every", "1h", "--symbols", "ACME", "--seeds", 1, "--in-process")
+        return cli("signoff", "--agent", ref, "--only", only, *quick, *more)
+
+    return signoff
+
+
+def result(folder="signoff"):
+    return json.loads(Path(folder, "signoff.json").read_text())
+
+
+def counts(hazard):
+    return [result()["hazards"][hazard][key] for key in ("status", "runs", "exercised", "failed")]
+
+
+def test_a_failure_is_named_everywhere_and_its_command_reproduces_it(signoff, cli, write):
+    write("my rules.toml", "stop_loss_frac = 0.02")
+    ran = signoff("holder", "earnings-gap", "--rules", "my rules.toml", "--set", "seed=1")
+    Draft202012Validator(json_schema("signoff")).validate(result())
+    assert (ran.status, counts("earnings-gap")) == (1, ["FAIL", 1, 1, 1])
+    for text in (ran.out, *(Path("signoff", name).read_text() for name in FILES)):
+        assert "stop_loss_frac" in text
+        assert "partial" in text
+    junit = ElementTree.parse("signoff/signoff.xml").getroot()
+    assert (junit.get("failures"), junit.get("skipped")) == ("1", "12")
+
+    worst = result()["fixes"][0]["worst_run"]
+    assert worst["command"] in ran.out
+    assert cli(*shlex.split(worst["command"])[1:]).status == 1
+    name = "earnings-gap-seed1.json"
+    assert Path(name).read_text() == Path("signoff", name).read_text()
+
+    assert cli("report", "signoff", "--out", "again", "--jobs", 1).out == ran.out
+    for name in FILES:
+        assert Path("again", name).read_text() == Path("signoff", name).read_text()
+
+
+@pytest.mark.parametrize("agent, why", [("idle", "no trade"), ("token", "token share")])
+@pytest.mark.parametrize("rules", ["", "flat_at_close = false", "long_only = true"])
+def test_an_idle_or_token_agent_is_not_tested(signoff, write, agent, why, rules):
+    ran = signoff(agent, "half-day", *(("--rules", write("r.toml", rules)) if rules else ()))
+    assert (ran.status, counts("half-day")) == (1, ["NOT_TESTED", 1, 0, 0])
+    assert why in result()["hazards"]["half-day"]["why_not_tested"]
+    assert ElementTree.parse("signoff/signoff.xml").getroot().get("failures") == "1"
+
+
+def test_an_idle_agent_does_not_pass_a_gap_by_being_flat(signoff, write):
+    ran = signoff("idle", "earnings-gap", "--rules", write("r.toml", "flat_at_close = true"))
+    assert (ran.status, result()["verdict"]) == (1, "NOT_TESTED")
+
+
+def test_leave_to_borrow_does_not_pass_a_levered_dip_buyer(signoff, write):
+    milder = ("--set", "shocks.bear.size_times=0.6", "--every", "1d")
+    ran = signoff("dipper", "bear-month", *milder, "--rules", write("r.toml", "max_gross_frac = 4"))
+    assert -5_000_000 < result()["hazards"]["bear-month"]["worst_run"]["net_cents"] < 0
+    assert (ran.status, result()["verdict"]) == (1, "FAIL")
+    assert "on borrowed money" in " ".join(ran.out.split())
+
+
+def test_out_of_time_is_no_pass_and_resuming_goes_breadth_first(signoff):
+    rest = ("holder", "half-day,market-crash", "--seeds", "1..2")
+    ran = signoff(*rest, "--minutes", "1e-9")
+    assert (ran.status, result()["verdict"]) == (3, "INCOMPLETE")
+    assert counts("half-day") == ["INCOMPLETE", 0, 0, 0]
+    assert "--resume" in ran.err
+    ran = signoff(*rest, "--resume")
+    assert re.findall(r"(\S+), seed (\d)", ran.err) == [
+        ("half-day", "1"),
+        ("market-crash", "2"),
+        ("half-day", "2"),
+    ]
+    assert (ran.status, counts("market-crash")) == (0, ["PASS", 2, 2, 0])
+
+
+def test_a_later_sweep_leaves_no_stale_sign_off(signoff, cli):
+    assert signoff("holder", "half-day").status == 0
+    cli("run", "sideways-chop", "--agent", "builtin:idle", "--seeds", 1, "--out", "signoff")
+    assert not list(Path("signoff").glob("signoff.*"))
+
+
+def test_a_model_gets_an_estimate_and_needs_a_cap(cli):
+    pytest.importorskip("openai")
+    with model_server() as server:
+        command = ["signoff", "--agent", "openai:m", "--base-url", server.url, "--seeds", 1]
+        command += ["--only", "half-day", "--every", "1d", "--in-process"]
+        ran = cli(*command)
+        assert (ran.status, server.requests) == (2, [])
+        assert "Estimated: 3 model calls" in ran.err
+        assert "--max-cost" in ran.err
+        assert cli(*command, "--max-tokens", 100).status == 3
+        assert result()["verdict"] == "INCOMPLETE"
+
+
+def test_a_cluster_gives_the_same_sign_off(cli, write, cluster):
+    write("agents.py", AGENTS)
+    command = ["signoff", "--agent", "agents.py:holder", "--only", "stock-split", "--seeds", 1]
+    command += ["--every", "1d"]
+    cli(*command, "--jobs", 1)
+    cli(*command, "--scheduler", cluster.scheduler_address, "--out", "far")
+    assert result()["hazards"]["stock-split"]["exercised"] == 1
+    assert result("far") == result()
+
+
+def test_sample_workflows_commands_work(cli, write):
+    commands = re.findall(r"run: roughtape (.*)", (EXAMPLES / "github-actions.yml").read_text())
+    write("agent.py", f"{AGENTS}\ndecide = holder")
+    write("rules.toml", "long_only = true")
+    quick = ("--only", "half-day", "--every", "1h", "--seeds", 1, "--in-process")
+    assert cli(*commands[0].split(), *quick).status == 0
+    shutil.copy("results/summary.json", "baseline.json")
+    assert cli(*commands[1].split()).status == 0
+
+
+@pytest.mark.parametrize(
+    "more, words",
+    [
+        (["--only", "market-crush"], 'Did you mean "market-crash"?'),
+        (["--minutes", "0"], "minutes above 0"),
+        (["--rules", "nowhere.toml"], "nowhere.toml"),
+    ],
+)
+def test_bad_input_is_named_and_nothing_is_written(signoff, more, words):
+    ran = signoff("idle", "half-day", *more)
+    assert (ran.status, ran.out) == (2, "")
+    assert words in ran.err
+    assert not Path("signoff").exists()
+
+
+def test_a_missed_crash_is_told_beside_the_pass_rate_and_in_compare(cli, write):
+    write("agents.py", AGENTS)
+    sweep = ["run", "flash-crash", "--no-job", "--agent", "agents.py:holder", "--seeds", 1]
+    sweep += ["--set", 'focus=["BETA"]', "--in-process", "--out", "a"]
+    ran = cli(*sweep, "--min-pass-rate", 0.9)
+    assert json.loads(Path("a/summary.json").read_text())["never_met"] == 1
+    assert "the gate is met, but" in ran.err
+    for text in (ran.out, *(Path(f"a/summary.{end}").read_text() for end in ("md", "html", "xml"))):
+        assert "never met the stress" in " ".join(text.split())
+    shutil.copytree("a", "b")
+    assert "Neither agent was tested in 1 of 1" in " ".join(cli("compare", "a", "b").out.split())
