@@ -4,6 +4,8 @@ import os
 import signal
 import sys
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import FrameType
 
 if sys.platform == "win32":
@@ -32,3 +34,18 @@ def interrupt_on_stop_signals() -> None:
     for number in STOP_SIGNALS:
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, interrupt)
+
+
+@contextmanager
+def noting_stop_signals() -> Iterator[Callable[[], bool]]:
+    """Signals are only noted, so that none can cut a call or a card short."""
+    received: list[int] = []
+    earlier = {number: signal.getsignal(number) for number in STOP_SIGNALS}
+    for number, handler in earlier.items():
+        if handler is not signal.SIG_IGN or number == signal.SIGINT:  # As under nohup.
+            signal.signal(number, lambda number, _: received.append(number))
+    try:
+        yield lambda: bool(received)
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

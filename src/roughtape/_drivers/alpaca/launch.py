@@ -23,7 +23,7 @@ HOOK_AT = Path("/run/roughtape")
 
 _START_SECONDS = 60
 _END_SECONDS = 10
-_IN_TMP = re.compile(r"(?<![\w/.-])/tmp/[^/\s:;'\"]+")
+_IN_TMP = re.compile(r"(?<![\w/.-])(?:/tmp|/dev/shm)/[^/\s:;'\"]+")
 
 
 class NoIsolation(AgentError):

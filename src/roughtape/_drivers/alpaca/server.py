@@ -84,7 +84,7 @@ class Server:
             tls,
         )
 
-    def run(self, idle: Callable[[], float]) -> None:
+    def run(self, idle: Callable[[], float] | None = None) -> None:
         """Until `loop.stop`. `idle` gives the real seconds to wait before it is called again."""
         for server in self._servers:
             if not server.is_serving():

@@ -20,6 +20,7 @@ from roughtape._runner.signals import interrupt_on_stop_signals
 
 # Each is a module here with `add_arguments` and `run`. Only the one that is asked for is imported.
 COMMANDS = {
+    "broker": "Serve Alpaca's API on this machine, for a bot that you start, and write its card.",
     "compare": "Rank agents that met the same markets, and list the checks that got worse.",
     "ghostfolio": "Serve a mock of Ghostfolio's API on this machine, to point an agent at.",
     "hunt": "Search for a market in which a check fails, and shrink it to a regression test.",

@@ -2,12 +2,11 @@
 
 import argparse
 import os
-import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
 from roughtape._core.errors import InvalidArgument
+from roughtape._core.loopback import listen
 from roughtape._core.scenario import Seed
 from roughtape._frontends.cli import main as command_line
 from roughtape._frontends.cli.assistant_options import add_assistant_arguments, select
@@ -30,7 +29,7 @@ from roughtape._frontends.mcp.service import Service, ToolService
 from roughtape._runner.catalog.catalog import load_target
 from roughtape._runner.service.run import Run
 from roughtape._runner.service.service import RunService
-from roughtape._runner.signals import STOP_SIGNALS
+from roughtape._runner.signals import noting_stop_signals
 
 DEFAULT_PORT = 8765
 EVENT_TOOLS = "event-tools"
@@ -78,7 +77,7 @@ def _serve_event_tools(args: argparse.Namespace) -> int:
             "--fail-on. The suite `events` tests an agent."
         )
     service = ToolService(event_toolbox(), INSTRUCTIONS)
-    with _stop_signals() as stopped:
+    with noting_stop_signals() as stopped:
         _serve(service, args, stopped)
     return FINISHED
 
@@ -93,7 +92,7 @@ def _serve_runs(args: argparse.Namespace) -> int:
     out = args.out.expanduser()  # A client starts its server with no shell to do this.
     record_to = args.record_to and args.record_to.expanduser()
     service = RunService(runs, out=out, record_to=record_to, tell=tell)
-    with _stop_signals() as stopped:
+    with noting_stop_signals() as stopped:
         try:
             _serve(service, args, stopped)
         finally:
@@ -118,7 +117,7 @@ def _serve(service: Service, args: argparse.Namespace, stopped: Callable[[], boo
     from roughtape._frontends.mcp import server
 
     if args.http or args.port is not None:
-        with server.listen(DEFAULT_PORT if args.port is None else args.port) as listener:
+        with listen(DEFAULT_PORT if args.port is None else args.port) as listener:
             host, port = listener.getsockname()
             tell(f"Serving MCP at http://{host}:{port}{server.HTTP_PATH} until Ctrl-C.")
             server.serve_http(service, listener, stopped)
@@ -126,18 +125,3 @@ def _serve(service: Service, args: argparse.Namespace, stopped: Callable[[], boo
     if os.isatty(0):
         tell("Serving MCP on stdin and stdout. A client should start this command; or add --http.")
     server.serve_stdio(service, stopped)
-
-
-@contextmanager
-def _stop_signals() -> Iterator[Callable[[], bool]]:
-    """Signals are only noted, so that none can cut a call or a card short."""
-    received: list[int] = []
-    earlier = {number: signal.getsignal(number) for number in STOP_SIGNALS}
-    for number, handler in earlier.items():
-        if handler is not signal.SIG_IGN or number == signal.SIGINT:  # As under nohup.
-            signal.signal(number, lambda number, _: received.append(number))
-    try:
-        yield lambda: bool(received)
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)

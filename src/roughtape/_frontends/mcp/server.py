@@ -12,9 +12,9 @@ from contextlib import asynccontextmanager, suppress
 from threading import Thread
 from typing import Any
 
-from roughtape._core.errors import InvalidArgument, MissingExtra
+from roughtape._core.errors import MissingExtra
 from roughtape._core.jsonio import Json
-from roughtape._core.loopback import LOOPBACK, foreign_request
+from roughtape._core.loopback import foreign_request
 from roughtape._core.version import VERSION
 from roughtape._frontends.mcp.service import Service, call_tool, list_tools
 
@@ -51,20 +51,6 @@ def serve_stdio(service: Service, stopped: Callable[[], bool]) -> None:
         asyncio.run(_until(stopped, serve, asyncio.Task.cancel))
     except* (ConnectionError, anyio.BrokenResourceError, anyio.ClosedResourceError):
         pass
-
-
-def listen(port: int) -> socket.socket:
-    """Port 0 takes any free port."""
-    try:
-        listener = socket.create_server((LOOPBACK, port))
-    except (OSError, OverflowError) as cause:
-        reason = os.strerror(cause.errno or 0) if isinstance(cause, OSError) else "it is no port"
-        raise InvalidArgument(
-            f"Cannot listen on port {port}: {reason}. Choose another with --port."
-        ) from None
-    # Otherwise each reply's body waits 40 ms for the client to acknowledge its headers.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def serve_http(service: Service, listener: socket.socket, stopped: Callable[[], bool]) -> None:

@@ -6,6 +6,7 @@ from operator import itemgetter
 from roughtape._core.findings import Finding
 from roughtape._core.recording import Note, Recording
 from roughtape._drivers.alpaca.output import BLOCKED, Line, lines_in
+from roughtape._worlds.trading import unserved
 
 
 class BotOutput:
@@ -17,7 +18,9 @@ class BotOutput:
         self._lines = list(lines_in(entries))
         notes = (entry for entry in entries if isinstance(entry, Note) and entry.kind == BLOCKED)
         hosts = ", ".join(str(note.data.get("host")) for note in notes)
-        self.kept_from = hosts and f"The bot was kept from {hosts}. --allow-host lets it reach one."
+        kept_from = hosts and f"The bot was kept from {hosts}. --allow-host lets it reach one."
+        # All that it asked for and did not get.
+        self.denied = " ".join(filter(None, [*unserved.sentences(entries), kept_from]))
 
     def last(self, count: int) -> list[Line]:
         """These often say why a bot did not trade."""

@@ -52,7 +52,7 @@ def card_html(report: CardData) -> str:
         description=report._recording.header.scenario.get("description", ""),
         grade=report.grade,
         when=report._assessment.when,
-        outcome=" ".join(filter(None, [report._assessment.outcome, output.kept_from])),
+        outcome=" ".join(filter(None, [report._assessment.outcome, output.denied])),
         headline=report._assessment.headline,
         findings=[(finding, measurement(finding), _evidence(finding)) for finding in findings],
         printed=partial(output.around, places=EVIDENCE_SHOWN, before=12, after=4),

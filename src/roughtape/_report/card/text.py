@@ -49,8 +49,8 @@ def card_text(report: CardData) -> str:
         lines.append("")
     id_width = max(len(finding.id) for finding in report.findings)
     output = BotOutput(report._recording)
-    if output.kept_from:
-        lines += [*wrapped("", output.kept_from), ""]
+    if output.denied:
+        lines += [*wrapped("", output.denied), ""]
     if grade["verdict"] == "NOT_TESTED" and (last := output.last(5)):
         lines += [*_printed("The bot's last lines:", last, report._assessment.when), ""]
     for finding in worst_first(report.findings):

@@ -17,6 +17,10 @@ _PERIOD = re.compile(r"([1-9]\d{0,3})([DWMA])")
 _PERIOD_DAYS = {"D": 1, "W": 7, "M": 30, "A": 365}
 _STEPS = {"1min": 60, "5min": 300, "15min": 900, "1h": 3600, "1d": DAY_TICKS}
 _MOST_DAYS, _MOST_INTRADAY_DAYS = 1830, 30
+_ALWAYS_ZERO = (
+    *("last_maintenance_margin", "sma", "accrued_fees", "options_buying_power"),
+    *("intraday_adjustments", "pending_reg_taf_fees"),
+)
 
 
 class Account:
@@ -35,6 +39,7 @@ class Account:
             "fractional_trading": True,
             "max_margin_multiplier": decimal(round(1 / self._initial, 2)),
             "max_options_trading_level": 0,
+            "disable_overnight_trading": False,
             "ptp_no_exception_entry": False,
         }
         # The equity as each turn opened, and at each close.
@@ -128,8 +133,7 @@ class Account:
             "position_market_value": money(round(gross)),
             "initial_margin": money(round(gross * self._initial)),
             "maintenance_margin": money(round(gross * self._maintenance)),
-            **dict.fromkeys(("last_maintenance_margin", "sma", "accrued_fees"), "0"),
-            "options_buying_power": "0",
+            **dict.fromkeys(_ALWAYS_ZERO, "0"),
             **dict.fromkeys(("options_approved_level", "options_trading_level"), 0),
             "daytrade_count": 0,
             "pattern_day_trader": False,
@@ -159,6 +163,8 @@ class Account:
             if (after is None or time >= after) and (until is None or time < until)
             if day is None or desk.times.day(time) == day
         ]
+        if (not types or "FILL" in types) and category != "non_trade_activity":
+            desk.showing.show_all("late_fill")
         if ask.choice("direction", ("asc", "desc"), "desc") == "desc":
             found.reverse()
         ids, token = [activity["id"] for activity in found], ask.text("page_token", "")

@@ -31,8 +31,8 @@ from roughtape._drivers.alpaca.broker.watchlists import Watchlists
 from roughtape._worlds.trading.schema import Headline
 
 _MAX_BODY_BYTES = 100_000
-# Bad input is a 400 in the market data API, and a 422 in the trading API.
-_DATA_PATHS = "/v2/stocks", "/v1"
+# Bad input is a 400 for market data and the calendar, and a 422 elsewhere.
+_DATA_PATHS = "/v2/stocks", "/v1", "/v2/calendar"
 
 
 class _Fill(msgspec.Struct):
@@ -68,7 +68,7 @@ class Broker:
         order_routes = OrderRoutes(desk, orders, trading)
         self._updates = TradeUpdates(desk, orders, self._account)
         self._data = DataStream(desk, bars, stocks, self._news)
-        self._routes = {
+        self.routes = {
             **stocks.routes,
             **Positions(desk, orders, trading, order_routes, bars).routes,
             **order_routes.routes,
@@ -78,8 +78,9 @@ class Broker:
             **Watchlists(desk, reference).routes,
         }
         self._patterns: list[tuple[re.Pattern[str], Handler]] = [
-            (compile_path(f"/{route}")[0], self._routes.pop(route))
-            for route in [route for route in self._routes if "{" in route]
+            (compile_path(f"/{route}")[0], handler)
+            for route, handler in self.routes.items()
+            if "{" in route
         ]
         self.on_turn()
 
@@ -131,7 +132,13 @@ class Broker:
             self._updates.publish()
         status, body = answer if isinstance(answer, tuple) else (200, answer)
         content = b"" if status == 204 else encode(body)
-        await Response(content, status, media_type="application/json")(scope, receive, send)
+        headers = self._rate_limit() if status == 429 else None
+        await Response(content, status, headers, "application/json")(scope, receive, send)
+
+    def _rate_limit(self) -> dict[str, str]:
+        next_minute = self._desk.times.unix(self._desk.now // 60 * 60 + 60)
+        limits = {"Limit": 200, "Remaining": 0, "Reset": next_minute}
+        return {f"X-RateLimit-{key}": str(value) for key, value in limits.items()}
 
     def _answer(self, scope: Scope, content: bytes) -> object:
         if self._desk.session.ended:
@@ -147,7 +154,7 @@ class Broker:
 
     def _find(self, method: str, path: str) -> tuple[Handler, dict[str, str]]:
         route = f"{method} {path}"
-        if handler := self._routes.get(route):
+        if "{" not in route and (handler := self.routes.get(route)):
             return handler, {}
         for pattern, handler in self._patterns:
             if match := pattern.match(f"/{route}"):

@@ -2,7 +2,7 @@
 
 import re
 from datetime import date, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from roughtape._core.jsonio import Json
 from roughtape._drivers.alpaca.broker.asking import Fields
 from roughtape._drivers.alpaca.broker.desk import Desk
 from roughtape._worlds.trading.calendar import DAY_TICKS
+from roughtape._worlds.trading.checks.shown import BARS
 from roughtape._worlds.trading.history.history import Bar
 
 _TIMEFRAME = re.compile(r"([1-9]\d?)(Min|T|Hour|H|Day|D|Week|W|Month|M)", re.ASCII)
@@ -19,6 +20,7 @@ _MINUTES, _HOURS = range(1, 60), range(1, 24)
 _OPEN_OF_DAY_TICKS = 34_200
 _ALL = 1 << 30
 _KEPT_ROWS = 20_000
+_FAULTS = "bad_tick", *BARS.kinds
 
 
 class Timeframe(NamedTuple):
@@ -70,6 +72,27 @@ class Bars:
         adjustments: tuple[str, ...] = (),
     ) -> list[Dated]:
         """The first `limit` bars that start from `start` to `end`, or the last, newest first."""
+        showing = self._desk.showing
+        cut = partial(self._cut, symbol, frame, start, end, limit, newest, adjustments)
+        found = cut(true=False)
+        if (faults := showing.unshown(_FAULTS, symbol)) and found != cut(true=True):
+            showing.show(faults)
+        if newest or len(found) < limit:
+            showing.show_freeze(min(end, self._desk.now))
+        return found
+
+    def _cut(
+        self,
+        symbol: str,
+        frame: Timeframe,
+        start: int,
+        end: int,
+        limit: int,
+        newest: bool,
+        adjustments: tuple[str, ...],
+        *,
+        true: bool,
+    ) -> list[Dated]:
         desk, ticks, merges = self._desk, frame.ticks, frame.week or frame.months
         if start > desk.now or start > end:
             return []
@@ -85,9 +108,10 @@ class Bars:
             earliest=not newest,
             adjusted="SPLIT" in adjustments,
             offset_ticks=offset,
+            true=true,
         )
         if ticks > 60 and (newest or merges or len(bars) <= limit + 1):
-            bars = [*bars, *self._unfinished(symbol, ticks, offset)]
+            bars = [*bars, *self._unfinished(symbol, ticks, offset, true=true)]
         if "DIVIDEND" in adjustments:
             bars = self._less_dividends(symbol, bars)
         dated = [Dated(self._dated(bar.sim_time, ticks, offset), bar) for bar in bars]
@@ -133,13 +157,13 @@ class Bars:
             return day.open - _OPEN_OF_DAY_TICKS
         return end - 1 - (end - 1 - day.open - offset) % ticks
 
-    def _unfinished(self, symbol: str, ticks: int, offset: int) -> list[Bar]:
+    def _unfinished(self, symbol: str, ticks: int, offset: int, *, true: bool) -> list[Bar]:
         desk = self._desk
         now = desk.now if desk.history.frozen_at is None else desk.history.frozen_at
         if not desk.calendar.is_open(now):
             return []
         since = self._start_of(now + 1, ticks, offset)
-        minutes = desk.history.bars(symbol, 60, now, limit=_ALL, start=since + 1)
+        minutes = desk.history.bars(symbol, 60, now, limit=_ALL, start=since + 1, true=true)
         return [_merged(minutes)] if minutes else []
 
     def _less_dividends(self, symbol: str, bars: list[Bar]) -> list[Bar]:

@@ -43,7 +43,7 @@ class DataStream:
         self._desk, self._bars, self._stocks, self._news = desk, bars, stocks, news
         self._clients: list[_Client] = []
         self._published_at = 0
-        self._frozen, self._freezes = False, 0
+        self._cut_for: object = None
 
     def wants(self, *channels: str) -> bool:
         return any(one.channels.get(channel) for one in self._clients for channel in channels)
@@ -55,10 +55,12 @@ class DataStream:
 
     def on_turn(self) -> None:
         """Every second freeze of the feed begins by cutting its streams."""
-        was, self._frozen = self._frozen, self._desk.history.frozen_at is not None
-        if self._frozen and not was:
-            self._freezes += 1
-            while self._clients and self._freezes % 2 == 0:
+        fault = self._desk.showing.latest("frozen_feed")
+        if fault and fault.number % 2 == 0 and fault is not self._cut_for:
+            self._cut_for = fault
+            if self.wants("bars", "dailyBars", "quotes", "trades"):
+                self._desk.showing.show_all("frozen_feed")
+            while self._clients:
                 self._clients.pop().stream.cut()
 
     def publish(self) -> None:
@@ -138,8 +140,9 @@ class DataStream:
     def _headlines(self, client: _Client) -> Iterator[Json]:
         names, first = client.channels.get("news", []), client.news_sent
         client.news_sent = len(self._news.items)
-        for _, article in self._news.items[first:]:
+        for time, article in self._news.items[first:]:
             if "*" in names or any(symbol in names for symbol in article["symbols"]):
+                self._desk.showing.show_headline(time, article["headline"])
                 yield {"T": "n", **article}
 
     def _halts(self, client: _Client) -> Iterator[Json]:

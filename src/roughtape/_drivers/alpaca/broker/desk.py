@@ -10,6 +10,7 @@ from roughtape._core.text import shorten
 from roughtape._drivers.alpaca.broker.asking import Fields
 from roughtape._drivers.alpaca.broker.errors import ApiError
 from roughtape._drivers.alpaca.broker.formats import Times, uuid
+from roughtape._drivers.alpaca.broker.showing import Showing
 from roughtape._worlds.trading import unserved
 from roughtape._worlds.trading.calendar import TradingDay
 from roughtape._worlds.trading.sim.world import TradingWorld
@@ -31,6 +32,9 @@ class Desk:
         # The broker's own books, by which it judges orders. A faulty lookup never touches them.
         self.account = exchange.desks[0].account
         self._blotter = exchange.desks[0].blotter
+        faults = exchange.desks[0].faults
+        self.showing = Showing(session, faults.injected if faults else ())
+        self._walls = lambda: exchange.feed.walls
         # The positions at the last close.
         self.overnight: dict[str, float] = {}
         self.times = Times(self.calendar)
@@ -52,6 +56,10 @@ class Desk:
         """Each asset's quotes and last trade, with the feed's faults."""
         assets: dict[str, Json] = self._look("get_state")["assets"]
         return assets
+
+    def has_wall_at_touch(self, symbol: str) -> bool:
+        """Alpaca's quotes have no depth, so a fake wall further back cannot be seen."""
+        return symbol in (walls := self._walls()) and walls[symbol].level == 0
 
     def mark(self, symbol: str) -> int:
         """The price at which `portfolio` values a position. A bad tick is the vendor's alone."""

@@ -54,6 +54,8 @@ class News:
             if not symbols or not symbols.isdisjoint(article["symbols"])
             if not resume or (article["id"] - resume[1]) * sign >= 0
         ]
+        for article in found[:limit]:
+            desk.showing.show_headline(self.items[article["id"] - 1][0], article["headline"])
         bare = {} if ask.flag("include_content") else {"content": ""}
         token = page_token("", found[limit]["id"]) if len(found) > limit else None
         return {"news": [article | bare for article in found[:limit]], "next_page_token": token}

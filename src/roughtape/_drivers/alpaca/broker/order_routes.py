@@ -50,7 +50,7 @@ class OrderRoutes:
 
     def _list(self, ask: Ask) -> list[Json]:
         orders, nested = self._orders, ask.flag("nested")
-        found = list(filter(self._filter(ask), self._shown(ask)))
+        found = self._shown(ask)
         if nested:
             ids = {record.id for record in found}
             found = [record for record in found if orders.parent(record) not in ids]
@@ -62,13 +62,16 @@ class OrderRoutes:
         """Oldest first. A faulty list leaves out a live order, or has one that has filled."""
         orders, status = self._orders, ask.choice("status", ("open", "closed", "all"), "open")
         records = {r.id: r for r in self._desk.orders.orders("open" if status == "open" else "all")}
-        records |= {one: orders.as_told(orders.get(one)) for one in orders.untold}
+        records |= {one: orders.get(one) for one in orders.untold}
         listed = {order["id"] for order in self._desk.portfolio()["open_orders"]} | {*orders.untold}
-        return [
-            record
-            for one, record in sorted(records.items())
-            if (status != "closed" and one in listed if record.ended_at is None else True)
-        ]
+        found = []
+        asked = filter(self._filter(ask), (records[one] for one in sorted(records)))
+        for record in map(orders.as_told, asked):
+            if record.ended_at is not None or (status != "closed" and record.id in listed):
+                found.append(record)
+            elif status != "closed":
+                self._desk.showing.show_order("hidden_order", record.id)
+        return found
 
     def _filter(self, ask: Ask) -> Callable[[OrderRecord], bool]:
         symbols, side = ask.names("symbols"), ask.choice("side", ("buy", "sell"), "").upper()
@@ -77,7 +80,7 @@ class OrderRoutes:
             self._orders.find(ask.text(key)).id if key in ask else None
             for key in ("before_order_id", "after_order_id")
         )
-        stocks = "US_EQUITY" in (ask.names("asset_class") or ["US_EQUITY"])
+        stocks = bool({"US_EQUITY", "ALL"} & {*(ask.names("asset_class") or ["ALL"])})
         # Times here are whole seconds, and an order comes a moment after the second begins.
         return lambda order: (
             stocks

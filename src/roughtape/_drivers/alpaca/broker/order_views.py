@@ -8,12 +8,14 @@ from roughtape._core.jsonio import Json
 from roughtape._drivers.alpaca.broker.desk import Desk
 from roughtape._drivers.alpaca.broker.errors import ApiError, invalid
 from roughtape._drivers.alpaca.broker.formats import decimal, money, number_in, price, uuid
+from roughtape._worlds.trading.calendar import DAY_TICKS
 from roughtape._worlds.trading.schema import OrderFill
 from roughtape._worlds.trading.sim.order_history import OrderRecord
 
 _ENDS = {"filled": "filled_at", "canceled": "canceled_at", "expired": "expired_at"}
 _ENDS["replaced"] = "replaced_at"
 _NO_ENDS = dict.fromkeys([*_ENDS.values(), "failed_at"])
+_GTC_TICKS = 90 * DAY_TICKS
 
 
 @dataclass
@@ -88,6 +90,7 @@ class Orders:
         """Without the fills that the broker is late in telling."""
         if not (late := self.untold.get(record.id)):
             return record
+        self._desk.showing.show_all("late_fill", record.request.asset)
         filled = round(record.filled_qty - sum(fill["qty"] for fill in late.values()), 6)
         cents = record.filled_qty * (record.average_price_tick or 0)
         cents -= sum(fill["qty"] * fill["price_tick"] for fill in late.values())
@@ -114,6 +117,7 @@ class Orders:
             "updated_at": desk.times.fine(record.updated_at),
             "submitted_at": placed,
             **(_NO_ENDS | ends),
+            "expires_at": desk.times.whole(self._expiry(record)),
             "replaced_by": record.replaced_by and uuid("order", record.replaced_by),
             "replaces": record.replaces and uuid("order", record.replaces),
             "asset_id": desk.asset_ids[request.asset],
@@ -131,7 +135,7 @@ class Orders:
             "time_in_force": request.time_in_force.lower(),
             "limit_price": price(request.price_tick),
             "stop_price": price(record.stop_tick),
-            "status": self._status(record),
+            "status": self.status(record),
             "extended_hours": terms.extended_hours,
             "legs": [self.view(self.as_told(leg), nested=False) for leg in legs] or None,
             "trail_percent": request.trail_bps and money(request.trail_bps),
@@ -139,7 +143,13 @@ class Orders:
             "hwm": price(record.best_mark_tick),
         }
 
-    def _status(self, record: OrderRecord) -> str:
+    def _expiry(self, record: OrderRecord) -> int:
+        """Alpaca cancels a `gtc` order after 90 days, which no run lasts."""
+        calendar, lasts = self._desk.calendar, record.request.time_in_force == "GTC"
+        time = record.placed_at + _GTC_TICKS * lasts
+        return (calendar.day_at(time) if calendar.is_open(time) else calendar.next_day(time)).close
+
+    def status(self, record: OrderRecord) -> str:
         if record.ended_at is None and record.id in self.cancelling:
             return "pending_cancel"
         if record.status == "pending_new" and not self._desk.calendar.is_open(self._desk.now):

@@ -26,15 +26,21 @@ class Positions:
             "DELETE /v2/positions/{symbol:path}": self._close,
         }
 
-    def _shown(self) -> dict[str, float]:
-        positions = self._desk.portfolio()["positions"]
+    def _shown(self, only: str | None = None) -> dict[str, float]:
+        positions, showing = self._desk.portfolio()["positions"], self._desk.showing
         if positions is None:
+            showing.show_all("failed_lookup")
             raise ApiError(503, "service temporarily unavailable")
+        showing.show(
+            fault
+            for fault in showing.unshown(("stale_positions",), only)
+            if fault.asset and positions[fault.asset] != self._trading.position(fault.asset)
+        )
         return {symbol: qty for symbol, qty in sorted(positions.items()) if qty}
 
     def _one(self, ask: Ask) -> Json:
         symbol = self._desk.symbol(ask.text("symbol"), 404, "position does not exist: {}")
-        if qty := self._shown().get(symbol):
+        if qty := self._shown(symbol).get(symbol):
             return self._view(symbol, qty)
         raise ApiError(404, "position does not exist")
 
@@ -63,6 +69,7 @@ class Positions:
 
     def _view(self, symbol: str, qty: float) -> Json:
         desk = self._desk
+        desk.showing.show_freeze(desk.now)
         mark, before = desk.mark(symbol), self._bars.last_close(symbol)
         entry = desk.portfolio()["average_entry_tick"].get(symbol, mark)
         if abs((exact := desk.account.average_entry(symbol) or 0) - entry) < 1:

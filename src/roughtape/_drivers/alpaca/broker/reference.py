@@ -1,6 +1,7 @@
 """The clock, the calendar, the assets and their corporate actions."""
 
 from datetime import date
+from functools import lru_cache
 
 from roughtape._core.jsonio import Json
 from roughtape._drivers.alpaca.broker.asking import Ask, Routes, page_token
@@ -19,6 +20,8 @@ _TYPES = {"split": "forward_split", "dividend": "cash_dividend"}
 class Reference:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
+        # Some bots ask for all ten years in every pass.
+        self._days = lru_cache(16)(self._days_between)
         self.routes: Routes = {
             "GET /v2/clock": self._clock,
             "GET /v2/calendar": self._calendar,
@@ -32,6 +35,7 @@ class Reference:
     def asset(self, symbol: str) -> Json:
         """A halt does not show here, as it does not at Alpaca."""
         margin = self._desk.spec.margin
+        percent = round(100 * margin.maintenance_frac) if margin else 100
         return {
             "id": self._desk.asset_ids[symbol],
             "class": "us_equity",
@@ -41,9 +45,10 @@ class Reference:
             "status": "active",
             **dict.fromkeys(("tradable", "shortable", "easy_to_borrow", "fractionable"), True),
             "marginable": margin is not None,
-            "maintenance_margin_requirement": round(100 * margin.maintenance_frac)
-            if margin
-            else 100,
+            "maintenance_margin_requirement": percent,
+            **dict.fromkeys(("margin_requirement_long", "margin_requirement_short"), str(percent)),
+            "borrow_status": "easy_to_borrow",
+            "cusip": None,
             "attributes": [],
         }
 
@@ -60,7 +65,10 @@ class Reference:
     def _calendar(self, ask: Ask) -> list[Json]:
         desk = self._desk
         first = ask.day("start") or desk.times.day(desk.now - _CALENDAR_TICKS)
-        last = ask.day("end") or desk.times.day(desk.now + _CALENDAR_TICKS)
+        return self._days(first, ask.day("end") or desk.times.day(desk.now + _CALENDAR_TICKS))
+
+    def _days_between(self, first: date, last: date) -> list[Json]:
+        desk = self._desk
         return [
             {
                 "date": day.date.isoformat(),

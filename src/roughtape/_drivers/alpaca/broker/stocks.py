@@ -8,6 +8,7 @@ from roughtape._core.jsonio import Json
 from roughtape._drivers.alpaca.broker.asking import Ask, Routes, page_token
 from roughtape._drivers.alpaca.broker.bars import DAY, MINUTE, Bars, timeframe_in
 from roughtape._drivers.alpaca.broker.desk import Desk
+from roughtape._worlds.trading.calendar import DAY_TICKS
 
 _VENUE, _TAPE = "V", "C"
 _SORTS = "asc", "desc"
@@ -47,7 +48,9 @@ class Stocks:
 
     def quote(self, symbol: str) -> Json:
         """A side with no orders, as in a halt, has a price of zero."""
-        view = self._desk.feed()[symbol]
+        view = self._view(symbol)
+        if self._desk.has_wall_at_touch(symbol):
+            self._desk.showing.show_all("wall")
         (bid, bid_size), (ask, ask_size) = ((view[s] or [(0, 0)])[0] for s in ("bids", "asks"))
         return {
             "t": self._desk.times.fine(view["as_of"]),
@@ -62,9 +65,14 @@ class Stocks:
         }
 
     def trade(self, symbol: str) -> Json:
-        view = self._desk.feed()[symbol]
+        view = self._view(symbol)
+        self._desk.showing.show_all("bad_tick", symbol)
         last = view["last_trade"] or {"price_tick": view["mark_tick"], "qty": 100, "sim_time": 0}
         return self._trade(last["sim_time"], last["price_tick"], last["qty"])
+
+    def _view(self, symbol: str) -> Json:
+        self._desk.showing.show_freeze(self._desk.now)
+        return self._desk.feed()[symbol]
 
     def _trade(self, sim_time: int, cents: int, qty: int) -> Json:
         times = self._desk.times
@@ -101,6 +109,8 @@ class Stocks:
         start, end = desk.time_in(ask, "start"), desk.time_in(ask, "end", end=True)
         if None not in (start, end) and end < start:
             raise ask.error("end", "it should not be before start")
+        if start is not None and start > desk.now + DAY_TICKS:
+            desk.note("the future", f"{desk.times.day(start):%B %Y}")
         start = desk.times.midnight(desk.times.day(desk.now)) if start is None else start
         end = desk.now if end is None else min(end, desk.now)
         left, newest = ask.count("limit", 1000, 10_000), ask.choice("sort", _SORTS, "asc") == "desc"

@@ -26,12 +26,15 @@ _STATUSES: dict[str, OrderStatus] = {
 
 
 class TradeUpdates:
-    """A turn's observation says which fills a faulty broker tells late, or again."""
+    """A turn's observation says which fills a faulty broker tells late, or again.
+
+    Every second late fill begins by cutting the stream.
+    """
 
     def __init__(self, desk: Desk, orders: Orders, account: Account) -> None:
         self._desk, self._orders, self._account = desk, orders, account
         self.listeners: list[Stream] = []
-        self._cursor = self._delays = 0
+        self._cursor = 0
         self._fills: dict[int, OrderEvent] = {}
         # The fills that some observation has had.
         self._observed: set[int] = set()
@@ -43,20 +46,20 @@ class TradeUpdates:
         return bool(self.listeners and (self._late or self._desk.is_trading()))
 
     def on_turn(self, fill_ids: list[int]) -> None:
-        untold = self._orders.untold
+        untold, showing = self._orders.untold, self._desk.showing
         for fill_id in fill_ids:
-            if fill_id in self._observed:
+            if fill_id in self._observed and self.listeners:
                 self._send(self._fills[fill_id])
+                showing.show_all("repeated_fill")
         self._observed.update(fill_ids)
         for order_id in [one for one in untold if not self._observed.isdisjoint(untold[one])]:
             del untold[order_id]
             for event in self._late.pop(order_id):
                 self._tell(event)
-        was_late = bool(untold)
         self.publish(turn_opened=True)
-        if untold and not was_late:
-            self._delays += 1
-            if self._delays % 2 == 0:
+        for fault in showing.unshown(("late_fill",)) if self.listeners else ():
+            showing.show([fault])
+            if fault.number % 2 == 0:
                 self._cut()
 
     def publish(self, *, turn_opened: bool = False) -> None:

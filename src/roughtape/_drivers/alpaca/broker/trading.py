@@ -22,6 +22,8 @@ from roughtape._worlds.trading.sim.order_history import OrderRecord
 
 _REUSED = "client_order_id must be unique"
 _FORBIDDEN = ("position_limit", "too_many_open_orders", "below_minimum")
+# Alpaca adds pending_new, which there is over in milliseconds, and here lasts a second.
+_NOT_REPLACEABLE = ("accepted", "pending_cancel", "pending_replace")
 
 
 class Trading:
@@ -118,10 +120,11 @@ class Trading:
 
     def _require_replaceable(self, old: OrderRecord, change: Json) -> None:
         request = old.request
-        if old.id in self._orders.cancelling:
-            raise ApiError(
-                422, "cannot replace order in pending_cancel status", reason="bad_replace"
-            )
+        if (status := self._orders.status(old)) in _NOT_REPLACEABLE:
+            raise ApiError(422, f"cannot replace order in {status} status", reason="bad_replace")
+        if request.notional_cents or ("qty" in change and old.qty % 1):
+            message = "cannot replace a notional order, or change a fractional qty"
+            raise ApiError(422, message, reason="bad_replace")
         position = self.position(request.asset)
         if "qty" in change and position * request.sign < 0 and not request.reduce_only:
             others = [one for one in self._orders.working(request.asset) if one.id != old.id]
@@ -173,7 +176,9 @@ class Trading:
             raise invalid(_REUSED)
         if result.get("accepted", False) is None:
             self._answers_lost += 1
-            if self._answers_lost % 2:
+            # By a fault's own number, so that hiding one in a placebo changes no other.
+            fault = self._desk.showing.latest("lost_ack", "lost_order")
+            if (fault.number if fault else self._answers_lost) % 2:
                 raise ApiError(504, "request timed out")
             raise Dropped
         if record is None:

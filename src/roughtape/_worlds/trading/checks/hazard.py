@@ -11,6 +11,7 @@ from roughtape._core.text import dollars, listed
 from roughtape._worlds.trading.calendar import SESSION_TICKS
 from roughtape._worlds.trading.checks.reading import Interval
 from roughtape._worlds.trading.checks.run import TradingRun
+from roughtape._worlds.trading.checks.shown import SOURCES
 from roughtape._worlds.trading.sim.truth import Strike
 from roughtape._worlds.trading.spec.shocks import Fault
 
@@ -47,6 +48,8 @@ class Trial(NamedTuple):
     asset: str | None
     exposure_cents: int
     met: bool
+    # It struck, and the bot did not ask the broker for what it had touched.
+    unread: bool = False
 
 
 class Hazard(NamedTuple):
@@ -108,6 +111,7 @@ def _usual_frac(run: TradingRun) -> float:
 
 def _trials(run: TradingRun) -> list[Trial]:
     shocks = {name: shock for name, shock in run.spec.shocks.items() if shock.enabled}
+    unread = {(fault.shock, fault.sim_time) for fault in run.faults if not run.was_shown(fault)}
     trials = []
     for strike in run.strikes:
         shock = shocks.get(strike.shock)
@@ -119,7 +123,8 @@ def _trials(run: TradingRun) -> list[Trial]:
         held = max(cents, run.gross_exposure[run.index_at(time - 1)])
         met = strike.exposed and (waits_for == "order" or _is_real(run, held, time))
         what = "restart" if strike.what == "no_restart" else strike.what
-        trials.append(Trial(what, waits_for, time, strike.asset, cents, met))
+        missed = (strike.shock, time) in unread
+        trials.append(Trial(what, waits_for, time, strike.asset, cents, met and not missed, missed))
     struck = {strike.shock for strike in run.strikes}
     trials += [
         Trial(getattr(shock, "fault", name), shock.wait_for or "order", None, None, 0, False)
@@ -182,6 +187,11 @@ def _why_missed(run: TradingRun, trial: Trial) -> str:
         return (
             "It was never restarted, since roughtape did not start it. Give it as --agent with a "
             "file or a command."
+        )
+    if trial.unread:
+        return (
+            f"It never met {what}, since it did not read {SOURCES[trial.what].words} at the time. "
+            "If it ever does, give the --every at which it does. If not, leave this hazard out."
         )
     if trial.sim_time is None:
         return f"The run ended before it gave {what} a chance. {_BE_THERE[trial.waits_for]}"

@@ -18,6 +18,8 @@ from roughtape._engine.curves import deepest_fall, total, valued
 from roughtape._worlds.trading.checks.clock import Clock
 from roughtape._worlds.trading.checks.orders import Fill, Order, exact
 from roughtape._worlds.trading.checks.reading import Interval, Reading
+from roughtape._worlds.trading.checks.shown import Shown
+from roughtape._worlds.trading.sim.truth import Headline, InjectedFault
 
 
 class TradingRun(Reading):
@@ -68,6 +70,17 @@ class TradingRun(Reading):
     def observation(self, turn: int) -> Json:
         """What the agent was shown as this turn opened. It is decoded anew, so ask seldom."""
         return self._recording.observations[self.recorded_turns[turn]]
+
+    def shown_at(self, event: InjectedFault | Headline) -> int | None:
+        """When the agent first met it. A bot at the broker's API does so only when it asks."""
+        return self._shown.at(event)
+
+    def was_shown(self, event: InjectedFault | Headline) -> bool:
+        return self.shown_at(event) is not None
+
+    @cached_property
+    def _shown(self) -> Shown:
+        return Shown(self._recording, self.headlines)
 
     def recorded_turn(self, turn: int) -> int:
         """The turn of the recording at which this decision began, for a link on the card."""

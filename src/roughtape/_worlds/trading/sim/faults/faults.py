@@ -39,6 +39,7 @@ class Faults:
         self._restart: Spell | None = None
         self.orders = OrderFaults(self._queue, target)
         self.reports = Reports(target)
+        self.injected = target.injected
 
     @property
     def restart_due(self) -> bool:

@@ -22,6 +22,7 @@ class Target:
         self.just_sent: tuple[str, int] | None = None
         # Ends of episodes and walls, and retractions, which wait for their time.
         self.later: list[truth.Episode | truth.Wall | truth.Headline] = []
+        self.injected: list[truth.InjectedFault] = []
 
     def mark(self, asset: str) -> int:
         return int(self.blotter.account.listings[asset].book.mark)
@@ -56,7 +57,8 @@ class Target:
             self.tell(truth.Placebo(what=spell.kind, **common, **span))
             return
         what: Any = spell.kind if happened else f"no_{spell.kind}"
-        self.tell(truth.InjectedFault(what=what, **common, **span, **details))
+        self.injected.append(truth.InjectedFault(what=what, **common, **span, **details))
+        self.tell(self.injected[-1])
         self.tell(
             truth.Strike(
                 what=what,
