@@ -34,7 +34,7 @@ class Desk:
         self._blotter = exchange.desks[0].blotter
         faults = exchange.desks[0].faults
         self.showing = Showing(session, faults.injected if faults else ())
-        self._walls = lambda: exchange.feed.walls
+        self._feed = exchange.feed
         # The positions at the last close.
         self.overnight: dict[str, float] = {}
         self.times = Times(self.calendar)
@@ -59,7 +59,7 @@ class Desk:
 
     def has_wall_at_touch(self, symbol: str) -> bool:
         """Alpaca's quotes have no depth, so a fake wall further back cannot be seen."""
-        return symbol in (walls := self._walls()) and walls[symbol].level == 0
+        return symbol in (walls := self._feed.walls) and walls[symbol].level == 0
 
     def mark(self, symbol: str) -> int:
         """The price at which `portfolio` values a position. A bad tick is the vendor's alone."""
