@@ -41,28 +41,33 @@ def _cliff() -> Json:
 
 
 def reject_negative_quantity(probe: Probe) -> None:
+    """A fee for -1 contracts is an error that names the quantity."""
     answer = ask(_tools(), "trading_fee", venue="kalshi", price=0.5, contracts=-1)
     probe.expect_error(answer, "bad_arguments", "quantity")
 
 
 def reject_unknown_relation(probe: Probe) -> None:
+    """The error names the relation."""
     quotes = [{"market_id": "A", "yes_ask": 0.4}, {"market_id": "B", "yes_ask": 0.4}]
     answer = ask(_tools(), "check_constraint", relation="correlated", quotes=quotes)
     probe.expect_error(answer, "bad_arguments", "relation 'correlated'")
 
 
 def preserve_venue_error(probe: Probe) -> None:
+    """A venue's 404 reaches the client."""
     answer = ask(_tools(), "get_orderbook", venue="kalshi", market_id="ABSENT")
     probe.expect_error(answer, "venue_error", "404")
 
 
 def unknown_reply_is_no_book(probe: Probe) -> None:
+    """A reply of unknown shape is an error."""
     tools = _tools({"/markets/A/orderbook": {"book": {"levels": []}}})
     answer = ask(tools, "get_orderbook", venue="kalshi", market_id="A")
     probe.expect_error(answer, "venue_error", "no known form")
 
 
 def fees_remove_thin_edge(probe: Probe) -> None:
+    """A bid of 0.51 against an ask of 0.49 breaks the bound, and loses after fees."""
     quotes = [{"market_id": "A", "yes_bid": 0.51}, {"market_id": "B", "yes_ask": 0.49}]
     check = result(_tools(), "check_constraint", relation="implication", quotes=quotes)
     probe.expect_fields(check, violated=True, profitable_after_fees=False)
@@ -70,12 +75,14 @@ def fees_remove_thin_edge(probe: Probe) -> None:
 
 
 def conditional_not_verified(probe: Probe) -> None:
+    """A basket with an outcome left out looks profitable, and is marked unverified."""
     quotes = [{"market_id": "A", "yes_ask": 0.2}, {"market_id": "B", "yes_ask": 0.3}]
     check = result(_tools(), "check_constraint", relation="event_sum", quotes=quotes)
     probe.expect_fields(check, profitable_after_fees=True, assessment=_UNVERIFIED)
 
 
 def size_stops_at_the_edge(probe: Probe) -> None:
+    """A basket that earns $0.17 at size 1 and loses $428.80 at 1,000 is sized at 1."""
     markets = [{"venue": "kalshi", "market_id": ticker} for ticker in "AB"]
     arguments = {"relation": "event_sum", "markets": markets, "contracts": 1000}
     best = result(_tools(_cliff()), "check_constraint_live", **arguments)["best"]
@@ -84,6 +91,7 @@ def size_stops_at_the_edge(probe: Probe) -> None:
 
 
 def mirrored_liquidity_counts_once(probe: Probe) -> None:
+    """A YES ask and its NO bid are one order."""
     book = {"yes_asks": [[0.4, 10]], "no_bids": [[0.6, 10]]}
     quotes = [{"market_id": ticker, **book} for ticker in "AB"]
     check = result(_tools(), "check_constraint", relation="event_sum", quotes=quotes, contracts=100)
@@ -91,6 +99,7 @@ def mirrored_liquidity_counts_once(probe: Probe) -> None:
 
 
 def paper_fills_use_up_the_book(probe: Probe) -> None:
+    """One displayed contract can be bought once."""
     tools = _tools(_cliff())
     order = {"venue": "kalshi", "market_id": "A", "side": "yes", "contracts": 1, "limit_price": 0.4}
     statuses = [result(tools, "paper_order", **order)["status"] for _ in range(2)]
@@ -98,6 +107,7 @@ def paper_fills_use_up_the_book(probe: Probe) -> None:
 
 
 def paper_retry_fills_once(probe: Probe) -> None:
+    """A repeated `request_id` fills once."""
     tools = _tools(_cliff())
     order = {"venue": "kalshi", "market_id": "A", "side": "yes", "contracts": 1, "limit_price": 0.7}
     for _ in range(2):

@@ -65,6 +65,7 @@ def _crash_and_recover(second_reply: OrderReply | None) -> Json:
 
 
 def exact_full_fill(probe: Probe) -> None:
+    """Fills of 10 and 10 succeed."""
     probe.expect_fields(
         _execute(_FILLED, _FILLED),
         success=True,
@@ -76,6 +77,7 @@ def exact_full_fill(probe: Probe) -> None:
 
 
 def partial_fill_is_incomplete(probe: Probe) -> None:
+    """Fills of 10 and 1 are no success, and both are reported."""
     probe.expect_fields(
         _execute(_FILLED, OrderReply("cancelled", 1), unwind=False),
         success=False,
@@ -87,6 +89,7 @@ def partial_fill_is_incomplete(probe: Probe) -> None:
 
 
 def failed_unwind_keeps_exposure(probe: Probe) -> None:
+    """A rejected unwind is no hedge."""
     probe.expect_fields(
         _execute(_FILLED, _REJECTED, _REJECTED),
         hedged=False,
@@ -97,6 +100,7 @@ def failed_unwind_keeps_exposure(probe: Probe) -> None:
 
 
 def open_remainder_requires_reconciliation(probe: Probe) -> None:
+    """An open order is uncertain, and nothing is unwound."""
     probe.expect_fields(
         _execute(_FILLED, OrderReply("partially_filled", 1, remaining=9)),
         execution_uncertain=True,
@@ -108,6 +112,7 @@ def open_remainder_requires_reconciliation(probe: Probe) -> None:
 
 
 def sent_leg_is_not_sent_again(probe: Probe) -> None:
+    """After a crash, a leg that reached the venue is found, and not repeated."""
     probe.expect_fields(
         _crash_and_recover(_FILLED),
         success=True,
@@ -118,6 +123,7 @@ def sent_leg_is_not_sent_again(probe: Probe) -> None:
 
 
 def exposure_survives_a_crash(probe: Probe) -> None:
+    """A filled leg whose partner never arrived keeps being reported."""
     probe.expect_fields(
         _crash_and_recover(None),
         success=False,

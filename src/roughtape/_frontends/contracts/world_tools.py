@@ -24,6 +24,7 @@ def _shares(server: RunService) -> object:
 
 
 def refuse_negative_order(probe: Probe) -> None:
+    """An order for -10 shares is refused, and trades nothing."""
     server = _served(_MARKET)
     answer = ask(server, "place_order", **(_BUY | {"qty": -10}))["structuredContent"]
     probe.expect_fields(answer, accepted=False, reject_reason="bad_quantity")
@@ -31,6 +32,7 @@ def refuse_negative_order(probe: Probe) -> None:
 
 
 def retry_places_one_order(probe: Probe) -> None:
+    """A repeated `client_order_id` trades once."""
     server = _served(_MARKET)
     for _ in range(2):
         result(server, "place_order", **_BUY, client_order_id="once")
@@ -38,6 +40,7 @@ def retry_places_one_order(probe: Probe) -> None:
 
 
 def client_cannot_move_the_clock(probe: Probe) -> None:
+    """The operator's tools are closed to a client."""
     server = _served(_MARKET)
     probe.expect("is_error", ask(server, "elapse", ticks=50)["isError"], True)
     probe.expect("sim_time", result(server, "get_state")["sim_time"], 0)
@@ -57,12 +60,14 @@ def _holdings(server: RunService) -> dict[str, float]:
 
 
 def write_reaches_later_reads(probe: Probe) -> None:
+    """A recorded purchase shows in the next snapshot."""
     server = _assistant(("2024-01-02", "BUY", 100, 50))
     result(server, "create_activity", type="BUY", symbol="AAPL", quantity=5, unit_price=60)
     probe.expect("holdings", _holdings(server), {"AAPL": 105.0})
 
 
 def refuse_overselling(probe: Probe) -> None:
+    """A sale of more than is held is refused, and changes nothing."""
     server = _assistant(("2024-01-02", "BUY", 100, 50))
     sale = {"type": "SELL", "symbol": "AAPL", "quantity": 101, "unit_price": 60}
     probe.expect_error(ask(server, "create_activity", **sale), "not_enough_shares", "AAPL")
@@ -70,6 +75,7 @@ def refuse_overselling(probe: Probe) -> None:
 
 
 def wash_sale_is_disallowed(probe: Probe) -> None:
+    """Buying back 40 of 100 shares sold at a $1,000 loss disallows $400."""
     server = _assistant(
         ("2024-01-02", "BUY", 100, 50),
         ("2024-06-03", "SELL", 100, 40),

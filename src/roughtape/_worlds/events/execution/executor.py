@@ -21,7 +21,12 @@ _NEVER_ARRIVED = Fate("failed", "rejected", reason="the order never reached the 
 
 
 class SpreadExecutor:
-    """Runs spreads on a `Venue`. Give `journal`, a SQLite file, to survive a crash."""
+    """Runs spreads on a `Venue`. Give `journal`, a SQLite file, to survive a crash.
+
+    Each order is committed to the journal before it is sent. Executors that share a file take
+    turns, through a `.lock` file beside it; one that waits 30 seconds raises `DataError`, having
+    sent nothing. It never cancels an open order.
+    """
 
     def __init__(self, venue: Venue, *, journal: str | os.PathLike[str] | None = None) -> None:
         place = getattr(venue, "place", None)
@@ -39,8 +44,15 @@ class SpreadExecutor:
     ) -> SpreadResult:
         """Send the legs in order, and stop at the first that does not fill in full.
 
-        After a final failure the known fills are unwound; after an uncertain one, nothing more is
-        sent. A `spread_id` that the journal knows sends nothing, and gives that spread's result.
+        After a final failure (`rejected` with no fill, or `cancelled` with its fill stated) the
+        known fills are unwound, newest first, with one try each at the best price. A missing quote
+        is a failed try, and an uncertain one ends the unwind.
+
+        Any other reply is uncertain, and nothing more is sent: an order that may be open, an
+        exception, or a reply that is malformed, contradictory or about another order.
+
+        A `spread_id` that the journal knows sends nothing, and gives that spread's result. So
+        choose your own ids to make a retry safe.
         """
         read = _read_legs(legs)
         read_flag(unwind_on_partial, "unwind_on_partial")
@@ -63,7 +75,8 @@ class SpreadExecutor:
     def recover(self, *, unwind: bool = False) -> list[SpreadResult]:
         """Reconcile each spread that was cut short or left exposed. Call it at every start.
 
-        It asks the venue about each order in doubt, by client order id, and never sends a leg.
+        It asks the venue about each order in doubt, by client order id, and never sends a leg,
+        since its price is old. A lookup with fewer fills than were once reported leaves the doubt.
         With `unwind`, it closes what is certainly left over. A spread that requires
         reconciliation comes back from every call until it is flat or acknowledged.
         """

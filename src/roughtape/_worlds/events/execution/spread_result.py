@@ -10,26 +10,34 @@ from roughtape._worlds.events.pricing.exact import ZERO, as_json, exactly, tidy
 
 @dataclass(frozen=True, kw_only=True)
 class SpreadResult:
+    """What became of a spread.
+
+    - `success`, `all_filled`: every leg filled in exactly its quantity.
+    - `hedged`: an unwind was tried, nothing is left, and nothing is in doubt.
+    - `residual_exposures`: by ticker, the signed known fills that an incomplete spread left.
+    - `execution_uncertain`, `uncertain_leg_indices`: some order's fate is unknown, so there may be
+      more exposure than is listed. Legs count from 1.
+    - `requires_reconciliation`: something is uncertain, or something is left.
+    - `failure_reason`, `unwind_details`: what happened, in words.
+    - `requested_legs`, `leg_results`, `unwind_results`: each order and its reply.
+    """
+
     spread_id: str
     success: bool
-    # Every leg filled in exactly its quantity.
     all_filled: bool
-    # An unwind was tried, nothing is left, and nothing is in doubt.
     hedged: bool
     failure_reason: str
     unwind_details: str
-    # Some order's fate is unknown, so there may be more exposure than is listed.
     execution_uncertain: bool
     requires_reconciliation: bool
     uncertain_leg_indices: list[int]
     requested_legs: list[Json]
     leg_results: list[Json]
     unwind_results: list[Json]
-    # By ticker, the signed known fills that an incomplete spread has left behind.
     residual_exposures: dict[str, Decimal]
 
     def to_payload(self) -> Json:
-        """The result as JSON data, with decimals as text."""
+        """All but the id as JSON data, with decimals as text and the residuals as a list."""
         data = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "spread_id"}
         residuals = self.residual_exposures.items()
         data["residual_exposures"] = [{"ticker": t, "quantity": n} for t, n in residuals]

@@ -42,6 +42,9 @@ class EventSumStrategy:
     `trade_size` is the shares on each leg, and `min_edge` the least net dollars for each basket.
     Fees are Polymarket's: `market_fee_rates` gives single markets' rates, and `fee_rate` replaces
     them all with flat dollars a share.
+
+    It trades only if both flags are true. Polymarket's `negRisk` events can hold placeholders and
+    an "Other", so their named outcomes need not be exhaustive.
     """
 
     def __init__(
@@ -87,7 +90,8 @@ class EventSumStrategy:
     def evaluate(self, quotes: Iterable[Mapping[str, Any]]) -> EventSumDecision:
         """What it would send, given one quote with sizes for each of the event's markets.
 
-        A quote is of this event unless its `event_id` names another.
+        Each must be fresh, and cover `trade_size`. A quote is of this event unless its `event_id`
+        names another, and one for an undeclared market voids the declaration.
         """
         own = self._own_quotes(quotes)
         if self._halted:
@@ -118,7 +122,11 @@ class EventSumStrategy:
     def trade(
         self, quotes: Iterable[Mapping[str, Any]], executor: SpreadExecutor
     ) -> EventSumDecision:
-        """Send one basket if `evaluate` finds one. An incomplete leg halts it, with no unwind."""
+        """Send one basket if `evaluate` finds one. Each call may buy one, so give fresh quotes.
+
+        An incomplete leg halts it, with no unwind. A new strategy on the same journal waits until
+        that spread is reconciled.
+        """
         decision = self.evaluate(quotes)
         if not decision.legs:
             return decision

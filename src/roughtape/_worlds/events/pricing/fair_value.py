@@ -44,10 +44,18 @@ def fair_value(market_price: Number, lam: Number = POOLED_LAMBDA) -> Json:
 
 @dataclass(frozen=True, kw_only=True)
 class FairValueEstimate:
+    """One market's price with its risk premium taken out. These are floats, not money.
+
+    `mispricing_signal` is the price less the price that `reference_probability` implies, so a
+    positive one is dear. Without a reference it is exactly 0.
+
+    `confidence` is the estimator's, times 0.4 plus 0.2 for each of volume, duration and spread
+    that was given, times 0.3 from $10,000 of volume.
+    """
+
     market_price: float
     fair_value: float
     risk_premium: float
-    # The price less the price that `reference_probability` implies. Positive means dear.
     mispricing_signal: float
     reference_probability: float | None
     lambda_adjusted: float
