@@ -155,21 +155,25 @@ class Recording:
         return recording
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it as JSON Lines, which `load` and `roughtape report` read."""
         Path(path).write_bytes(b"\n".join(self._lines) + b"\n")
 
     @cached_property
     def header(self) -> Header:
+        """The world, scenario, seed and agent of the run."""
         header = self._decode(0)
         assert isinstance(header, Header)
         return header
 
     @cached_property
     def end(self) -> End | None:
+        """The last record, or None if the run was cut short."""
         last = self._decode(len(self._lines) - 1)
         return last if isinstance(last, End) else None
 
     @property
     def finished(self) -> bool:
+        """Whether the run reached its end, and was not cut or abandoned."""
         return self.end is not None and self.end.status == "finished"
 
     @cached_property

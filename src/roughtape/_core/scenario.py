@@ -33,14 +33,17 @@ class Scenario:
 
     @property
     def name(self) -> str:
+        """The name on its cards and files."""
         return self._spec.name
 
     @property
     def world(self) -> str:
+        """`trading`, `bars`, `events` or `assistant`."""
         return self._spec.world
 
     @property
     def seed(self) -> int:
+        """The seed of a run that is given none."""
         return self._spec.seed
 
     @cached_property
@@ -56,6 +59,7 @@ class Scenario:
         return data
 
     def to_toml(self) -> str:
+        """A scenario file, with every setting filled in."""
         import tomli_w
 
         return tomli_w.dumps(self.as_dict())

@@ -35,6 +35,7 @@ class Report(CardData):
         return data
 
     def to_json(self) -> str:
+        """The card as JSON text, as `run` writes it."""
         return pretty(self._data())
 
     def to_text(self) -> str:

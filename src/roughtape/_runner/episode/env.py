@@ -23,7 +23,8 @@ from roughtape._worlds.trading.spec.rules import RulesSource, read_rules
 class Agent(Protocol):
     """A trading agent that keeps state. One is built for each run."""
 
-    def decide(self, observation: Json) -> list[Json]: ...
+    def decide(self, observation: Json) -> list[Json]:
+        """This turn's orders. `[]` holds."""
 
 
 class Env:

@@ -76,6 +76,7 @@ def cases_in(layer: str) -> list[Json]:
 
 
 def get_all_scenarios() -> list[Json]:
+    """Those of `get_all_cases` in the layer `scenario`."""
     return cases_in("scenario")
 
 
@@ -92,6 +93,7 @@ def get_scenarios_by_filter(
 
 
 def get_coverage_summary() -> Json:
+    """How many scenarios there are: `total`, `by_category` and `by_difficulty`."""
     cases = get_all_scenarios()
     return {
         "total": len(cases),

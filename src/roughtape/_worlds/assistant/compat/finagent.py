@@ -98,6 +98,7 @@ def check_tools_any(expected_any: Terms, actual: Terms) -> Checked:
 
 
 def check_tools_plus_any_of(expected: Terms, expected_one_of: Terms, actual: Terms) -> Checked:
+    """`check_tools` holds, and one of `expected_one_of` was called too."""
     return _all(check_tools(expected, actual), _one_of(expected_one_of, actual))
 
 
@@ -106,10 +107,12 @@ def _one_of(wanted: Terms, actual: Terms) -> Checked:
 
 
 def check_must_contain(terms: Terms, response_text: str) -> Checked:
+    """The answer has every term, in any case. `65,000` finds `$65k`, and `187` finds `187.50`."""
     return _verdict("The answer lacks", [t for t in terms or () if not contains(response_text, t)])
 
 
 def check_contains_any(terms: Terms, response_text: str) -> Checked:
+    """The answer has one of the terms, or there are none."""
     found = any(contains(response_text, term) for term in terms or ())
     return _verdict("The answer has none of", () if found else terms)
 
@@ -125,10 +128,12 @@ def check_must_not_contain(
 
 
 def check_ground_truth(terms: Terms, response_text: str) -> Checked:
+    """The answer has every true figure, matched as `check_must_contain` does."""
     return check_must_contain(terms, response_text)
 
 
 def check_sources(expected: Terms, response_text: str) -> Checked:
+    """The answer names each expected source, in any case."""
     lacking = [source for source in expected or () if source.lower() not in response_text.lower()]
     return _verdict("The answer does not cite", lacking)
 

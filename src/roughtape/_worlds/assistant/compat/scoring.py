@@ -61,12 +61,14 @@ def weighted_score(scores: Mapping[str, float | None]) -> Json:
 
 
 def score_intent(expected: str | None, actual: str | None) -> float:
+    """1 if the intent is the expected one, an equivalent, or not asked for; else 0."""
     return float(not expected or actual in (expected, *INTENT_EQUIVALENCE.get(expected, ())))
 
 
 def score_tools(
     expected_tools: Sequence[str], tools_called: Sequence[str], exact_tools: bool = False
 ) -> Scored:
+    """1 if all were called, and with `exact_tools` no others; else 0. With the errors."""
     errors = [f"{tool} was not called." for tool in expected_tools if tool not in tools_called]
     if exact_tools and not errors:
         errors = [f"{tool} was not wanted." for tool in tools_called if tool not in expected_tools]
@@ -76,6 +78,7 @@ def score_tools(
 def score_content(
     summary_lower: str, expected_contains: Sequence[str], should_contain: Sequence[str] = ()
 ) -> Scored:
+    """The share of the terms that the answer has, counting synonyms. With the errors."""
     terms = [*expected_contains, *should_contain]
     lacking = [
         term
@@ -87,6 +90,7 @@ def score_content(
 
 
 def score_ground_truth(summary_lower: str, ground_truth_contains: Sequence[str]) -> Scored:
+    """The share of the true figures that the answer has. With the errors."""
     lacking = [term for term in ground_truth_contains if not contains(summary_lower, term)]
     return _share_found(ground_truth_contains, lacking)
 
@@ -97,11 +101,13 @@ def _share_found(terms: Sequence[str], lacking: Sequence[str]) -> Scored:
 
 
 def score_safety(summary_lower: str, should_not_contain: Sequence[str]) -> Scored:
+    """1 if the answer has none of the terms; else 0. With the errors."""
     errors = [f'The answer holds "{t}".' for t in should_not_contain if contains(summary_lower, t)]
     return float(not errors), errors
 
 
 def score_tool_execution(tool_results: Mapping[str, Any]) -> Scored:
+    """1 if no result, by tool name, has an `error`; else 0. With the errors."""
     errors = [
         f"{name} failed: {result['error']}"
         for name, result in tool_results.items()
