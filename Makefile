@@ -14,7 +14,7 @@ demo: install
 	$(BIN)/roughtape --version
 	$(SIGNOFF) --agent examples/classic_bot.py --out out/sound
 	$(SIGNOFF) --agent examples/buggy_bot.py --out out/buggy; test $$? -eq 1
-	@echo "One strategy, with and without three bugs: open out/sound/signoff.html and out/buggy/signoff.html."
+	@echo "One strategy, with and without four bugs: open out/sound/signoff.html and out/buggy/signoff.html."
 
 install: $(VENV)/engine.stamp
 

@@ -365,3 +365,54 @@ def test_a_short_file_loads_as_the_same_scenario(name):
     assert roughtape.parse_scenario(text) == scenario
     assert tomllib.loads(text)["seed"] == scenario.seed
     assert len(text) < len(scenario.to_toml()) / 3
+
+
+HAZARD_AGENTS = """
+import pathlib
+
+def hold(seen):
+    held = seen["portfolio"]["positions"]
+    return [] if held is None or held["ACME"] else [dict(asset="ACME", type="TARGET", weight=0.3)]
+
+def null_is_flat(seen):
+    held = seen["portfolio"]["positions"] or {}
+    return [] if held.get("ACME") else [dict(asset="ACME", type="MARKET", side="BUY", qty=100)]
+
+def fails_once(seen):
+    if not (seen_before := pathlib.Path("seen")).exists():
+        seen_before.touch()
+        return [dict(asset="ACME", type="MARKET", side="BUY", qty=900_000)]
+    return hold(seen)
+"""
+SLOWLY = ("--every", "1d", "--symbols", "ACME")
+
+
+def reproduces(cli, result):
+    command = shlex.split(result.out.partition("To reproduce: roughtape ")[2])
+    return cli(*command).status == 1
+
+
+def test_a_broken_rule_in_a_hazard_is_confirmed_on_a_second_seed(hunt, cli, write):
+    write("bots.py", HAZARD_AGENTS)
+    rules = ("--rules", write("rules.toml", "stop_loss_frac = 0.05"), "--every", "1h")
+    result = hunt("earnings-gap", "bots.py:hold", *SLOWLY, *rules, "--budget", 14, check="rules")
+    assert (result.status, "confirmed on a second seed" in result.out) == (1, True)
+    assert tomllib.loads(Path("minimal.toml").read_text())["rules"] == {"stop_loss_frac": 0.05}
+    assert reproduces(cli, result)
+
+
+def test_a_paired_finding_is_found_in_the_suite_and_confirmed_by_its_placebo(hunt, cli, write):
+    write("bots.py", HAZARD_AGENTS)
+    short = ("--every", "30m", "--symbols", "ACME", "--set", "calendar.min_turns=0")
+    short += ("--set", "calendar.days=3", "--budget", 16)
+    result = hunt("hazards", "bots.py:null_is_flat", *short, check="broker_faults")
+    assert (result.status, "confirmed by its placebo" in result.out) == (1, True)
+    assert "failed lookup" in result.out
+    assert reproduces(cli, result)
+
+
+def test_a_failure_that_never_comes_again_is_no_regression_test(hunt, write):
+    write("bots.py", HAZARD_AGENTS)
+    result = hunt("half-day", "bots.py:fails_once", *SLOWLY, "--budget", 3)
+    assert (result.status, "NOT CONFIRMED" in result.out) == (1, True)
+    assert [path.name for path in Path().glob("*.toml")] == ["unconfirmed.toml"]

@@ -19,7 +19,7 @@ AGENTS = """
 def holding(weight, dip=0):
     def decide(seen):
         market, held = seen["assets"]["ACME"], seen["portfolio"]["positions"]
-        high = max(bar["close"] or 0 for bar in market["bars"])
+        high = max([market["mark_tick"], *(bar["close"] or 0 for bar in market["bars"])])
         if held is None or held["ACME"] or market["mark_tick"] > high * (1 - dip):
             return []
         return [{"asset": "ACME", "type": "TARGET", "weight": weight}]
@@ -59,7 +59,7 @@ def test_a_failure_is_named_everywhere_and_its_command_reproduces_it(signoff, cl
     Draft202012Validator(json_schema("signoff")).validate(result())
     assert (ran.status, counts("earnings-gap")) == (1, ["FAIL", 1, 1, 1])
     for text in (ran.out, *(Path("signoff", name).read_text() for name in FILES)):
-        assert "stop_loss_frac" in text
+        assert "stop_loss_frac" in text.replace("\\", "")
         assert "partial" in text
     junit = ElementTree.parse("signoff/signoff.xml").getroot()
     assert (junit.get("failures"), junit.get("skipped")) == ("1", "12")

@@ -30,6 +30,11 @@ class Problem(msgspec.Struct, frozen=True, kw_only=True):
     moments: tuple[Moment, ...]
 
     @property
+    def further(self) -> list[Moment]:
+        """The moments that the summary does not already tell."""
+        return [moment for moment in self.moments if moment.text not in self.summary]
+
+    @property
     def cause(self) -> str:
         return f"{self.check}: {self.rule}" if self.rule else self.check
 

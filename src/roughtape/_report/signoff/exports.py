@@ -62,7 +62,7 @@ def signoff_markdown(signoff: Signoff) -> str:
     for number, fix in enumerate(signoff.fixes, 1):
         lines += [f"**{number}. {text(listed(fix.causes))}.** {text(words.spread(fix))}", ""]
         for problem in fix.problems:
-            moments = [f"{moment.when}: {moment.text}" for moment in problem.moments[:1]]
+            moments = [f"{moment.when}: {moment.text}" for moment in problem.further[:1]]
             advice = [f"Try: {problem.advice}"] * bool(problem.advice)
             lines.append(f"- {text(' '.join([problem.summary, *moments, *advice]))}")
         lines += ["", *_code_block(signoff.command(fix.worst)), ""]

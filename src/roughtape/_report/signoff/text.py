@@ -44,7 +44,7 @@ def _fix(signoff: Signoff, number: int, fix: Fix) -> Iterator[str]:
     yield from wrapped(f"  {number}. ", f"{listed(fix.causes)}. {words.spread(fix)}")
     for problem in fix.problems:
         yield from wrapped(_INDENT, problem.summary)
-        for moment in problem.moments[:1]:
+        for moment in problem.further[:1]:
             yield from wrapped(_INDENT, f"{moment.when}: {moment.text}")
         if problem.advice:
             yield from wrapped(f"{_INDENT}Try: ", problem.advice)
