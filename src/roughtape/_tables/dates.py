@@ -1,8 +1,10 @@
 """Dates and times as files spell them. The order of day and month is the caller's to settle."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, timezone
 from functools import lru_cache
+from itertools import pairwise
 from typing import Literal, TypeAlias
 from zoneinfo import ZoneInfo
 
@@ -25,16 +27,28 @@ _OLD_REGIONS = {"US/Eastern": "America/New_York", "US/Central": "America/Chicago
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:\d\d)?)?")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _CLOCK = re.compile(
-    r"(?:,? at |,? |t)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)? ?(?:([ap])\.?m\.?)?"
+    r"(?:,? at |[,;] ?| |t)(\d\d?)(?::(\d\d)|-?(?= ?[ap]\.?m))"
+    r"(?::(\d\d)(?:[.,](\d{1,9}))?)? ?(?:([ap])\.?m\.?)?"
     rf" ?({'|'.join(_ZONE_HOURS)})? ?(?:([-+])(\d\d?):?([0-5]\d)?)?$"
 )
 # Interactive Brokers ends a time with "US/Eastern", and JavaScript with "(India Standard Time)".
 _REGION = re.compile(r"(.+:\d\d) +([A-Z][A-Za-z]+(?:/[A-Z][A-Za-z_]+){1,2})")
 _ZONE_IN_WORDS = re.compile(r"(?<=[-+]\d{4}) \([a-z ]+\)$")
-_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[t ]?(\d\d)(\d\d)(\d\d)?(z)?)?")
-_COUNT = re.compile(r"(\d+)(?:[.,](\d+))?")
+_COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[t ;,]?(\d\d)(\d\d)(\d\d)?(z)?)?")
+_COUNT = re.compile(r"(-?\d+)(?:[.,](\d+))?")
 _THREE_NUMBERS = re.compile(r"(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})\.?")
-_YEAR_MONTH = re.compile(r"(\d{4})[-/](\d\d)")
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_PERIODS = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?P<year>\d{4})(?:[-/](?=\d\d)|-?m)(?P<month>\d\d?)",
+        rf"{_YEAR}(?P<month>\d\d)",
+        rf"(?P<month>\d\d?)[-/]{_YEAR}",
+        rf"{_YEAR}[-/ ]?q(?P<quarter>[1-4])",
+        rf"q(?P<quarter>[1-4])[-/ ]{_YEAR}",
+    )
+]
+_SHORT_MONTH = re.compile(r"([a-z]{3,9})[-/ ']+(\d\d)")
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _NAME = r"(?P<month>[a-z]{3,9})"
 _NAMED = [
@@ -43,7 +57,9 @@ _NAMED = [
         rf"{_DAY}_*{_NAME}_*(?P<year>\d{{4}}|\d\d)",
         rf"{_NAME}_*{_DAY}_+(?P<year>\d{{4}}|\d\d)",
         rf"(?P<year>\d{{4}})_*{_NAME}_*{_DAY}",
-        rf"{_NAME}_+(?P<year>\d{{4}})(?P<day>)",
+        rf"{_NAME}_*(?P<year>\d{{4}})(?P<day>)",
+        rf"(?P<year>\d{{4}})_*{_NAME}(?P<day>)",
+        rf"{_NAME}[-/ ']+(?P<year>\d\d)(?P<day>)",
     )
 ]
 _UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -72,6 +88,37 @@ def is_time(cell: str) -> bool:
     return any(parse_time(cell, order) for order in ("dmy", "mdy", "ymd"))
 
 
+def epoch_times(cells: Sequence[str]) -> list[datetime] | None:
+    """Unix times that reach back before 1973, where a cell's length no longer gives its unit."""
+    if not all(re.fullmatch(r"-?[0-9]{1,19}", cell) for cell in cells):
+        return None
+    counts = list(map(int, cells))
+    unit = _NANOSECONDS.get(len(str(max(map(abs, counts)))))
+    early = sorted(count for count in counts if unit and count * unit < 10**17)
+    # One small number among later times is a mistake, such as a date or a serial.
+    if not unit or len(early) < 2 or all(_COMPACT.fullmatch(str(count)) for count in early):
+        return None
+    return [_UNIX_EPOCH + timedelta(0, 0, count * unit // 1000) for count in counts]
+
+
+def doubtful_year(cells: Sequence[str], times: Sequence[datetime]) -> tuple[int, str] | None:
+    """A row whose two digits may not be the year that was read, and what else they could be."""
+    short = _SHORT_MONTH.fullmatch(cells[0].lower())
+    steps = [
+        (after - before).days for before, after in pairwise(times) if short and after != before
+    ]
+    # Excel writes January 2004 as Jan-04. Then the rows step by months or quarters.
+    monthly = max(sum(0 < sign * step < 95 for step in steps) for sign in (1, -1))
+    if short and monthly <= 0.8 * len(steps):
+        return 0, f"{times[0]:%B %Y} or day {int(short[2])} of {times[0]:%B}"
+    years = [time.year for time in times]
+    row = years.index(last := max(years))
+    wraps = last > 2060 and last - min(years) > 90
+    if wraps and str(last) not in cells[row] and not _COUNT.fullmatch(cells[row]):
+        return row, f"in {last - 100} or {last}"
+    return None
+
+
 def _in_region(local: datetime | None, region: str) -> datetime | None:
     zone = _zone(region)
     if local is None or local.tzinfo or zone is None:
@@ -91,7 +138,9 @@ def _parse(text: str, order: Order) -> datetime:
     if compact := _COMPACT.fullmatch(text):
         year, month, day, hour, minute, second = (int(n or 0) for n in compact.groups()[:6])
         return datetime(year, month, day, hour, minute, second, tzinfo=UTC if compact[7] else None)
-    if count := _COUNT.fullmatch(text):
+    if " as of " in text:  # Schwab gives the day of booking, then the day that counts.
+        return _parse(text.rpartition(" as of ")[2], order)
+    if (count := _COUNT.fullmatch(text)) and len(text) != 6:
         return _from_count(count[1], count[2] or "")
     text = _ZONE_IN_WORDS.sub("", _WEEKDAY.sub("", text))
     if not (clock := _CLOCK.search(text)):
@@ -100,12 +149,12 @@ def _parse(text: str, order: Order) -> datetime:
 
 
 def _from_count(whole: str, fraction: str) -> datetime:
-    if len(whole) == 5 and not whole.startswith("0"):
+    if len(whole) == 5 and whole[0] not in "0-":
         seconds = round(float(f"0.{fraction}") * 86400)
         return _EXCEL_EPOCH + timedelta(int(whole), seconds)
-    if len(whole) not in _NANOSECONDS:
+    if not (unit := _NANOSECONDS.get(len(whole.removeprefix("-")))):
         raise ValueError(whole)
-    nanoseconds = int(whole + fraction) * _NANOSECONDS[len(whole)] // 10 ** len(fraction)
+    nanoseconds = int(whole + fraction) * unit // 10 ** len(fraction)
     return _UNIX_EPOCH + timedelta(0, 0, nanoseconds // 1000)
 
 
@@ -116,8 +165,11 @@ def _day(text: str, order: Order) -> datetime:
         parts = dict(zip("ymd" if len(fields[0]) == 4 else order, fields, strict=True))
         if len(parts["d"]) <= 2:
             return datetime(_year(parts["y"]), int(parts["m"]), int(parts["d"]))
-    if month := _YEAR_MONTH.fullmatch(text):
-        return datetime(int(month[1]), int(month[2]), 1)
+    for pattern in _PERIODS:
+        if period := pattern.fullmatch(text):
+            parts = period.groupdict()
+            month = int(parts.get("month") or 3 * int(parts["quarter"]) - 2)
+            return datetime(int(parts["year"]), month, 1)
     if len(text) == 8 and _COMPACT.fullmatch(text):
         return datetime.fromisoformat(text)
     for pattern in _NAMED:
@@ -149,5 +201,5 @@ def _at_clock(day: datetime, clock: re.Match[str]) -> datetime:
         zone = timezone(timedelta(hours=_ZONE_HOURS[name]))
     micros = int(fraction.ljust(6, "0")[:6]) if fraction else 0
     return datetime(
-        day.year, day.month, day.day, hour, int(minutes), int(seconds or 0), micros, zone
+        day.year, day.month, day.day, hour, int(minutes or 0), int(seconds or 0), micros, zone
     )

@@ -27,7 +27,7 @@ _ALIGNED = "  "
 _SEPARATORS = ("\t", ";", "|", ",", _ONE_COLUMN, _ALIGNED, " ")
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
 _COMMENT = re.compile(r"//|#(?!\d|N/?A|NV|[A-Z/0]+[!?]|#{3,}$)")
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|mean)\b", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand |sub)?(sum|average|mean)\b|([a-z]+ |sub)?totals?\b", re.IGNORECASE)
 _STARTS_AS_NUMBER = re.compile(r"[-+($.]*\d(?!.*[^\W\d]{2})|[-+]?inf(inity)?$|#[A-Z/0]+[!?]")
 _FENCE = re.compile(r"(?m)^ {0,3}(?:```|~~~)[`~]*[\w ]*$")
 # Yahoo's history page puts these between its prices.
@@ -112,7 +112,10 @@ def _find_separator(text: str, source: str) -> str:
     """The separator that turns most of the text into numbers and dates."""
     head = text[:MAX_LINE_CHARS].lstrip("\n").split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS]
     lines = [line for line in map(str.strip, head) if line and not _is_comment([line])]
-    lines = [line[:1000] for line in lines]
+    # A line that is cut inside a quotation would swallow the next.
+    lines = [
+        line[:1000] + '"' * (len(line) > 1000 and line.count('"', 0, 1000) % 2) for line in lines
+    ]
 
     def score(separator: str) -> tuple[int, int]:
         rows = [cells for _, cells in _rows(iter(lines), separator, source, strict=False)]
@@ -184,7 +187,8 @@ class Layout:
         if not self.valued or is_missing(filled[0]):
             return False
         if 0 not in self.valued and len(filled) > 1:  # Names come first, and one may be "SUM".
-            return bool(_TOTAL.fullmatch(filled[0])) and not "".join(cells[1 : self.valued[0] + 1])
+            gap = cells[1 : 2 if " " in filled[0] else self.valued[0] + 1]
+            return bool(_TOTAL.fullmatch(filled[0])) and not "".join(gap)
         if _TOTAL.match(filled[0]):
             return not any(is_time(cell) and not is_number(cell) for cell in filled)
         return not any(map(_may_be_data, filled)) and (" " in filled[0] or len(filled) < self.width)

@@ -12,14 +12,20 @@ from roughtape._tables.price_source import Source
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".gz")
 
 
-def find_series(source: Source, beside: Path, most: int) -> tuple[str, dict[str, list[Series]]]:
+def find_series(
+    source: Source, beside: Path, most: int, *, rename: bool = False
+) -> tuple[str, dict[str, list[Series]]]:
     """The files' names, for errors, and the rows of each of at `most` so many symbols.
 
-    A relative path is looked for in the folder `beside`, then in the working directory.
+    A relative path is looked for in the folder `beside`, then in the working directory. With
+    `rename`, one symbol that is asked for names the only series, whatever the file calls it.
     """
     files = list(_files(source, beside))
     place = shorten(", ".join(str(path) for _, path in files), 200)
-    found = _chosen(_by_symbol(files, source), source, place)
+    found = _by_symbol(files, source)
+    if rename and len(source.symbols or ()) == len(found) == 1:
+        found = dict(zip(source.symbols or (), found.values(), strict=True))
+    found = _chosen(found, source, place)
     if len(found) > most:
         raise DataError(
             f"{place}: {len(found):,} symbols, and the limit is {most}. "

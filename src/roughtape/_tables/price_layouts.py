@@ -4,12 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import permutations
+from itertools import pairwise, permutations
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from roughtape._core.errors import DataError
 from roughtape._tables.cells import name_key, split_number
+from roughtape._tables.layout import quoted
 from roughtape._tables.price_source import Source
 from roughtape._tables.table import Column, Table, read_table
 
@@ -22,6 +24,7 @@ _CLOSES = (
     *("close/last", "close price", "closing price", "4. close", "px_last", "last", "last price"),
     *("schlusskurs", "schluss", "zuletzt", "clôture", "dernier", "cierre", "último", "chiusura"),
     *("fechamento", "zamkniecie", "slot", "settle", "nav", "c", "price", "kurs"),
+    *("prc", "dlyprc", "mthprc", "prccd", "prccm"),  # CRSP and Compustat.
     *("收盘", "收盘价", "終値", "종가"),
 )
 _FIELDS = {
@@ -44,9 +47,20 @@ _FIELD_IN_NAME = re.compile(r"adj(?:usted)?[_ .]?close|adjusted|close|price", re
 _TIMES = (
     *("datetime", "date/time", "date", "trade date", "timestamp", "open time", "time", "ts_event"),
     *("gmt time", "local time", "observation date", "datum", "fecha", "data", "day", "unix", "t"),
+    *("datadate", "dlycaldt", "mthcaldt", "month"),
 )
-_SYMBOLS = ("symbol", "ticker", "tic", "instrument", "asset", "stock", "pair", "code", "name")
+_SYMBOLS = (
+    *("symbol", "ticker", "tic", "instrument", "asset", "stock", "pair", "code", "name"),
+    *("permno", "gvkey", "isin", "cusip"),
+)
 _OTHER_FIELDS = ("open", "high", "low", "volume", "vol", "bid", "ask", "return", "change", "qty")
+# Words for what is no asset's price. A few are tickers too, so `symbols` overrules them.
+_NO_ASSET = re.compile(
+    r"(?:.* )?(?:id|no|vol(?:ume)?|shrout|shares|(?:mkt|market)? ?cap|turnover|amount|ret|retx?s?"
+    r"|returns?|yield|rate|ratio|count|trades|size|weight|oi|open ?int(?:erest)?|dividends?|splits?"
+    r"|factor|signal|position|rsi|macd|[se]?ma ?\d+|vwap|bid|ask|mid|spread|strike|avg|year|month)"
+    r"(?: .*)?"
+)
 _BINANCE_PERIOD = re.compile(r"-\d+(?:[smhdw]|mo)-\d{4}-\d\d(?:-\d\d)?$")
 _INNER_SUFFIX = re.compile(r"\.(?:csv|tsv|txt)$", re.IGNORECASE)  # As in AAPL.csv.gz.
 _SEPARATORS = re.compile(r"[_ .:|,]+")
@@ -96,7 +110,7 @@ def read_series(path: Path, options: Source) -> Iterator[Series]:
     )
     rest = [column for column in table.columns if column is not dates and column is not clock]
     own_name = _BINANCE_PERIOD.sub("", _INNER_SUFFIX.sub("", path.stem))
-    for label, column in _close_columns(table, rest).items():
+    for label, column in _close_columns(table, rest, options.symbols or []).items():
         symbols = None if label else _symbol_column(table, rest)
         names = symbols.texts() if symbols else [label or own_name] * len(table)
         found: dict[str, Series] = {}
@@ -137,7 +151,7 @@ def _holds_words(column: Column) -> bool:
     return bool(re.fullmatch(r"[A-Za-z^][\w.=/^-]*", column.texts()[0]))
 
 
-def _close_columns(table: Table, rest: list[Column]) -> dict[str, Column]:
+def _close_columns(table: Table, rest: list[Column], asked: list[str]) -> dict[str, Column]:
     """The columns of closes, by symbol. The key is empty where the header names none."""
     if parts := table.parts():
         return {symbol: _best_close(part) for symbol, part in parts.items()}
@@ -146,17 +160,57 @@ def _close_columns(table: Table, rest: list[Column]) -> dict[str, Column]:
     if table.find(*_CLOSES) and not _is_ticker(_best_close(table), table, rest):
         return {"": _best_close(table)}
     if joined := _joined_names(rest):
-        return joined
+        return _assets(table, joined, asked)
     named = [column for column in rest if name_key(column.name) not in ("", "index", "unnamed0")]
     named = [column for column in named if any(map(split_number, column.texts()))]
     words = {name_key(word) for column in named for word in _SEPARATORS.split(column.name)}
+    if asked and {name.casefold() for name in asked} <= {c.name.casefold() for c in named}:
+        return _assets(table, {c.name: table.column(c.name) for c in named}, asked)
     fields = words.intersection(_OTHER_FIELDS) - {name_key(c.name) for c in named if _upper(c)}
     if fields or not named or table.find(*_SYMBOLS) or _has_ohl(table) or _is_one_bar(named):
         table.column("Close", "Adj Close", "Price")
     for key, count in Counter(name_key(column.name) for column in named).items():
         if count > 1:
             table.find(key)  # It refuses a name that is used twice.
-    return {column.name: column for column in named}
+    return _assets(table, {column.name: column for column in named}, asked)
+
+
+def _assets(table: Table, found: dict[str, Column], asked: list[str]) -> dict[str, Column]:
+    """Columns that are taken for assets by their place alone: those asked for, or else all."""
+    wanted = {name.casefold() for name in asked}
+    if chosen := {name: column for name, column in found.items() if name.casefold() in wanted}:
+        return chosen
+    prices = {
+        name: [price for price in column.floats(allow_missing=True) if price is not None]
+        for name, column in found.items()
+    }
+    whole = {name for name, own in prices.items() if all(map(float.is_integer, own))}
+    for name, own in prices.items():
+        why = _unlike_a_price(name, own, len(found) > 1)
+        if not why and name in whole and len(whole) < len(found) and min(own, default=0) > 1000:
+            why = "it holds large whole numbers, as a count or an id does"
+        if why:
+            raise DataError(
+                f"{table.source}: the column {quoted(found[name].name)} may be no asset's price: "
+                f'{why}. Name the column of prices "Close", or pick the assets with symbols=[...].'
+            )
+    return found
+
+
+def _unlike_a_price(name: str, values: list[float], has_company: bool) -> str:
+    if _NO_ASSET.fullmatch(_SEPARATORS.sub(" ", name).casefold()):
+        return "its name says otherwise"
+    steps = [after - before for before, after in pairwise(values)]
+    if len(steps) < 10 or not has_company:
+        return ""
+    if len(set(steps)) == 1 and not steps[0]:
+        return "it never changes"
+    # A price stays where it went. A volume jumps about its usual level.
+    squares = sum(step * step for step in steps)
+    reverts = sum(a * b for a, b in pairwise(steps)) < -0.3 * squares
+    if reverts and len(steps) >= 20 and median(map(abs, steps)) > 0.05 * abs(median(values)):
+        return "it jumps up and down, as a volume does"
+    return ""
 
 
 def _best_close(table: Table) -> Column:

@@ -33,7 +33,7 @@ from typing import Any, overload
 from roughtape._core.errors import DataError
 from roughtape._core.text import decode_text, read_bytes
 from roughtape._tables.cells import Mark, is_missing, name_key, split_number
-from roughtape._tables.dates import Order, is_time, parse_time
+from roughtape._tables.dates import Order, doubtful_year, epoch_times, is_time, parse_time
 from roughtape._tables.layout import Row, find_layout, quoted
 from roughtape._tables.unpack import unpack
 
@@ -81,7 +81,7 @@ class Column:
     def holds_times(self) -> bool:
         """Whether the first cells read as times. Some whole numbers do, as epochs or serials."""
         cells = [cell for cell in _first_cells(self._packed) if not is_missing(cell)]
-        return bool(cells) and all(map(is_time, cells))
+        return bool(cells) and (all(map(is_time, cells)) or bool(epoch_times(self.texts())))
 
     def error(self, row: int, problem: str) -> DataError:
         """An error that names the line, column and cell; `problem` goes on, as in "is zero."."""
@@ -122,6 +122,8 @@ class Column:
         cells = self.texts()
         if clock is not None:
             cells = [f"{day} {time}" for day, time in zip(cells, clock.texts(), strict=True)]
+        if epochs := epoch_times(cells):
+            return epochs
         orders: list[Order] = ["dmy", "mdy", "ymd"]
         if day_first is not None:
             orders = ["dmy" if day_first else "mdy"]
@@ -133,6 +135,8 @@ class Column:
             row = max(map(len, readings.values()))
             raise self._bad_time(row, cells[row], day_first, option)
         times = self._choose_reading(whole, default_day_first, option)
+        if doubt := doubtful_year(cells, times):
+            raise self.error(doubt[0], f"could be {doubt[1]}. Write the years with four digits.")
         naive = times[0].tzinfo is None
         for row, time in enumerate(times):
             if (time.tzinfo is None) != naive:
@@ -199,8 +203,9 @@ class Column:
                 raise self.error(row, "is a percentage, where a plain number is needed.")
             if in_percent and not number.percent and float(literal):
                 raise self.error(row, "has no % sign, unlike other rows. Write all alike.")
-            currency = currency or number.currency
-            if number.currency not in ("", currency):
+            own = "$" if number.currency in ("USD", "US$") else number.currency
+            currency = currency or own
+            if own not in ("", currency):
                 raise self.error(row, f"is in another currency than the {currency} above it.")
             values.append(make(literal))
         return values
@@ -276,6 +281,15 @@ class Table:
         shared = labelled.pop("", [])
         return {label: replace(self, columns=shared + own) for label, own in labelled.items()}
 
+    def only(self, rows: Sequence[int]) -> "Table":
+        """The table with just these rows, of which there is at least one."""
+        packed = ["\0".join(map(c.texts().__getitem__, rows)) for c in self.columns]
+        lines = [self.lines[row] for row in rows]
+        file = replace(self.columns[0]._file, lines=lines, packed=packed)
+        pairs = zip(self.columns, packed, strict=True)
+        columns = [Column(c.name, c.label, file, cells) for c, cells in pairs]
+        return replace(self, columns=columns, lines=lines)
+
     def error(self, row: int, problem: str) -> DataError:
         return DataError(f"{self.source}: line {self.lines[row]}: {problem}")
 
@@ -318,6 +332,17 @@ def read_table(
         if name or cells.strip("\0 ")
     ]
     return Table(source, columns, bool(layout.names), lines, layout.skipped)
+
+
+def table_of(source: str, names: Sequence[str], rows: Sequence[Row]) -> Table:
+    """A table of rows that came in another form, each with its line. Decimals have a point."""
+    if not rows:
+        raise DataError(f"{source}: the file has no rows of data.")
+    lines, cells = zip(*rows, strict=True)
+    packed = ["\0".join(c.replace("\0", "") for c in column) for column in zip(*cells, strict=True)]
+    file = _File(source, lines, packed, ",", "point", "")
+    columns = [Column(name, "", file, own) for name, own in zip(names, packed, strict=True)]
+    return Table(source, columns, True, lines, [])
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:

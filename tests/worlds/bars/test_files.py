@@ -22,6 +22,57 @@ def played(data, *, seed=0, **options):
     return env.symbols, bars
 
 
+FILES = Path(__file__).parents[2] / "field_files"
+WALK = np.random.default_rng(2).lognormal(0, [0.01, 0.02, 0.3], (60, 3))
+WIDE = pd.DataFrame(
+    {"Date": pd.bdate_range("2024-01-02", periods=60), "AAA": 50 * WALK[:, 0].cumprod()}
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "symbol", "count", "first"),
+    [
+        ("crsp", "14593", 44, ("2024-01-02", [100])),
+        ("hour_am_pm", "AAA/USDT", 40, ("2020-09-13T12:00:00", [100])),
+        ("tradingview_before_1970", "bars_tradingview_before_1970", 40, ("1960-01-01", [100])),
+    ],
+)
+def test_reported_files(name, symbol, count, first):
+    symbols, bars = played(FILES / f"bars_{name}.csv")
+    assert (list(symbols), len(bars), bars[0]) == ([symbol], count, first)
+
+
+@pytest.mark.parametrize("unit", [1, 1000])
+def test_unix_times_may_cross_1970(write, unit):
+    rows = [f"{day * 86400 * unit},5" for day in (-4000, -400, -1, 0, 1, 400, 4000)]
+    bars = played(write("a.csv", "\n".join(["time,close", *rows])))[1]
+    assert [day for day, _ in bars[2:6]] == ["1969-12-31", "1970-01-01", "1970-01-02", "1971-02-05"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("KEY", 14593),
+        ("VOL", 9.5 * WALK[:, 1].cumprod()),
+        ("MKTCAP", 1.5e9 * WALK[:, 0].cumprod()),
+        ("Umsatz", 80.5 * WALK[:, 2]),
+        ("CSHOC", (15e6 * WALK[:, 1].cumprod()).round()),
+        ("SMA_20", WIDE["AAA"].rolling(20).mean()),
+    ],
+    ids=range(6),
+)
+def test_what_is_no_price_is_traded_only_by_name(write, name, values):
+    path = write("a.csv", WIDE.assign(**{name: values}).to_csv(index=False))
+    with pytest.raises(DataError, match=rf'"{name}" may be no asset.*symbols='):
+        played(path)
+    assert list(played(path, symbols=["AAA"])[0]) == ["AAA"]
+
+
+def test_bids_and_asks_are_not_two_assets(write):
+    with pytest.raises(DataError, match="may be no asset"):
+        played(write("a.csv", "date,bid_price,ask_price\n2024-03-13,1,2\n2024-03-14,1,2"))
+
+
 # Each tells of 20 on 13 March 2024, and 25 on the 14th. All are model-written.
 ONE_SYMBOL = {
     "yahoo": "Date,Open,High,Low,Close,Adj Close,Volume\n2024-03-12,null,null,null,null,null,null\n"

@@ -8,8 +8,6 @@ from math import fsum, sqrt
 from pathlib import Path
 from statistics import median_high
 
-from msgspec.structs import replace
-
 from roughtape._core.errors import DataError, ScenarioError
 from roughtape._core.jsonio import Json
 from roughtape._core.schema import convert
@@ -85,13 +83,7 @@ def with_prices(data: Json, reading: Json, source: str) -> Json:
 
 
 def _read(files: Source, beside: Path) -> tuple[str, dict[str, Sessions]]:
-    """One symbol that is asked for names the only series, whatever the file calls it."""
-    if files.symbols and len(files.symbols) == 1:
-        place, found = find_series(replace(files, symbols=None), beside, 10**6)
-        if len(found) == 1:
-            (parts,), (symbol,) = found.values(), files.symbols
-            return place, {symbol.upper()[:32]: sessions_of(symbol, parts, place)}
-    place, found = find_series(files, beside, MAX_ASSETS)
+    place, found = find_series(files, beside, MAX_ASSETS, rename=True)
     return place, {s.upper()[:32]: sessions_of(s, parts, place) for s, parts in found.items()}
 
 
