@@ -47,7 +47,7 @@ SAME_SERIES = {
     "prices": (
         table("Date,Open,Close,Adj Close,Volume", DAYS, *[GROWTH + 1] * 2, GROWTH, [9] * 81),
     ),
-    "epochs": (table("", range(1_700_000_000, 1_800_000_000, 86_400), GROWTH, flip=True),),
+    "epochs": (table("", [int(pd.Timestamp(day).timestamp()) for day in DAYS], GROWTH, flip=True),),
     "chosen by name": (table("a,b", -RETURNS, RETURNS), "--column", "B"),
     "chosen by number": (table("", -RETURNS, RETURNS), "--column", "2"),
     "German": (

@@ -2,16 +2,21 @@
 
 import re
 import statistics
-from datetime import datetime
+from collections import Counter
+from datetime import date, datetime
 from itertools import pairwise
 
-from roughtape._tables.cells import is_number, name_key
+from roughtape._tables.cells import is_missing, is_number, name_key
 from roughtape._tables.table import Column, Table
 
 TIME_NAMES = ("date", "datetime", "timestamp", "time", "day", "week", "month", "period", "t")
 TRADING_DAYS = 252.0
 
 _USUAL_PERIODS = (52, 26, 12, 4, 2, 1)
+_SAYS_DATE = re.compile(
+    r"date|datum|fecha|^data$|^as ?of|timestamp|monat|mois|^mes$"
+    r"|^(?:year|yr|quarter|qtr|month|week)"
+)
 
 
 def time_columns(table: Table) -> list[Column]:
@@ -19,12 +24,26 @@ def time_columns(table: Table) -> list[Column]:
     found = []
     for column in table.columns if len(table.columns) > 1 else ():
         key = name_key(column.name)
-        named = key in TIME_NAMES or key.endswith(("date", "time", "timestamp"))
+        named = key in TIME_NAMES or key.endswith(("date", "time", "timestamp", "month"))
         first = column.texts()[0]
-        stamp = not key and column is table.columns[0] and re.fullmatch(r"\d{8,}", first)
+        stamp = not key and column is table.columns[0] and re.fullmatch(r"-?\d{6,}", first)
         if column.holds_times() and (named or stamp or not is_number(first)):
             found.append(column)
     return found
+
+
+def unread_dates(table: Table) -> Column | None:
+    """In a table with no column of times, one that seems to date the rows all the same."""
+    for column in table.columns if len(table.columns) > 1 else ():
+        key = name_key(column.name)
+        cells = [cell for cell in column.texts()[:1000] if not is_missing(cell)]
+        labels = {cell for cell in cells if not is_number(cell) and re.search(r"\d", cell)}
+        years = sum(bool(re.fullmatch(r"(?:19|20)\d\d(?:\.\d\d?)?", cell)) for cell in cells)
+        dated = _SAYS_DATE.search(key) and not re.search(r"ly|ret|todate|update", key)
+        first = column is table.columns[0] and not key and years == len(cells)
+        if cells and (dated or first or 2 * len(labels) > len(cells)):
+            return column
+    return None
 
 
 def clock_column(table: Table) -> Column | None:
@@ -42,14 +61,24 @@ def row_numbers(column: Column) -> int:
 
 
 def periods_per_year(times: list[datetime]) -> float:
-    """Of rising times. Daily rows count as trading days, which gives the stricter bar."""
-    gaps = [(after - before).total_seconds() / 86_400 for before, after in pairwise(times)]
+    """Of rising times, by their own calendar: a year has 365 days if weekends are traded."""
+    rows = Counter(time.date() for time in times)
+    if len(rows) == len(times):
+        return _dates_per_year(list(rows))
+    counts = list(rows.values())
+    # The first and last days may be cut short.
+    return round(_dates_per_year(list(rows)) * statistics.fmean(counts[1:-1] or counts))
+
+
+def _dates_per_year(dates: list[date]) -> float:
+    gaps = [abs(after - before).days for before, after in pairwise(dates)]
     if not gaps:
         return TRADING_DAYS
-    if statistics.median(gaps) < 0.8:
-        return round(TRADING_DAYS * len(times) / len({time.date() for time in times}))
+    weekdays = Counter(day.weekday() for day in dates)
+    traded = {day for day, count in weekdays.items() if 2 * count >= max(weekdays.values())}
+    days = 365.0 if traded >= {5, 6} else 313.0 if len(traded) == 6 else TRADING_DAYS
     measured = 365.25 / statistics.fmean(gaps)
-    if measured > 180:
-        return TRADING_DAYS
+    if measured > 0.85 * days or (len(gaps) < 30 and statistics.median(gaps) == 1):
+        return days
     usual = (count for count in _USUAL_PERIODS if abs(measured / count - 1) < 0.15)
     return next(usual, float(f"{measured:.3g}"))

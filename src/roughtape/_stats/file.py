@@ -4,38 +4,26 @@ import math
 import os
 import re
 from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from roughtape._core.errors import DataError, suggest
-from roughtape._core.text import listed
-from roughtape._stats import calendar
+from roughtape._core.errors import DataError
+from roughtape._core.text import counted
+from roughtape._stats import calendar, columns, deposits
+from roughtape._stats.columns import SAYS_EQUITY, SAYS_RETURNS, Numbers, title, words
 from roughtape._stats.series import Floats, is_running_total, is_usable
-from roughtape._tables.cells import Mark, is_missing, is_number, name_key
-from roughtape._tables.layout import quoted
+from roughtape._tables.cells import Mark, is_missing
 from roughtape._tables.table import Column, Table, read_table
 
-# Best first. Returns come before equity, which deposits and withdrawals also move.
-_RETURNS = ("return", "returns", "ret", "r", "daily return", "daily returns", "net return")
-_EQUITY = (
-    *("equity", "nav", "portfolio value", "account value", "net liquidation", "total value"),
-    *("balance", "value", "adj close", "adjusted close", "close", "close/last", "price"),
-)
-_SAYS_RETURNS = re.compile(r"return|\bret\b|\brets\b|\bchange\b|\bchg\b|^r$|%|\bpct\b|percent")
-_SAYS_EQUITY = re.compile(
-    r"equity|\bnav\b|balance|portfolio value|account value|close|price|wealth"
-)
-_SAYS_MONEY = re.compile(r"\bpnl\b|\bp l\b|\bpl\b|profit")
-_SAYS_SUMMED = re.compile(r"\bcum|\bytd\b")
-_SAYS_OTHER = re.compile(r"bench|drawdown|volume|\bdd\b")
-_SAYS_OWN = re.compile(r"strat|portfolio|\b(?:algo|model|agent|bot|fund|account|my|mine)\b")
-_SAYS_FLOW = re.compile(r"deposit|withdraw|contribution|flows?\b|transfer")
-_MAX_NAMED = 14
 _UNITS = {"fraction": 1.0, "percent": 0.01, "bps": 0.0001}
 _UNIT_WORDS = {"fraction": "fractions (0.01 is 1%)", "percent": "percent", "bps": "basis points"}
 # A standard deviation above this is seldom of fractions, and one above the next not of percent.
 _MAX_FRACTION_SPREAD, _MAX_PERCENT_SPREAD = 0.12, 30.0
+# A three-for-two split, on a day when the price also moves a little.
+_SPLIT_RATIO = 1.45
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,9 +34,19 @@ class Choices:
     kind: str | None = None
     unit: str | None = None
     order: str | None = None
+    periods_per_year: float | None = None
+    deposits: str | None = None
     day_first: bool | None = None
     decimal: Mark | None = None
     candidates: bool = False
+
+
+class Reading(NamedTuple):
+    """What else the file could mean. A series is eligible only if it would be then, too."""
+
+    doubt: str
+    returns: list[float]
+    periods_per_year: float
 
 
 @dataclass(kw_only=True)
@@ -59,203 +57,287 @@ class Series:
     periods_per_year: float = calendar.TRADING_DAYS
     # How the file was read, in sentences, so that a wrong guess is seen.
     notes: list[str] = field(default_factory=list)
+    # What was assumed with no evidence, or looks wrong.
+    warnings: list[str] = field(default_factory=list)
+    other_readings: list[Reading] = field(default_factory=list)
 
 
 def read_series(path: str | os.PathLike[str], choices: Choices) -> Series:
-    expect = (*calendar.TIME_NAMES, *_RETURNS, *_EQUITY, *filter(None, [choices.column]))
-    table = read_table(path, expect=expect, decimal=choices.decimal, decimal_option="--decimal")
-    series = Series()
-    times = calendar.time_columns(table)
-    numbers = [one for one in table.columns if one not in times and _holds_numbers(one)]
-    counter = numbers[0] if len(numbers) > 1 and _counts_rows(numbers[0]) else None
-    numbers = [one for one in numbers if one is not counter]
-    column = _choose(table, numbers, choices.column)
-    rows = _oldest_first(table, times, counter, choices, series)
-    series.returns = _returns(table, column, rows, choices, series.notes)
-    others = [one for one in numbers if one is not column]
-    if others and choices.column is None and not choices.candidates:
-        series.notes.insert(1, f"Not read: {_titles(table, others)} (see --column).")
-    if choices.candidates:
-        series.candidates = [_returns(table, one, rows, choices, []) for one in numbers]
-        series.notes.append(f"The candidates are its {len(numbers)} columns of numbers.")
-    return series
+    names = (*calendar.TIME_NAMES, *columns.RETURNS, *columns.EQUITY, choices.column or "")
+    table = read_table(
+        path, expect=filter(None, names), decimal=choices.decimal, decimal_option="--decimal"
+    )
+    with np.errstate(all="ignore"):
+        return _Reader(table, choices).read()
 
 
-def _words(column: Column) -> str:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]{2})", " ", column.name)
-    return " ".join(re.findall(r"[^\W_]+|%", spaced.casefold()))
+class _Reader:
+    def __init__(self, table: Table, choices: Choices) -> None:
+        self._table = table
+        self._choices = choices
+        self._series = Series()
+        self._times = calendar.time_columns(table)
+        self._unread = None if self._times else calendar.unread_dates(table)
+        self._when: list[datetime] = []
+        self._paid = None
+        if choices.deposits is not None:
+            self._paid = columns.named(table, choices.deposits, "--deposits")
 
+    def read(self) -> Series:
+        table, choices, series = self._table, self._choices, self._series
+        aside = [*self._times, self._unread, self._paid]
+        found = [c for c in table.columns if c not in aside and columns.holds_numbers(c)]
+        counter = found[0] if len(found) > 1 and _counts_rows(found[0]) else None
+        found = [one for one in found if one is not counter]
+        if choices.column is None:
+            column = columns.likeliest(table, found)
+        else:
+            column = columns.named(table, choices.column, "--column")
+        rows = self._oldest_first(column, counter)
+        numbers = Numbers(table, found, rows)
+        column = self._vouched(column, numbers, rows)
+        series.returns, kept = self._returns(column, rows, series)
+        self._annualise(kept)
+        if choices.candidates:
+            series.candidates = [self._returns(one, rows, Series())[0] for one in found]
+            series.notes.append(f"The candidates are its {len(found)} columns of numbers.")
+        elif choices.column is None and (others := numbers.beside(column)):
+            series.notes.insert(1, f"Not read: {columns.titles(table, others)} (see --column).")
+        return series
 
-def _title(table: Table, column: Column) -> str:
-    name = f"{column.name} {column.label}".strip()
-    return quoted(name) if name else str(table.columns.index(column) + 1)
+    def _oldest_first(self, column: Column, counter: Column | None) -> list[int]:
+        table, choices = self._table, self._choices
+        rows = list(range(len(table)))
+        self._read_dates()
+        if choices.order or not self._when:
+            falling = counter is not None and calendar.row_numbers(counter) < 0
+            order = choices.order or ("newest-first" if falling else "oldest-first")
+            taken = f"Rows are taken {order.replace('-', ' ')}"
+            if choices.order:
+                self._series.notes.append(f"{taken}, as --order says.")
+            else:
+                self._series.warnings.append(f"{taken}, as no dates were read (see --order).")
+            return rows if order == "oldest-first" else rows[::-1]
+        when, cells = self._when, column.texts()
+        # A row for each holding, and one for the total, which alone has the equity.
+        filled = {when[row] for row in rows if not is_missing(cells[row])}
+        rows = [row for row in rows if not is_missing(cells[row]) or when[row] not in filled]
+        rows.sort(key=when.__getitem__)
+        for before, after in pairwise(rows):
+            if when[before] == when[after] and when[after] in filled:
+                raise self._times[0].error(
+                    after,
+                    f"is on line {table.lines[before]} too. Keep one row for each time, or take "
+                    "the rows as they stand with --order.",
+                )
+        return rows
 
+    def _read_dates(self) -> None:
+        choices, dates = self._choices, next(iter(self._times), self._unread)
+        if dates is None:
+            return
+        try:
+            when = dates.times(
+                day_first=choices.day_first,
+                option="--day-first or --month-first",
+                clock=None if ":" in dates.texts()[0] else calendar.clock_column(self._table),
+            )
+        except DataError as error:
+            if choices.periods_per_year is not None and (choices.order or self._unread):
+                return
+            raise DataError(
+                f"{error} Or do without the dates: give --periods-per-year and --order."
+            ) from None
+        self._times, self._unread, self._when = [dates], None, when
 
-def _titles(table: Table, columns: list[Column]) -> str:
-    more = [f"{len(columns) - _MAX_NAMED} more"] if len(columns) > _MAX_NAMED else []
-    return listed([_title(table, one) for one in columns[:_MAX_NAMED]] + more)
+    def _vouched(self, column: Column, numbers: Numbers, rows: list[int]) -> Column:
+        """The column to score, once the other columns have had their say."""
+        choices = self._choices
+        behind = numbers.levels_behind(column)
+        levels = [one for one in behind if not columns.SAYS_SUMMED.search(words(one))]
+        if choices.column is None and levels:
+            known = np.flatnonzero(np.isfinite(numbers.values(column)))
+            # FinRL starts each window's returns afresh, with a blank.
+            if self._paid or known[-1] - known[0] >= len(known):
+                column = levels[0]
+        if self._paid is None and not choices.candidates:
+            for equity in levels or [column]:
+                self._refuse_deposits(numbers, equity, bool(levels), rows)
+        if choices.column is None and not choices.candidates:
+            numbers.refuse_rivals(column)
+        return column
 
+    def _refuse_deposits(
+        self, numbers: Numbers, equity: Column, is_level: bool, rows: list[int]
+    ) -> None:
+        if len(numbers.columns) < 2:
+            return
+        if not is_level and self._values(equity, rows, Series())[2] != "equity":
+            return
+        proven, listed = (
+            deposits.proven_flows(numbers, equity),
+            deposits.listed_flows(numbers, equity),
+        )
+        if (flows := proven or listed) is None:
+            return
+        name = title(self._table, flows)
+        # A price has no deposits in it, and returns that follow a fund's unit price have none.
+        if columns.SAYS_PRICE.search(words(equity)) or self._choices.kind == "returns":
+            if not proven:
+                return
+        elif not proven and self._choices.kind == "equity":
+            self._series.warnings.append(f"The money in column {name} is taken to be left out.")
+            return
+        left_out = "" if proven else " If equity leaves it out already, say --as equity."
+        raise DataError(
+            f"{self._table.source}: the money in column {name} would count as profit or loss. "
+            f"If it was paid in or out, take it off with --deposits {name}.{left_out}"
+            + " If not, remove the column."
+            * bool(proven)
+        )
 
-def _holds_numbers(column: Column) -> bool:
-    cells = [cell for cell in column.texts()[:1000] if not is_missing(cell)]
-    return 2 * sum(map(is_number, cells)) > len(cells) or (not cells and bool(column.name))
+    def _values(
+        self, column: Column, rows: list[int], series: Series
+    ) -> tuple[Floats, list[int], str]:
+        """A column's values, their rows, and what they are."""
+        cells = column.floats(percent=True, allow_missing=True)
+        present = [place for place, row in enumerate(rows) if cells[row] is not None]
+        if not present:
+            raise DataError(f"{self._where(column)} has no values.")
+        kept = [rows[place] for place in present]
+        values = np.array([cells[row] for row in kept])
+        if not is_usable(values):
+            raise column.error(kept[int(abs(values).argmax())], "is too large.")
+        holes = [row for row in rows[present[0] : present[-1]] if cells[row] is None]
+        missing = "is a missing value. Fill it in or remove the row."
+        if holes and not self._when:
+            raise column.error(holes[0], missing)
+        kind = self._choices.kind or _kind(column, values, self._where(column))
+        # Dated equity loses nothing by a blank. A blank among returns may hide any loss.
+        if holes and kind != "equity":
+            raise column.error(holes[0], missing)
+        if len(kept) < len(self._table):
+            series.notes.append(f"Rows with no value are left out: {len(self._table) - len(kept)}.")
+        return values, kept, kind
+
+    def _returns(
+        self, column: Column, rows: list[int], series: Series
+    ) -> tuple[list[float], list[int]]:
+        values, kept, kind = self._values(column, rows, series)
+        read_as = f"Column {title(self._table, column)} is read as {kind.replace('-', ' ')}"
+        if kind == "equity":
+            if self._unread and not self._choices.order:
+                raise self._unread.error(0, "is not a date. Say which way time runs with --order.")
+            series.notes.insert(0, f"{read_as}.")
+            paid = self._paid_in(values, rows, kept, series)
+            return _changes(values, paid, column, kept, series), kept
+        if self._paid:
+            raise DataError(f"{read_as}, and --deposits needs equity. Name it with --column.")
+        if column.has_percent_signs:
+            unit = "percent"
+        else:
+            unit = self._choices.unit or _unit(column, values, self._where(column))
+            values = values * _UNITS[unit]
+        series.notes.insert(0, f"{read_as}, in {_UNIT_WORDS[unit]}.")
+        if kind == "cumulative-returns":
+            return _changes(1 + values, np.zeros(len(kept) - 1), column, kept, series), kept
+        if is_running_total([values]):
+            series.warnings.append(
+                "Each value is close to the last, as in a running total. If it is one, see --as."
+            )
+        if kind == "log-returns":
+            return [math.expm1(min(value, 700)) for value in values.tolist()], kept
+        return list(values.tolist()), kept
+
+    def _paid_in(self, levels: Floats, rows: list[int], kept: list[int], series: Series) -> Floats:
+        if self._paid is None:
+            return np.zeros(len(kept) - 1)
+        cells = np.array(self._paid.floats(allow_missing=True), dtype=float)
+        if stray := [row for row in set(rows) - set(kept) if np.nan_to_num(cells[row])]:
+            raise self._paid.error(min(stray), "is on a row with no equity. Fill that in.")
+        paid, summed = deposits.paid_in(cells[kept], levels)
+        series.notes.append(
+            f"Deposits of {paid.sum():,.2f} are taken off: column {title(self._table, self._paid)} "
+            f"is read as {'their running total' if summed else 'the amount of each'}."
+        )
+        return paid
+
+    def _annualise(self, kept: list[int]) -> None:
+        """Settle the periods in a year, and list the other readings."""
+        series, choices = self._series, self._choices
+        when = sorted(self._when[row] for row in kept) if self._when else []
+        if when:
+            series.notes.append(f"Dates run from {when[0].date()} to {when[-1].date()}.")
+            series.periods_per_year = calendar.periods_per_year(when)
+        if choices.periods_per_year is not None:
+            series.periods_per_year = choices.periods_per_year
+        elif len(set(when)) < 2:
+            series.warnings.append(
+                "With no dates, a year is taken to have 252 rows (see --periods-per-year)."
+            )
+            # The slowest usual pace at which the rows fit in a century.
+            for periods, pace in ((52, "weekly"), (12, "monthly")):
+                if len(kept) <= 100 * periods:
+                    doubt = f"it fails if the rows are {pace}: give --periods-per-year"
+                    series.other_readings = [Reading(doubt, series.returns, periods)]
+        tomorrow = date.today() + timedelta(days=1)
+        if not choices.order and (ahead := sum(time.date() > tomorrow for time in when)):
+            series.warnings.append(f"The future holds {counted(ahead, 'row')} of {len(when):,}.")
+            if ahead < len(when):
+                doubt = "it fails without the future rows: remove them, or take them with --order"
+                self._doubt(doubt, series.returns[:-ahead])
+        if choices.kind is None and series.notes[0].endswith("equity."):
+            returns = np.array(series.returns)
+            if (jumps := deposits.jumps(returns)).any():
+                doubt = (
+                    f"it fails without {counted(int(jumps.sum()), 'jump')}, as deposits or "
+                    "splits make: give --deposits, or --as equity if they are real"
+                )
+                self._doubt(doubt, returns[~jumps].tolist())
+
+    def _doubt(self, doubt: str, returns: list[float]) -> None:
+        self._series.other_readings.append(Reading(doubt, returns, self._series.periods_per_year))
+
+    def _where(self, column: Column) -> str:
+        return f"{self._table.source}: column {title(self._table, column)}"
 
 
 def _counts_rows(column: Column) -> bool:
-    return bool(calendar.row_numbers(column)) and not _SAYS_EQUITY.search(_words(column))
+    return bool(calendar.row_numbers(column)) and not SAYS_EQUITY.search(words(column))
 
 
-def _choose(table: Table, numbers: list[Column], wanted: str | None) -> Column:
-    if wanted is not None:
-        return _named(table, wanted)
-    if not numbers:
-        raise DataError(f"{table.source}: no column holds numbers. Give returns or equity.")
-    own = [one for one in numbers if not _SAYS_OTHER.search(_words(one))]
-    returns = [one for one in own if _SAYS_RETURNS.search(_words(one))]
-    returns = [one for one in returns if not _SAYS_SUMMED.search(_words(one))]
-    named = [[one for one in own if name_key(one.name) == name_key(name)] for name in _EQUITY]
-    plain = [one for one in returns if name_key(one.name) in map(name_key, _RETURNS)]
-    equity = [one for one in own if _SAYS_EQUITY.search(_words(one))]
-    likely = next(filter(None, [plain, returns, *named, equity, own]), numbers)
-    # Beside "Strategy", the column "SPY Return" is more likely a benchmark than the series.
-    if not plain and not any(_SAYS_OWN.search(_words(one)) for one in likely):
-        likely = [one for one in own if _SAYS_OWN.search(_words(one))] + likely
-    if len(likely) > 1:
-        raise DataError(
-            f"{table.source}: {len(likely)} columns could be the series: {_titles(table, likely)}. "
-            "Say which with --column."
-        )
-    return likely[0]
-
-
-def _refuse_flows(table: Table, numbers: list[Column]) -> None:
-    for column in numbers:
-        if _SAYS_FLOW.search(_words(column)) and any(column.floats(allow_missing=True)):
-            raise DataError(
-                f"{table.source}: the money in column {_title(table, column)} would count as "
-                "profit or loss. Give returns that leave it out or, if equity already does, "
-                "say --as equity."
-            )
-
-
-def _named(table: Table, wanted: str) -> Column:
-    found = [
-        one
-        for one in table.columns
-        if name_key(wanted)
-        in map(name_key, filter(None, (one.name + one.label, one.name, one.label)))
-    ]
-    if len(found) == 1:
-        return found[0]
-    if wanted.isdecimal() and len(wanted) < 9 and 1 <= int(wanted) <= len(table.columns):
-        return table.columns[int(wanted) - 1]
-    names = [f"{one.name} {one.label}".strip() for one in table.columns if one.name]
-    raise DataError(
-        f"{table.source}: no single column is named {quoted(wanted)}.{suggest(wanted, names)} "
-        f"--column also takes a number, from 1 to {len(table.columns)}."
-    )
-
-
-def _oldest_first(
-    table: Table, times: list[Column], counter: Column | None, choices: Choices, series: Series
-) -> list[int]:
-    rows = list(range(len(table)))
-    if choices.order or not times:
-        falling = counter is not None and calendar.row_numbers(counter) < 0
-        order = choices.order or ("newest-first" if falling else "oldest-first")
-        how = "as --order says" if choices.order else "as there are no dates (see --order)"
-        series.notes.append(f"Rows are taken {order.replace('-', ' ')}, {how}.")
-        return rows if order == "oldest-first" else rows[::-1]
-    clock = calendar.clock_column(table)
-    when = times[0].times(
-        day_first=choices.day_first,
-        option="--day-first or --month-first",
-        clock=None if ":" in times[0].texts()[0] else clock,
-    )
-    rows.sort(key=when.__getitem__)
-    for before, after in pairwise(rows):
-        if when[before] == when[after]:
-            raise times[0].error(
-                after,
-                f"is on line {table.lines[before]} too. Keep one row for each time, or take the "
-                "rows as they stand with --order.",
-            )
-    series.periods_per_year = calendar.periods_per_year([when[row] for row in rows])
-    series.notes.append(f"Dates run from {when[rows[0]].date()} to {when[rows[-1]].date()}.")
-    weekends = sum(time.weekday() > 4 for time in when)
-    if weekends > len(when) / 5 and series.periods_per_year >= calendar.TRADING_DAYS:
-        series.notes.append("They include weekends, but a year is taken to have 252 days.")
-    return rows
-
-
-def _returns(
-    table: Table, column: Column, rows: list[int], choices: Choices, notes: list[str]
+def _changes(
+    levels: Floats, paid: Floats, column: Column, rows: list[int], series: Series
 ) -> list[float]:
-    cells = column.floats(percent=True, allow_missing=True)
-    present = [place for place, row in enumerate(rows) if cells[row] is not None]
-    where = f"{table.source}: column {_title(table, column)}"
-    if not present:
-        raise DataError(f"{where} has no values.")
-    # A column of changes has no first value, and columns may end at different rows.
-    kept = rows[present[0] : present[-1] + 1]
-    for row in kept:
-        if cells[row] is None:
-            raise column.error(row, "is a missing value. Fill it in or remove the row.")
-    if len(kept) < len(rows):
-        notes.append(f"Rows with no value at either end are left out: {len(rows) - len(kept)}.")
-    values = np.array([cells[row] for row in kept])
-    if not is_usable(values):
-        raise column.error(kept[int(abs(values).argmax())], "is too large.")
-    kind = choices.kind or _kind(column, values, where)
-    read_as = f"Column {_title(table, column)} is read as {kind.replace('-', ' ')}"
-    if kind == "equity":
-        if choices.kind is None:
-            _refuse_flows(
-                table, [one for one in table.columns if one is not column and _holds_numbers(one)]
-            )
-        notes.insert(0, f"{read_as}.")
-        return _changes(values, column, kept, notes)
-    if column.has_percent_signs:
-        unit = "percent"
-    else:
-        unit = choices.unit or _unit(column, values, where)
-        values = values * _UNITS[unit]
-    notes.insert(0, f"{read_as}, in {_UNIT_WORDS[unit]}.")
-    if kind == "cumulative-returns":
-        return _changes(1 + values, column, kept, notes)
-    if is_running_total([values]):
-        notes.append(
-            "Each value is close to the last, as in a running total. If it is one, see --as."
-        )
-    if kind == "log-returns":
-        return [math.expm1(min(value, 700)) for value in values.tolist()]
-    return list(values.tolist())
-
-
-def _changes(levels: Floats, column: Column, rows: list[int], notes: list[str]) -> list[float]:
     if levels[0] <= 0:
         raise column.error(
             rows[0], "cannot be starting equity. If these are profits, add the starting capital."
         )
     if len(ruined := np.flatnonzero(levels[:-1] <= 0)):
-        levels = levels[: ruined[0] + 1]
-        notes.append(f"Equity was gone after {ruined[0]} periods, so the series ends there.")
-    with np.errstate(over="ignore"):
-        return list((levels[1:] / levels[:-1] - 1).tolist())
+        levels, paid = levels[: ruined[0] + 1], paid[: ruined[0]]
+        series.notes.append(f"Equity was gone after {ruined[0]} periods, so the series ends there.")
+    growth = (levels[1:] - paid) / levels[:-1]
+    odd = np.flatnonzero((growth > _SPLIT_RATIO) | ((growth > 0) & (growth < 1 / _SPLIT_RATIO)))
+    if len(odd):
+        series.warnings.append(
+            f"It goes from {levels[odd[0]]:g} to {levels[odd[0] + 1]:g} in one row. If that is a "
+            "split, a deposit or a withdrawal, every figure is wrong."
+        )
+    return list((growth - 1).tolist())
 
 
 def _kind(column: Column, values: Floats, where: str) -> str:
-    words = _words(column)
-    relative = column.has_percent_signs or _SAYS_RETURNS.search(words)
-    if _SAYS_MONEY.search(words) and not relative:
+    name = words(column)
+    relative = column.has_percent_signs or SAYS_RETURNS.search(name)
+    if columns.SAYS_MONEY.search(name) and not relative:
         raise DataError(
             f"{where} seems to hold profits in money, which give no returns without the capital. "
             "Give equity, or say what it holds with --as."
         )
-    if not _SAYS_SUMMED.search(words):
-        if _SAYS_RETURNS.search(words):
-            return "log-returns" if re.search(r"\b(log|ln\b)", words) else "returns"
-        if _SAYS_EQUITY.search(words) and not relative:
+    if not columns.SAYS_SUMMED.search(name):
+        if SAYS_RETURNS.search(name):
+            return "log-returns" if re.search(r"\b(log|ln\b)", name) else "returns"
+        if SAYS_EQUITY.search(name) and not relative:
             return "equity"
         positive, typical = values.min() > 0, float(np.median(values))
         if not relative and (
@@ -271,15 +353,15 @@ def _kind(column: Column, values: Floats, where: str) -> str:
 
 
 def _unit(column: Column, values: Floats, where: str) -> str:
-    words = _words(column)
-    if re.search(r"\bbps?\b", words):
+    name = words(column)
+    if re.search(r"\bbps?\b", name):
         return "bps"
-    if "%" in words:
+    if "%" in name:
         return "percent"
     spread, typical = values.std(), abs(np.median(values))
     small = spread <= _MAX_FRACTION_SPREAD and typical <= _MAX_FRACTION_SPREAD
     # pandas calls fractions `pct_change`, so the word counts only where the values agree.
-    if re.search(r"\bpct\b|percent", words) and not small:
+    if re.search(r"\bpct\b|percent", name) and not small:
         return "percent"
     if small:
         return "fraction"

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.jsonio import Json
+from roughtape._frontends.cli.date_options import add_date_order
 from roughtape._frontends.cli.output import emit, emit_json, tell
 from roughtape._frontends.cli.status import FINISHED
-from roughtape._stats.file import Choices, read_series
+from roughtape._stats.file import Choices, Series, read_series
 from roughtape._stats.formulas import PRIOR_TRIALS, TRIALS_SR_STD
 from roughtape._stats.kernel import (
     is_kernel_score_unavailable,
@@ -64,23 +65,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--unit", type=str.lower, choices=("fraction", "percent", "bps"), help="of returns"
     )
     file.add_argument(
+        "--deposits",
+        metavar="NAME",
+        help="the column of money paid in (negative if out), or of its running total",
+    )
+    file.add_argument(
         "--periods-per-year", type=float, metavar="N", help="default: from the dates, or 252"
     )
     file.add_argument(
-        "--order", choices=("oldest-first", "newest-first"), help="of the rows; dates are ignored"
+        "--order", choices=("oldest-first", "newest-first"), help="of the rows, whatever the dates"
     )
-    dates = file.add_mutually_exclusive_group()
-    for flag, day_first, example in (
-        ("--day-first", True, "2 January"),
-        ("--month-first", False, "1 February"),
-    ):
-        dates.add_argument(
-            flag,
-            dest="day_first",
-            action="store_const",
-            const=day_first,
-            help=f"02/01 is {example}",
-        )
+    add_date_order(file)
     file.add_argument("--decimal", choices=("point", "comma"), help="the decimal mark")
 
 
@@ -89,36 +84,56 @@ def run(args: argparse.Namespace) -> int:
     choices = Choices(**{name: getattr(args, name) for name in Choices.__dataclass_fields__})
     series = read_series(args.file, choices)
     try:
-        score = score_run(
-            series.returns,
+        score = _score(args, series)
+    except InvalidArgument as error:
+        name, _, problem = str(error).partition(" ")
+        raise InvalidArgument(f"{_FLAGS.get(name, name)} {problem}") from None
+    warnings = [f"Warning: {warning}" for warning in series.warnings]
+    if args.json:
+        tell("\n".join([*warnings, *series.notes]))
+        emit_json(score)
+    else:
+        emit("\n".join([*_lines(score, warnings), "", *series.notes]))
+    return FINISHED
+
+
+def _score(args: argparse.Namespace, series: Series) -> Json:
+    """A series is eligible only if it is on every reading that the file allows."""
+
+    def scored(returns: list[float], periods_per_year: float) -> Json:
+        return score_run(
+            returns,
             args.trials,
-            series.periods_per_year if args.periods_per_year is None else args.periods_per_year,
+            periods_per_year,
             prior_trials=args.prior_trials,
             trials_sr_std=args.trials_sr_std,
             candidates=series.candidates,
         )
-    except InvalidArgument as error:
-        name, _, problem = str(error).partition(" ")
-        raise InvalidArgument(f"{_FLAGS.get(name, name)} {problem}") from None
-    if args.json:
-        tell("\n".join(series.notes))
-        emit_json(score)
-    else:
-        emit("\n".join([*_lines(score), "", *series.notes]))
-    return FINISHED
+
+    score = scored(series.returns, series.periods_per_year)
+    others = series.other_readings if score["rank_eligible"] else []
+    doubts = [
+        f"the reading is in doubt, and {doubt}"
+        for doubt, returns, periods in others
+        if not scored(returns, periods)["rank_eligible"]
+    ]
+    if doubts:
+        score |= {"rank_eligible": False, "ineligible_reasons": doubts, "composite": 0.0}
+    return score
 
 
-def _lines(score: Json) -> Iterator[str]:
-
+def _lines(score: Json, warnings: list[str]) -> Iterator[str]:
     if is_kernel_score_unavailable(kernel_score_or_unavailable(score)):
         yield "Not scored, and not rank-eligible."
         yield from (f"  {key}: {reason}" for key, reason in kernel_errors(score).items())
+        yield from warnings
         return
     if score["rank_eligible"]:
         yield "Rank-eligible: luck is an unlikely explanation for these returns."
     else:
         yield "Not rank-eligible:"
         yield from (f"  - {reason}" for reason in score["ineligible_reasons"])
+    yield from warnings
     yield ""
     for label, key, style, remark in _rows(score):
         value = kernel_score_or_unavailable(score, key)
