@@ -1,12 +1,14 @@
 """The flags that choose assistant cases, and the portfolio that they are asked about."""
 
 import argparse
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from roughtape._core.errors import InvalidArgument, suggest
 from roughtape._core.scenario import Scenario, Seed
 from roughtape._core.text import shorten
+from roughtape._frontends.cli.date_options import add_date_order
 from roughtape._frontends.cli.output import tell
 from roughtape._frontends.cli.scenario_options import overrides_from
 from roughtape._runner.catalog.catalog import load_cases, load_target
@@ -30,8 +32,16 @@ def add_assistant_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_portfolio_argument(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument(
-        "--portfolio", type=Path, metavar="FILE", help="your Ghostfolio export or activities CSV"
+        "--portfolio", type=Path, metavar="FILE", help="your Ghostfolio or broker's export"
     )
+    parser.add_argument(
+        "--split",
+        action="append",
+        type=_split,
+        metavar="SYMBOL:DATE:RATIO",
+        help="a stock split that the portfolio lacks, as in NVDA:2024-06-10:10 (repeatable)",
+    )
+    add_date_order(parser, "in the portfolio, ")
 
 
 def select(args: argparse.Namespace, scenarios: list[Scenario]) -> list[Scenario]:
@@ -46,16 +56,24 @@ def select(args: argparse.Namespace, scenarios: list[Scenario]) -> list[Scenario
         scenarios = [*scenarios, *load_target("assistant-hard", overrides=overrides_from(args))]
     for key in ("layer", "category"):
         scenarios = _only(scenarios, key, getattr(args, key) or [])
-    return _about(scenarios, portfolio_from(args.portfolio)) if args.portfolio else scenarios
+    portfolio = portfolio_from(args)
+    return _about(scenarios, portfolio) if portfolio else scenarios
 
 
-def portfolio_from(path: Path) -> "Portfolio":
+def portfolio_from(args: argparse.Namespace) -> "Portfolio | None":
+    if not args.portfolio:
+        if args.split or args.day_first is not None:
+            raise InvalidArgument("--split, --day-first and --month-first go with --portfolio.")
+        return None
     from roughtape._worlds.assistant.portfolio.portfolio import read_portfolio
 
-    portfolio = read_portfolio(path)
-    for note in portfolio.left_out:
-        tell(f"{path}: left out {note}")
-    return portfolio
+    return read_portfolio(args.portfolio, tell, args.day_first, args.split or ())
+
+
+def _split(given: str) -> tuple[str, ...]:
+    if not (parts := re.fullmatch(r"(.+):(\d{4}-\d\d-\d\d):(.+)", given)):
+        raise argparse.ArgumentTypeError("expected SYMBOL:DATE:RATIO, as in NVDA:2024-06-10:10")
+    return parts.groups()
 
 
 def _fold(name: str) -> str:

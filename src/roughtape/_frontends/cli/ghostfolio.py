@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
 
-    portfolio = portfolio_from(args.portfolio) if args.portfolio else None
+    portfolio = portfolio_from(args)
     with GhostfolioServer(portfolio=portfolio, seed=args.seed, port=args.port) as server:
         emit(server.url)
         tell("Any access token works. Writes last until you press Ctrl-C.")

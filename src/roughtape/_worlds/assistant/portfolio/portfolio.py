@@ -2,7 +2,9 @@
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from datetime import date
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -58,12 +60,19 @@ class Portfolio:
             raise DataError(f"{cause}.") from None
 
     @classmethod
-    def from_file(cls, path: str | os.PathLike[str]) -> "Portfolio":
-        """Read a Ghostfolio JSON export or an activities CSV. Warns of all that it leaves out."""
-        portfolio = read_portfolio(path)
-        for note in portfolio.left_out:
-            warnings.warn(f"{os.fspath(path)}: left out {note}", stacklevel=2)
-        return portfolio
+    def from_file(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        day_first: bool | None = None,
+        splits: Iterable[tuple[str, date | str, float | str]] = (),
+    ) -> "Portfolio":
+        """Read a Ghostfolio export or a broker's activities. Warns of what is left out or in doubt.
+
+        `day_first` says whether 6/7/2024 is in July. Each of `splits` is a symbol, the first day of
+        its new shares, and how many there are for each old one: `("NVDA", "2024-06-10", 10)`.
+        """
+        return read_portfolio(path, partial(warnings.warn, stacklevel=3), day_first, splits)
 
     def lots(self) -> list[Lot]:
         """The shares still held, by symbol and then oldest first."""
@@ -102,10 +111,17 @@ class Portfolio:
         )
 
 
-def read_portfolio(path: str | os.PathLike[str]) -> Portfolio:
-    """`Portfolio.from_file`, for a caller that reports `left_out` itself."""
+def read_portfolio(
+    path: str | os.PathLike[str],
+    notice: Callable[[str], object] = lambda text: None,
+    day_first: bool | None = None,
+    splits: Iterable[tuple[str, date | str, float | str]] = (),
+) -> Portfolio:
+    """`Portfolio.from_file`, for a caller that reports each warning itself, with `notice`."""
     # The table reader is slow to import, and most runs read no file.
-    from roughtape._worlds.assistant.portfolio.files import read_records
+    from roughtape._worlds.assistant.portfolio.files.records import read_records
 
-    activities, accounts, left_out = read_records(path)
+    activities, accounts, left_out, doubts = read_records(path, day_first, splits)
+    for text in (*(f"left out {note}" for note in left_out), *doubts):
+        notice(f"{os.fspath(path)}: {text}")
     return Portfolio(activities, accounts=accounts, left_out=left_out)

@@ -1,152 +1,223 @@
-"""Reading a user's own portfolio: a Ghostfolio JSON export, or a table of activities."""
+"""From a file to the activities that can be trusted, with a word on all the rest."""
 
-import math
 import os
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Iterable
+from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
 from roughtape._core.documents import parse_json
-from roughtape._core.errors import DataError
+from roughtape._core.errors import DataError, InvalidArgument, suggest
 from roughtape._core.text import decode_text, printable, read_bytes, shorten
-from roughtape._tables.cells import name_key
-from roughtape._tables.dates import parse_time
-from roughtape._tables.table import Column, read_table
+from roughtape._worlds.assistant.portfolio.files import splits, statements
+from roughtape._worlds.assistant.portfolio.files.ghostfolio import read_export
+from roughtape._worlds.assistant.portfolio.files.rows import (
+    MAX_BYTES,
+    Row,
+    account,
+    is_dollars,
+    is_future,
+    kind_of,
+)
+from roughtape._worlds.assistant.portfolio.files.table import (
+    ORDER_OPTION,
+    Activities,
+    activity_table,
+)
 from roughtape._worlds.assistant.portfolio.lots import Oversold, match_lots
 from roughtape._worlds.assistant.portfolio.records import (
     ACTIVITY_TYPES,
     MAIN_ACCOUNT,
     MAX_ACTIVITIES,
-    MAX_AMOUNT,
     Account,
     Activity,
 )
 
-MAX_BYTES = 64 << 20
 # Each takes far more memory than its few bytes, so they are counted before they are parsed.
 MAX_CONTAINERS = 2_000_000
-# Ghostfolio's own names for each column come first.
-_COLUMNS = {
-    "date": ("date", "tradedate", "transaction date", "activity date"),
-    "symbol": ("code", "symbol", "ticker"),
-    "type": ("action", "buy/sell", "type", "side", "activity type", "transaction type"),
-    "quantity": ("qty", "quantity", "shares", "units"),
-    "price": ("price", "tradeprice", "unitprice", "price per share", "value"),
-    "fee": ("commission", "fee", "ibcommission", "fees", "commissions", "fees & comm"),
-    "currency": ("ccy", "currency", "currencyprimary"),
-    "account": ("account", "accountid", "account name"),
-    "comment": ("comment", "note", "notes"),
-}
-_TYPES = {name.lower(): name for name in ACTIVITY_TYPES} | {
-    "bought": "BUY",
-    "purchase": "BUY",
-    "sold": "SELL",
-    "sale": "SELL",
-    "div": "DIVIDEND",
-    "dividends": "DIVIDEND",
-    "cashdividend": "DIVIDEND",
-    "fees": "FEE",
-}
-_DOLLARS = ("USD", "$", "US$", "")
-_FOREIGN_SIGN = re.compile(r"[€£¥₹₩₽₺₪₿]|\b(?!US\$)[A-Z]{1,2}\$|\b(?!USD\b)[A-Z]{3}\b|kr|zł")
-_RETIREMENT = re.compile(r"\b(?:ira|roth|40[13] ?\(?[kb])\b", re.IGNORECASE)
-# A row of such a kind changes a holding, so the symbol's other rows cannot be trusted either.
-_CHANGES_SHARES = re.compile(r"split|merg|spin|transfer|reinvest|drip|exercis|assign|short|cover")
-
-
-class _Row(NamedTuple):
-    place: str
-    time: datetime
-    type: str
-    symbol: str
-    quantity: float | None
-    price: float | None
-    fee: float
-    currency: str
-    account: str
-    comment: str
+# A row of such a kind changes a holding, even where it gives no quantity.
+_CHANGES_SHARES = re.compile(r"merg|spin|transfer|reinvest|drip|exercis|assign|short|cover")
 
 
 class Records(NamedTuple):
-    """What a file holds, with a note on each thing that could not be used."""
+    """What a file holds, with a note on each thing that could not be used or may be misread."""
 
     activities: list[Activity]
     accounts: list[Account]
     left_out: list[str]
+    doubts: list[str]
 
 
-def read_records(path: str | os.PathLike[str]) -> Records:
-    source = os.fspath(path)
-    text = decode_text(read_bytes(Path(path), max_bytes=MAX_BYTES))
-    if re.match(r"\s*(?:\{|\[\s*[{\]])", text):
-        rows, accounts, notes = _read_export(text, source)
-    else:
-        rows, accounts, notes = list(_read_csv(source)), [], []
+def read_records(
+    path: str | os.PathLike[str],
+    day_first: bool | None,
+    stated: Iterable[tuple[str, date | str, float | str]],
+) -> Records:
+    source, known = os.fspath(path), splits.stated_splits(stated)
+    readings, accounts, notes = _read(source, day_first)
+    rows = readings[0]
     if len(rows) > MAX_ACTIVITIES:
         raise DataError(f"{source}: more activities than the limit of {MAX_ACTIVITIES:,}.")
-    activities = _usable(rows, notes)
-    if not activities:
-        why = f" Left out: {' '.join(notes)}" if notes else ""
-        raise DataError(printable(f"{source}: there is no activity in US dollars to use.{why}"))
-    named = {account.name for account in accounts}
-    accounts += [_account(name, 0.0) for name in sorted({a.account for a in activities} - named)]
-    return Records(activities, accounts, [printable(note) for note in notes])
+    symbols = {row.symbol for row in rows}
+    for split in known:
+        if split.symbol not in symbols:
+            hint = suggest(split.symbol, symbols)
+            raise InvalidArgument(printable(f'{source} has no "{split.symbol}" to split.{hint}'))
+    found, *other = (_Sorter(rows, known).records() for rows in readings)
+    if other:
+        one, two = next(pair for pair in zip(*readings, strict=True) if pair[0] != pair[1])
+        doubt = f"could be {one.time:%d %B %Y} or {two.time:%d %B %Y}, and no row settles it"
+        if _outcome(found) != _outcome(other[0]):
+            raise DataError(
+                f"{one.place}: the date {doubt}. The sales depend on it, so say which with "
+                f"{ORDER_OPTION}, or write the dates as YYYY-MM-DD."
+            )
+        found.doubts.append(f"A date {doubt}. The first is taken: see {ORDER_OPTION}.")
+    notes += found.left_out
+    if not found.activities:
+        raise DataError(printable(f"{source}: {_why_nothing(rows)} Left out: {' '.join(notes)}"))
+    unnamed = {a.account for a in found.activities} - {a.name for a in accounts}
+    accounts += [account(name, 0.0) for name in sorted(unnamed)]
+    left_out, doubts = (list(map(printable, texts)) for texts in (notes, found.doubts))
+    return Records(found.activities, accounts, left_out, doubts)
 
 
-def _ticker(given: str) -> str:
-    """One spelling for each symbol, since two would hide a wash sale between them."""
-    return unicodedata.normalize("NFKC", given).strip().rstrip(".").upper()
+def _read(source: str, day_first: bool | None) -> tuple[list[list[Row]], list[Account], list[str]]:
+    text = decode_text(read_bytes(Path(source), max_bytes=MAX_BYTES))
+    if re.match(r"\s*(?:\{|\[\s*[{\]])", text):
+        if text.count("{") + text.count("[") > MAX_CONTAINERS:
+            limit = f"the limit of {MAX_CONTAINERS:,}"
+            raise DataError(f"{source}: more objects and lists than {limit}.")
+        data = parse_json(text, source, error=DataError)
+        if not (table := statements.schwab_json(data, source)):
+            rows, accounts, notes = read_export(data, source)
+            return [rows], accounts, notes
+    else:
+        table = statements.ibkr_statement(text, source) or activity_table(source)
+    activities = Activities(table)
+    return activities.readings(day_first), [], activities.left_out
 
 
-def _account(name: str, cash: float) -> Account:
-    return Account(name=name, cash=cash, retirement=bool(_RETIREMENT.search(name)))
+def _why_nothing(rows: list[Row]) -> str:
+    trades = [row for row in rows if kind_of(row.type) in ("BUY", "SELL")]
+    if any(is_dollars(row.currency) for row in trades or rows):
+        return "no activity can be used."
+    return "there is no activity in US dollars to use."
 
 
-def _usable(rows: list[_Row], notes: list[str]) -> list[Activity]:
-    """The activities in an order that does not depend on the file's. The rest go in `notes`."""
-    skipped: Counter[str] = Counter()
-    spoilt: dict[str, str] = {}
-    kept = []
-    for row in rows:
-        type = _TYPES.get(name_key(row.type))
-        what = f"of {shorten(row.symbol, 40)}" if row.symbol else "with no symbol"
-        if type is None:
-            skipped[f'{what}: the type "{shorten(row.type, 40)}" is not handled'] += 1
-            if _CHANGES_SHARES.search(row.type.lower()):
-                spoilt[row.symbol] = "its number of shares is unknown"
-        elif row.currency.upper() not in _DOLLARS:
-            skipped[f"{what}: the currency is {shorten(row.currency, 20)}, not USD"] += 1
-            if type in ("BUY", "SELL"):
-                spoilt[row.symbol] = "some of its trades are not in USD"
-        else:
-            kept.append((row.time.replace(tzinfo=None), _activity(row, type)))
-    kept.sort(key=lambda pair: (pair[0], msgspec.structs.astuple(pair[1])))
-    activities = sorted((a for _, a in kept), key=lambda a: (a.date, ACTIVITY_TYPES.index(a.type)))
-    trades: dict[str, list[Activity]] = {}
+def _outcome(records: Records) -> object:
+    """What the tax on a file's sales depends on."""
+    found: list[object] = [len(records.activities)]
+    for _, own in sorted(_by_symbol(records.activities).items()):
+        sales = match_lots(own, ()).sales
+        found.append(sorted((s.sold.year, s.gain, s.disallowed_loss, s.long_term) for s in sales))
+    return found
+
+
+def _by_symbol(activities: Iterable[Activity]) -> dict[str, list[Activity]]:
+    found: dict[str, list[Activity]] = {}
     for activity in activities:
-        trades.setdefault(activity.symbol, []).append(activity)
-    for symbol, own in trades.items():
-        try:
-            match_lots(own, ())
-        except Oversold as cause:
-            spoilt.setdefault(symbol, f"{cause}, and short sales and splits are not handled")
-        if symbol in spoilt:
-            skipped[f"of {shorten(symbol, 40)}: {spoilt[symbol]}"] += len(own)
-    notes += [
-        f"{count} activit{'y' if count == 1 else 'ies'} {why}."
-        for why, count in sorted(skipped.items())
-    ]
-    return [activity for activity in activities if activity.symbol not in spoilt]
+        found.setdefault(activity.symbol, []).append(activity)
+    return found
 
 
-def _activity(row: _Row, type: str) -> Activity:
-    needed = {"quantity": row.quantity, "price": row.price, "symbol": row.symbol or None}
+class _Sorter:
+    """Sorts rows into activities, splits and what is left out."""
+
+    def __init__(self, rows: list[Row], stated: list[splits.Split]) -> None:
+        self._stated = stated
+        self._skipped: Counter[str] = Counter()
+        # Symbols whose other rows cannot be trusted either, and why.
+        self._spoilt: dict[str, str] = {}
+        self._split_rows: dict[str, list[Row]] = {}
+        timed = [(row.time.replace(tzinfo=None), self._activity(row)) for row in rows]
+        kept = [(time, activity) for time, activity in timed if activity]
+        # The order does not depend on the file's.
+        kept.sort(key=lambda pair: (pair[0], msgspec.structs.astuple(pair[1])))
+        self._activities = sorted((activity for _, activity in kept), key=_place_in_day)
+
+    def records(self) -> Records:
+        kept, doubts = {}, []
+        for symbol, own in _by_symbol(self._activities).items():
+            stated = [split for split in self._stated if split.symbol == symbol]
+            known = splits.all_splits(stated, self._split_rows.get(symbol, []), own)
+            if known is None:
+                why = (
+                    f"its number of shares is unknown after a split: {splits.how_to_state(symbol)}"
+                )
+                self._spoilt.setdefault(symbol, why.removesuffix("."))
+            own = splits.restated(own, known or [])
+            try:
+                match_lots(own, ())
+            except Oversold as cause:
+                why = f"{cause}. Add the earlier purchases or, after a split, "
+                self._spoilt.setdefault(symbol, why + splits.how_to_state(symbol)[:-1])
+            if symbol in self._spoilt:
+                self._skipped[f"of {shorten(symbol, 40)}: {self._spoilt[symbol]}"] += len(own)
+            else:
+                kept[symbol] = iter(own)
+                doubts += list(splits.unseen_splits(own, known or []))[:3]
+        notes = [
+            f"{count} activit{'y' if count == 1 else 'ies'} {why}."
+            for why, count in sorted(self._skipped.items())
+        ]
+        activities = [next(kept[a.symbol]) for a in self._activities if a.symbol in kept]
+        return Records(activities, [], notes, doubts)
+
+    def _activity(self, row: Row) -> Activity | None:
+        kind = kind_of(row.type)
+        traded, spoils = kind in ("BUY", "SELL"), ""
+        if row.unusable or is_future(row.time.date()):
+            why = row.unusable or "dated in the future"
+        elif kind == "SPLIT":
+            self._split_rows.setdefault(row.symbol, []).append(row)
+            return None
+        elif kind in (None, "CASH"):
+            why = f'the type "{shorten(row.type, 40)}" is not handled'
+            if not kind and (row.quantity or _CHANGES_SHARES.search(row.type.lower())):
+                spoils = "its number of shares is unknown"
+        elif not is_dollars(row.currency):
+            why = f"the currency is {shorten(row.currency, 20)}, not USD"
+            spoils = "some of its trades are not in USD" * traded
+        elif traded and _has_multiplier(row):
+            why = "the amount is not quantity times price, as with an option or a bond"
+            spoils = "not all of its trades are in shares"
+        elif kind == "DIVIDEND" and row.amount is not None and (row.amount < 0 or not row.symbol):
+            why = "a dividend that is taken back" if row.amount < 0 else "a dividend"
+        else:
+            return _checked(row, str(kind))
+        if spoils and row.symbol:
+            self._spoilt[row.symbol] = spoils
+        what = f"of {shorten(row.symbol, 40)}" if row.symbol else "with no symbol"
+        self._skipped[f"{what}: {why}"] += 1
+        return None
+
+
+def _place_in_day(activity: Activity) -> tuple[date, int]:
+    return activity.date, ACTIVITY_TYPES.index(activity.type)
+
+
+def _has_multiplier(row: Row) -> bool:
+    if not (row.amount and row.quantity and row.price):
+        return False
+    value, paid, slack = abs(row.quantity * row.price), abs(row.amount), row.fee + 1
+    return paid > 5 * value + slack or value > 5 * (paid + slack)
+
+
+def _checked(row: Row, type: str) -> Activity:
+    quantity, price = row.quantity, row.price
+    if row.amount is not None and type not in ("BUY", "SELL"):
+        if not (quantity and price):
+            quantity, price = 1.0, row.amount
+        if type == "INTEREST" and row.amount < 0:
+            type = "FEE"
+    elif price is None and quantity and row.amount:
+        price = (abs(row.amount) + row.fee * (-1 if type == "BUY" else 1)) / quantity
+    needed = {"quantity": quantity, "price": price, "symbol": row.symbol or None}
     for name, value in needed.items() if type in ("BUY", "SELL", "DIVIDEND") else ():
         if value is None:
             raise DataError(f"{row.place}: this {type} has no {name}. Fill it in.")
@@ -154,8 +225,8 @@ def _activity(row: _Row, type: str) -> Activity:
         "date": row.time.date(),
         "type": type,
         "symbol": row.symbol,
-        "quantity": abs(1.0 if row.quantity is None else row.quantity),
-        "unit_price": abs(row.price or 0.0),
+        "quantity": abs(1.0 if quantity is None else quantity),
+        "unit_price": abs(price or 0.0),
         "fee": abs(row.fee),
         "account": row.account or MAIN_ACCOUNT,
         "comment": shorten(row.comment, 1000),
@@ -164,111 +235,3 @@ def _activity(row: _Row, type: str) -> Activity:
         return msgspec.convert(fields, Activity)
     except msgspec.ValidationError as cause:
         raise DataError(f"{row.place}: {cause}") from None
-
-
-def _read_csv(source: str) -> Iterator[_Row]:
-    names = [name for names in _COLUMNS.values() for name in names]
-    table = read_table(source, expect=names, max_bytes=MAX_BYTES, max_rows=MAX_ACTIVITIES)
-
-    def texts(key: str) -> list[str]:
-        column = table.find(*_COLUMNS[key])
-        return column.texts() if column else [""] * len(table)
-
-    def numbers(column: Column | None) -> list[float | None]:
-        return column.floats(allow_missing=True) if column else [None] * len(table)
-
-    date, symbol, type, quantity, price = (
-        table.column(*_COLUMNS[key]) for key in ("date", "symbol", "type", "quantity", "price")
-    )
-    # A price such as "€12.50" gives its currency even where no column does.
-    signs = [sign[0] if (sign := _FOREIGN_SIGN.search(cell)) else "" for cell in price.texts()]
-    for cells in zip(
-        (f"{source}: line {line}" for line in table.lines),
-        date.times(default_day_first=True),
-        type.texts(),
-        map(_ticker, symbol.texts()),
-        numbers(quantity),
-        numbers(price),
-        (fee or 0.0 for fee in numbers(table.find(*_COLUMNS["fee"]))),
-        (given or sign for given, sign in zip(texts("currency"), signs, strict=True)),
-        texts("account"),
-        texts("comment"),
-        strict=True,
-    ):
-        yield _Row(*cells)
-
-
-def _read_export(text: str, source: str) -> tuple[list[_Row], list[Account], list[str]]:
-    if text.count("{") + text.count("[") > MAX_CONTAINERS:
-        raise DataError(f"{source}: more objects and lists than the limit of {MAX_CONTAINERS:,}.")
-    data = parse_json(text, source, error=DataError)
-    data = {"activities": data} if isinstance(data, list) else data
-    if not isinstance(data.get("activities"), list):
-        raise DataError(f'{source}: there is no "activities" list. Give Ghostfolio\'s export.')
-    accounts: dict[str, Account] = {}
-    names: dict[str, str] = {}
-    notes = []
-    for place, item in _objects(data, "accounts", source):
-        name = str(item.get("name") or item.get("id") or MAIN_ACCOUNT)
-        name += f" ({len(accounts) + 1})" * (name in accounts)
-        names[str(item.get("id"))] = name
-        cash = _balance(item, place)
-        if cash and (currency := str(item.get("currency") or "").upper()) not in _DOLLARS:
-            notes.append(f'the cash in "{shorten(name, 40)}": it is in {currency:.20}, not USD.')
-            cash = 0.0
-        accounts[name] = _account(name, cash)
-    rows = [_row(item, place, names) for place, item in _objects(data, "activities", source)]
-    return rows, list(accounts.values()), notes
-
-
-def _objects(data: dict[str, Any], key: str, source: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    items = data.get(key) or []
-    for number, item in enumerate(items if isinstance(items, list) else [items], 1):
-        place = f"{source}: {key} #{number}"
-        if not isinstance(item, dict):
-            raise DataError(f"{place}: expected an object, got {shorten(ascii(item), 40)}.")
-        yield place, item
-
-
-def _balance(account: dict[str, Any], place: str) -> float:
-    """Newer exports give only a history of balances."""
-    history = [item for _, item in _objects(account, "balances", place)]
-    if account.get("balance") is None and history:
-        return _number(max(history, key=lambda item: str(item.get("date"))), "value", place) or 0.0
-    return _number(account, "balance", place) or 0.0
-
-
-def _number(item: dict[str, Any], key: str, place: str) -> float | None:
-    value = item.get(key)
-    if value is None:
-        return None
-    try:
-        number = math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError, OverflowError):
-        number = math.nan
-    if not abs(number) <= MAX_AMOUNT:
-        shown = shorten(ascii(value), 40)
-        raise DataError(f'{place}: "{key}" must be a number up to {MAX_AMOUNT:,.0f}, not {shown}.')
-    return number
-
-
-def _row(item: dict[str, Any], place: str, accounts: dict[str, str]) -> _Row:
-    # The activities route nests what the export keeps flat.
-    profile = item.get("assetProfile") or item.get("SymbolProfile")
-    profile = profile if isinstance(profile, dict) else {}
-    time = parse_time(str(item.get("date")), "dmy")
-    if time is None:
-        raise DataError(f'{place}: "date" is {shorten(ascii(item.get("date")), 40)}, not a date.')
-    account = str(item.get("accountId") or "")
-    return _Row(
-        place=place,
-        time=time,
-        type=str(item.get("type") or ""),
-        symbol=_ticker(str(item.get("symbol") or profile.get("symbol") or "")),
-        quantity=_number(item, "quantity", place),
-        price=_number(item, "unitPrice", place),
-        fee=_number(item, "fee", place) or 0.0,
-        currency=str(item.get("currency") or profile.get("currency") or "").strip(),
-        account=accounts.get(account, account),
-        comment=str(item.get("comment") or ""),
-    )
