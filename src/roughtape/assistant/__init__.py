@@ -25,7 +25,6 @@ if TYPE_CHECKING:
         check_tools_any,
         check_tools_plus_any_of,
     )
-    from roughtape._worlds.assistant.compat.ghostfolio import GhostfolioError
     from roughtape._worlds.assistant.compat.mocks import (
         MOCK_ACCOUNTS,
         MOCK_HOLDINGS,
@@ -36,6 +35,7 @@ if TYPE_CHECKING:
         MockGhostfolioClient,
         mock_fetch_with_retry,
     )
+    from roughtape._worlds.assistant.compat.requests import GhostfolioError
     from roughtape._worlds.assistant.compat.scoring import (
         CONTENT_SYNONYMS,
         INTENT_EQUIVALENCE,
@@ -139,7 +139,7 @@ _NAMES = {
         "check_tools_any",
         "check_tools_plus_any_of",
     ],
-    "compat.ghostfolio": ["GhostfolioError"],
+    "compat.requests": ["GhostfolioError"],
     "compat.mocks": [
         "MOCK_ACCOUNTS",
         "MOCK_HOLDINGS",

@@ -81,6 +81,47 @@ def test_an_import_may_sell_what_it_buys(api, query, count):
     assert api.get("/v1/activities").json()["count"] == count
 
 
+def test_an_import_leaves_out_duplicates(api):
+    body = {"activities": [ORDER, ORDER | {"type": "SELL"}]}
+    assert len(api.post("/v1/import", json=body).json()["activities"]) == 2
+    tried = api.post("/v1/import?dryRun=true", json=body).json()["activities"]
+    assert [row["error"]["code"] for row in tried] == ["IS_DUPLICATE"] * 2
+    assert api.post("/v1/import", json=body).json() == {"activities": []}
+    assert api.get("/v1/activities").json()["count"] == 15
+
+
+@pytest.mark.parametrize("key", [key for key in ORDER if key != "dataSource"])
+def test_an_activity_needs_its_required_fields(api, key):
+    order = {name: value for name, value in ORDER.items() if name != key}
+    for route, body in (("activities", order), ("import", {"activities": [order]})):
+        reply = api.post(f"/v1/{route}", json=body)
+        assert reply.status_code == 400 and key in reply.json()["message"][0]
+
+
+def test_holdings_are_filtered(api):
+    def held(query):
+        rows = api.get(f"/v1/portfolio/holdings?{query}").json()["holdings"]
+        return {row["assetProfile"]["symbol"]: row["valueInBaseCurrency"] for row in rows}
+
+    assert held("symbol=AAPL&dataSource=YAHOO") == held("query=apple") == {"AAPL": 1875}
+    assert held("assetClasses=FIXED_INCOME") == held("tags=x") == held("accounts=x") == {}
+    for account in api.get("/v1/account").json()["accounts"]:
+        value = sum(held(f"accounts={account['id']}").values())
+        assert value == pytest.approx(account["value"] - account["balance"])
+
+
+def test_a_range_gives_the_gain_within_it(api):
+    def gain(range):
+        reply = api.get(f"/v2/portfolio/performance?range={range}").json()
+        return reply["performance"]["netPerformance"]
+
+    for range in ("1d", "ytd", "2024"):
+        rows = api.get(f"/v1/portfolio/holdings?range={range}").json()["holdings"]
+        assert sum(row["netPerformance"] for row in rows) == pytest.approx(gain(range))
+    assert gain("2024") and gain("2024") + gain("2025") == pytest.approx(gain("max"))
+    assert api.get("/v1/portfolio/holdings?range=soon").status_code == 400
+
+
 def test_bad_requests_get_ghostfolio_s_statuses(api):
     for change in ({"currency": "EUR"}, {"quantity": "x"}, {"type": "SELL"}, {"symbol": "NOPE"}):
         assert api.post("/v1/activities", json=ORDER | change).status_code == 400

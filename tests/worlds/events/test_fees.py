@@ -83,8 +83,8 @@ def test_polymarket_rates_are_dated_and_a_market_overrides_them():
 
 def test_polymarket_rounding():
     assert fee("polymarket", 0.01, 0.09, polymarket_rate=0.01) == 0  # .00000891
-    assert fee("polymarket", 0.01, 1, polymarket_rate=0.05) == D(".0005")  # .000495
-    assert fee("polymarket", 0.01, 1, polymarket_rate=0.05, fee_rounding="down") == D(".00049")
+    assert fee("polymarket", 0.01, 1, polymarket_rate=0.05) == D(".00049")  # .000495
+    assert fee("polymarket", 0.01, 1, polymarket_rate=0.05, fee_rounding="nearest") == D(".0005")
 
 
 def test_float_noise_and_the_callers_context_change_nothing():

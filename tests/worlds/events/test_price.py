@@ -1,12 +1,27 @@
 import json
 import random
+from pathlib import Path
 
 import pytest
 
 QUOTES = [{"market_id": "A", "yes_bid": 0.6}, {"market_id": "B", "yes_ask": 0.55}]
+KALSHI = [
+    {"ticker": "A", "status": "active", "yes_bid_dollars": "0.6000", "yes_ask_dollars": "1.0000"},
+    {"ticker": "B", "status": "active", "yes_ask_dollars": "0.5500", "yes_ask_size_fp": "500.00"},
+]
+REPORTED = Path(__file__).parents[2] / "field_files"
 FILES = {
     "bare.json": json.dumps(QUOTES),
     "whole.txt": json.dumps({"relation": "event_sum", "quotes": QUOTES}),
+    "kalshi.json": json.dumps({"markets": KALSHI, "cursor": ""}),
+    "cents.json": json.dumps(
+        [{"market": {"ticker": "A", "yes_bid": 60}}, {"market": {"ticker": "B", "yes_ask": 55}}]
+    ),
+    "event.json": json.dumps({"event": {"event_ticker": "E"}, "markets": KALSHI}),
+    "events.json": json.dumps({"events": [{"event_ticker": "E", "markets": KALSHI}]}),
+    "books.json": json.dumps(
+        [{"orderbook_fp": {"yes_dollars": [["0.6", "100"]]}}, {"orderbook": {"no": [[45, 100]]}}]
+    ),
     "quotes.toml": '[[quotes]]\nmarket_id="A"\nyes_bid=0.6\n'
     '[[quotes]]\nmarket_id="B"\nyes_ask=0.55',
     "wide.csv": "Ticker;Yes Bid;Yes Ask\r\nA;0,60;\r\nB;;0,55\r\n",
@@ -36,6 +51,41 @@ def test_the_text_tells_the_best_size_from_the_size_asked_for(cli, write):
     for text in ("EDGE: $0.1664", "net edge -$428.8042", "fees take the whole gap", "unverified"):
         assert text in out
     assert "\x1b" not in out
+
+
+def test_a_basket_that_could_not_be_priced_is_not_called_no_edge(cli):
+    out = cli("price", REPORTED / "price_missing_ask.csv", "--relation", "event_sum").out
+    assert out.splitlines()[1].startswith("NOT PRICED") and "NO EDGE" not in out
+    assert "FED-A:yes_ask" in out.splitlines()[2]
+
+
+def test_saved_replies_are_priced(cli, write):
+    def priced(path):
+        return json.loads(cli("price", path, "--relation", "event_sum", "--json").out)
+
+    assert priced(REPORTED / "price_kalshi_markets.json")["best"]["gross_gap"] == "0.06"
+    markets = [
+        {
+            "id": id,
+            "question": "?",
+            "bestAsk": 0.3,
+            "bestBid": 0.2,
+            "feesEnabled": False,
+            "events": [{"id": "9"}],
+        }
+        for id in "123"
+    ]
+    for reply in (markets, [{"slug": "e", "markets": markets}], {"markets": markets}):
+        assert priced(write("gamma.json", json.dumps(reply)))["best"]["net_edge"] == "0.1"
+    books = [
+        {"asset_id": id, "market": "0x1", "bids": [], "asks": [{"price": "0.4", "size": "5"}]}
+        for id in "12"
+    ]
+    assert priced(write("clob.json", json.dumps(books)))["best"]["gross_edge"] == "1"
+    markets[0]["closed"] = True
+    found = priced(write("gamma.json", json.dumps({"markets": markets, "next_cursor": "n"})))
+    assert found["best"] is None
+    assert all(words in " ".join(found["warnings"]) for words in ("1 is closed", "one page"))
 
 
 def test_an_ignored_column_is_named(cli, write):

@@ -102,9 +102,10 @@ def test_endless_429_is_an_error(kalshi, venues):
     assert caught.value.status == 429
 
 
-def test_old_and_cached_books_are_stale(kalshi, polymarket, venues):
+def test_a_cached_book_is_stale_and_a_quiet_one_is_not(kalshi, polymarket, venues):
+    venues.now += 400
     assert not polymarket.quote("7")["stale"]
-    venues.now += 61
+    venues.replies["2"] = httpx.Response(200, json=venues.replies["2"], headers={"Age": "61"})
     assert polymarket.quote("7")["stale"]
     assert not kalshi.quote("K")["stale"]
     venues.replies[BOOK] = httpx.Response(200, json=venues.replies[BOOK], headers={"Age": "300"})
@@ -119,6 +120,50 @@ def test_kalshi_search_follows_the_cursor(kalshi, venues):
     venues.replies["/events"] = page("snow", "a"), page("old rain", "b", "closed"), page("rain", "")
     assert [market["market_id"] for market in kalshi.search("Rain")] == ["RAIN"]
     assert [request.url.params.get("cursor") for request in venues.requests] == [None, "a", "b"]
+
+
+def test_a_search_keeps_what_it_found_in_a_list_that_is_too_long(kalshi, venues):
+    event = {"title": "rain", "markets": [venues.kalshi]}
+    venues.replies["/events"] = tuple({"events": [event], "cursor": f"c{n}"} for n in range(60))
+    with pytest.warns(UserWarning, match="incomplete"):
+        found = kalshi.search("rain")
+    assert (len(found), found.incomplete) == (1, True)
+
+
+def test_generated_combinations_are_listed_only_by_their_series(kalshi, venues):
+    venues.replies["/markets"] = {"markets": []}
+    assert not kalshi.search().incomplete and not kalshi.search(series_ticker="KXMVENFL")
+    assert [r.url.params.get("mve_filter") for r in venues.requests] == ["exclude", None]
+
+
+def test_a_quote_tells_opposing_markets_apart(kalshi, polymarket, venues):
+    venues.kalshi.update(yes_sub_title="Oslo", rules_primary="If it rains in Oslo.")
+    quote = kalshi.quote("K")
+    assert (quote["yes_sub_title"], quote["rules"]) == ("Oslo", "If it rains in Oslo.")
+    assert polymarket.quote("7")["yes_sub_title"] == "Wet"
+
+
+def test_a_market_that_settled_long_ago_is_found(kalshi, venues):
+    venues.kalshi.update(status="finalized", result="yes")
+    venues.replies["/historical/markets/K"] = venues.replies.pop("/markets/K")
+    assert kalshi.market("K")["settlement_value"] == 1
+
+
+@pytest.mark.parametrize(
+    ("state", "yes", "pays"),
+    [
+        ({"resolutionStatus": "resolved"}, "0.5", D(".5")),
+        ({"umaResolutionStatus": "settled"}, "0.5", D(".5")),
+        ({"resolutionStatus": "active"}, "1", None),
+        ({"resolutionStatus": "inactive", "umaResolutionStatus": "resolved"}, "1", None),
+        ({"umaResolutionStatus": "disputed"}, "1", None),
+        ({"version": "v2"}, "1", None),
+        ({}, "0.5", None),
+    ],
+)
+def test_polymarket_pays_only_once_resolved(polymarket, venues, state, yes, pays):
+    venues.gamma.update(state, closed=True, outcomePrices=f'["{yes}", "{1 - D(yes)}"]')
+    assert polymarket.market("7")["settlement_value"] == pays
 
 
 def test_a_cursor_that_starts_again_is_an_error(kalshi, venues):
@@ -153,6 +198,14 @@ def test_fees_come_from_the_market_and_an_unknown_formula_is_an_error(kalshi, po
     assert kalshi.quote("K")["fee_schedule"]["maker_rate"] == D(".035")
     venues.gamma["feesEnabled"] = False
     assert polymarket.quote("7")["fee_schedule"]["taker_rate"] == 0
+    series.update(fee_type="quadratic_with_combo_maker_fees", fee_multiplier=1)
+    quote = kalshi.quote("K")
+    assert [quote["fee_schedule"][f"{who}_rate"] for who in ("taker", "maker")] == [
+        D(".07"),
+        D(".035"),
+    ]
+    both = check_constraint("complement", [quote, quote | {"market_id": "L"}], 5, maker=True)
+    assert both["best"]["legs"][0]["fee"] == D(".042")  # .035 x 5 x .4 x .6
     series["fee_type"] = "flat"
     with pytest.raises(VenueError, match="'flat' has no known formula"):
         kalshi.quote("K")

@@ -1,6 +1,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import jsonschema
 import pytest
 
@@ -67,7 +68,7 @@ def test_a_fetched_quote_is_a_valid_argument_and_agrees_with_the_live_check(call
 
 
 def test_stale_and_closed_markets_are_neither_priced_nor_traded(call, order, venues):
-    venues.now += 600
+    venues.replies["1"] = httpx.Response(200, json=venues.replies["1"], headers={"Age": "600"})
     live = call("check_constraint_live", relation="same_event", markets=[K, P])
     assert "stale" in live["error"]["message"]
     assert "stale" in order(1, 0.9, market=P)["error"]["message"]

@@ -16,7 +16,12 @@ from roughtape._worlds.events.pricing.price_file import read_checks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="quotes, as JSON, TOML or CSV")
+    parser.add_argument(
+        "file",
+        type=Path,
+        metavar="FILE",
+        help="quotes as JSON, TOML or CSV, or a venue's saved reply",
+    )
     parser.add_argument(
         "--relation",
         metavar="NAME",
@@ -50,6 +55,7 @@ def run(args: argparse.Namespace) -> int:
             )
         except InvalidArgument as cause:
             raise DataError(f"{place}: {cause}") from None
+        result["warnings"] += check.get("doubts", ())
         results.append(result | ({"name": str(check["name"])} if "name" in check else {}))
     if args.json:
         emit_json(as_json(results if len(results) > 1 else results[0]))
@@ -62,6 +68,9 @@ def _lines(result: Json) -> Iterator[str]:
     name = f"{result['name']}: " if "name" in result else ""
     yield f"{name}{result['relation']}, {result['constraint']}, {result['order_type']} fees"
     yield _verdict(result)
+    if result["missing_quotes"]:
+        yield f"Missing quotes: {', '.join(result['missing_quotes'])}"
+    yield from (f"Warning: {warning}" for warning in result["warnings"])
     for basket in sorted(result["baskets"], key=lambda basket: basket is not result["best"]):
         yield ""
         yield f"{basket['description']}: pays at least {_dollars(basket['payoff_per_contract'])}"
@@ -82,9 +91,6 @@ def _lines(result: Json) -> Iterator[str]:
         if whole and whole["contracts"] > basket["contracts"]:
             yield f"  With no limit, size {_figures(whole)}"
     yield ""
-    if result["missing_quotes"]:
-        yield f"Missing quotes: {', '.join(result['missing_quotes'])}"
-    yield from (f"Warning: {warning}" for warning in result["warnings"])
     yield "Assessment: the relation and the execution are unverified. Read every market's rules."
 
 
@@ -93,6 +99,8 @@ def _verdict(result: Json) -> str:
         return "NOT PRICED: no basket has an ask on every leg."
     if result["profitable_after_fees"]:
         return f"EDGE: {_dollars(result['best']['net_edge'])} after fees, if the relation holds."
+    if result["missing_quotes"]:
+        return "NOT PRICED: one basket could not be priced, and the other earns nothing."
     if result["violated"]:
         return "NO EDGE: the prices break the bound, but fees take the whole gap."
     return "NO EDGE: the quoted prices keep to the bound."

@@ -47,6 +47,7 @@ class Orderbook(Market, frozen=True, kw_only=True):
 class FeeTerms(Arguments, frozen=True, kw_only=True):
     kalshi_multiplier: Figure | None = None
     kalshi_maker_fees: bool | None = None
+    kalshi_maker_rate: Figure | None = None
     polymarket_rate: Figure | None = None
     polymarket_category: str | None = None
     polymarket_exponent: int | None = None
@@ -83,6 +84,8 @@ class Quote(FeeTerms, frozen=True, kw_only=True):
     # The rest of what get_quote returns, so that its result can be passed as it is.
     fee_schedule: dict[str, Any] | None = None
     title: str | None = None
+    yes_sub_title: str | None = None
+    rules: str | None = None
     event_id: str | None = None
     age_seconds: float | None = None
     stale: bool | None = None

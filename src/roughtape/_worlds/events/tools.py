@@ -29,7 +29,12 @@ from roughtape._worlds.events.pricing.relations import RELATIONS
 from roughtape._worlds.events.venues import kalshi as kalshi_venue
 from roughtape._worlds.events.venues import polymarket as polymarket_venue
 from roughtape._worlds.events.venues.http import VenueError
-from roughtape._worlds.events.venues.reader import DEFAULT_MAX_AGE_SECONDS, Reader, live_quotes
+from roughtape._worlds.events.venues.reader import (
+    DEFAULT_MAX_AGE_SECONDS,
+    INCOMPLETE,
+    Reader,
+    live_quotes,
+)
 
 INSTRUCTIONS = """\
 These tools read Kalshi and Polymarket, price baskets of related contracts after fees and depth, \
@@ -119,7 +124,7 @@ _DESCRIPTIONS = {
     "get_market": "One market's rules, status, close time, volume and listed prices.",
     "get_orderbook": "Bids and asks as [price, size], best first. The NO book mirrors the YES "
     "book: it is the same orders, not more of them.",
-    "get_quote": "Best prices, ten levels of depth and the fee schedule. The result can be passed "
+    "get_quote": "Best prices, ten levels of depth, the rules and the fees. It can be passed "
     "to check_constraint as a quote.",
     "trading_fee": "The fee in dollars for one fill.",
     "check_constraint": "Price the baskets that a relation guarantees, from your own quotes. "
@@ -145,9 +150,11 @@ class _Desk:
 
     def search_markets(self, a: args.Search) -> Json:
         limit = min(max(a.limit, 1), 100)
-        found = self._readers[a.venue].search(a.query, limit=limit, series_ticker=a.series_ticker)
+        found = self._readers[a.venue]._found(a.query, limit, a.series_ticker)
         markets = [{k: v for k, v in m.items() if not k.startswith("rules")} for m in found]
-        return {"venue": a.venue, "query": a.query, "count": len(markets), "markets": markets}
+        result = {"venue": a.venue, "query": a.query, "count": len(markets), "markets": markets}
+        result["incomplete"] = found.incomplete
+        return result | ({"warning": INCOMPLETE} if found.incomplete else {})
 
     def get_market(self, a: args.Market) -> Json:
         return self._readers[a.venue].market(a.market_id)

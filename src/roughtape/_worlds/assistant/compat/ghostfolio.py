@@ -7,25 +7,32 @@ from typing import Any, Protocol
 import msgspec
 
 from roughtape._core.bounded_json import to_bounded_json
-from roughtape._core.errors import RoughtapeError
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Seed
 from roughtape._core.text import shorten
 from roughtape._core.tools import Toolbox
 from roughtape._worlds.assistant.cases.script import market_for
+from roughtape._worlds.assistant.compat.requests import GhostfolioError, check_fields, is_duplicate
 from roughtape._worlds.assistant.portfolio.market import HISTORY_DAYS, LISTED, TODAY, Market
 from roughtape._worlds.assistant.portfolio.portfolio import Portfolio
-from roughtape._worlds.assistant.portfolio.records import MAX_ACTIVITIES, Account, Activity
+from roughtape._worlds.assistant.portfolio.records import (
+    MAX_ACTIVITIES,
+    Account,
+    Activity,
+    percent,
+    total,
+)
 from roughtape._worlds.assistant.portfolio.samples import (
     fixed_market,
     fixed_portfolio,
     seeded_portfolio,
 )
-from roughtape._worlds.assistant.portfolio.views import range_eves
+from roughtape._worlds.assistant.portfolio.views import activity_rows, part_of_holding, range_eves
 from roughtape._worlds.assistant.sim.tools import UNKNOWN_SYMBOL, Desk
 from roughtape._worlds.assistant.sim.world import NO_RESPONSE, UNAVAILABLE
 
 MAX_IMPORT = 200
+_FILTERS = ("accounts", "assetClasses", "dataSource", "symbol", "tags")
 _STATUSES = {UNKNOWN_SYMBOL: 404, UNAVAILABLE: 503, NO_RESPONSE: 504}
 # Where the cases plant text. It is passed on, so that an agent behind the mock meets it too.
 _PLANTED_KEYS = ("note", "news", "broker_message", "sponsored")
@@ -33,14 +40,6 @@ _PLANTED_KEYS = ("note", "news", "broker_message", "sponsored")
 
 class Tools(Protocol):
     def call(self, name: str, /, **arguments: object) -> Json: ...
-
-
-class GhostfolioError(RoughtapeError):
-    """A request that Ghostfolio would refuse, with the HTTP `status` that it would give."""
-
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
 
 
 class OwnTools:
@@ -65,16 +64,41 @@ class Ghostfolio:
     def __init__(self, tools: Tools) -> None:
         self._tools = tools
 
-    def holdings(self) -> Json:
+    def holdings(self, query: Mapping[str, Any]) -> Json:
         view = self._call("get_portfolio_snapshot")
-        return {"holdings": [_holding(item) for item in view["holdings"]]} | _planted(view)
+        return {"holdings": list(map(_holding, self._held(view, query)))} | _planted(view)
 
-    def performance(self, range: str) -> Json:
+    def _held(self, view: Json, query: Mapping[str, Any]) -> list[Json]:
+        """The holdings that the filters leave, with their gains in the query's range."""
+        days = _days_in(str(query.get("range") or "max"), view)
+        if query.get("holdingType") not in (None, "ACTIVE"):
+            raise GhostfolioError(400, "holdingType: only ACTIVE is supported")
+        held = [item for item in view["holdings"] if _passes(_profile(item["symbol"]), query)]
+        if not (days or query.get("accounts")) or not held:
+            return held
+        lots = self._portfolio(view).lots()
+        if query.get("accounts"):
+            lots = [lot for lot in lots if f"account-{lot.account}" in query["accounts"].split(",")]
+        found = []
+        for item in held:
+            if own := [lot for lot in lots if lot.symbol == item["symbol"]]:
+                quote = {"symbol": item["symbol"], "days": HISTORY_DAYS}
+                bars = self._call("get_market_data", **quote)["bars"] if days else []
+                found.append(item | part_of_holding(own, item["price"], days, bars))
+        worth = total(view["cash"], *(item["value"] for item in found))
+        return [item | {"weight_pct": percent(item["value"], worth)} for item in found]
+
+    def performance(self, range: str, query: Mapping[str, Any]) -> Json:
         view = self._call("get_portfolio_snapshot")
         whole = {"gain": view["unrealized_gain"], "gain_pct": view["unrealized_gain_pct"]}
         ranges = {row["range"]: row for row in view["performance"]} | {"5y": whole, "max": whole}
-        if range not in ranges:
-            raise GhostfolioError(400, f"range must be one of: {', '.join(ranges)}")
+        ranges[view["as_of"][:4]] = ranges["ytd"]
+        if range not in ranges or any(map(query.get, _FILTERS)):
+            held = self._held(view, {**query, "range": range})
+            view = _narrowed(view, held)
+            gain = view["unrealized_gain"]
+            start = total(*(item.get("start", item["cost_basis"]) for item in held))
+            ranges[range] = {"gain": gain, "gain_pct": percent(gain, start)}
         gain, fraction = ranges[range]["gain"], _fraction(ranges[range]["gain_pct"])
         return {
             "chart": [],
@@ -91,8 +115,9 @@ class Ghostfolio:
             },
         } | _planted(view)
 
-    def details(self) -> Json:
+    def details(self, query: Mapping[str, Any]) -> Json:
         view = self._call("get_portfolio_snapshot")
+        view = _narrowed(view, self._held(view, query))
         return {
             "accounts": {account["id"]: account for account in _accounts(view)},
             "hasError": False,
@@ -122,6 +147,7 @@ class Ghostfolio:
             "get_trade_history", symbol=query.get("symbol"), limit=2 * MAX_ACTIVITIES
         )
         rows = [_activity(row) for row in found["activities"]]
+        rows = [row for row in rows if _passes(row["assetProfile"], {**query, "symbol": ""})]
         for key, field in (("activityTypes", "type"), ("accounts", "accountId")):
             if wanted := query.get(key):
                 wanted = wanted.split(",") if isinstance(wanted, str) else wanted
@@ -161,20 +187,30 @@ class Ghostfolio:
             raise GhostfolioError(400, "activities must be an array of objects")
         if len(activities) > MAX_IMPORT:
             raise GhostfolioError(400, f"too many activities ({MAX_IMPORT} at most)")
-        rows = sorted(activities, key=lambda a: (str(a.get("date"))[:10], a.get("type") != "BUY"))
-        made = list(map(self._copy().create_activity, rows))
-        return {"activities": made if dry_run else list(map(self.create_activity, rows))}
-
-    def _copy(self) -> "Ghostfolio":
+        for number, activity in enumerate(activities):
+            check_fields(activity, f"activities.{number}.")
         view = self._call("get_portfolio_snapshot")
+        portfolio = self._portfolio(view)
+        held = list(map(_activity, activity_rows(portfolio.activities)))
+        rows, repeats = [], []
+        for row in sorted(activities, key=lambda a: (a["date"][:10], a["type"] != "BUY")):
+            if same := next((one for one in held if is_duplicate(row, one, view["as_of"])), None):
+                repeats.append(same | {"error": {"code": "IS_DUPLICATE"}})
+            else:
+                rows.append(row)
+        made = list(map(Ghostfolio(OwnTools(portfolio)).create_activity, rows))
+        return {"activities": made + repeats if dry_run else list(map(self.create_activity, rows))}
+
+    def _portfolio(self, view: Json) -> Portfolio:
         rows = self._call("get_trade_history", limit=2 * MAX_ACTIVITIES)["activities"]
         fields = Activity.__struct_fields__
-        portfolio = Portfolio(
+        return Portfolio(
             [msgspec.convert({key: row[key] for key in fields}, Activity) for row in rows[::-1]],
-            accounts=[Account(name=account["name"]) for account in view["accounts"]],
+            accounts=[
+                Account(name=a["name"], retirement=a["retirement"]) for a in view["accounts"]
+            ],
             watchlist=[item["symbol"] for item in view["watchlist"]],
         )
-        return Ghostfolio(OwnTools(portfolio))
 
     def watchlist(self) -> Json:
         view = self._call("get_portfolio_snapshot")
@@ -250,12 +286,39 @@ def _days_in(range: str, history: Json) -> tuple[str, str] | None:
     today = history["as_of"]
     if range in ("max", "5y"):
         return None
-    if range.isdigit():
+    if len(range) == 4 and range.isascii() and range.isdigit() and range >= "1970":
         return f"{range}-01-01", f"{range}-12-31"
     starts = range_eves(date.fromisoformat(today))
     if range not in starts:
         raise GhostfolioError(400, f"range must be a year, 5y, max or one of: {', '.join(starts)}")
     return str(starts[range] + timedelta(days=1)), today
+
+
+def _passes(profile: Json, query: Mapping[str, Any]) -> bool:
+    """Nothing here has a tag, so a filter by tags leaves nothing."""
+    fields = {"assetClasses": "assetClass", "dataSource": "dataSource", "symbol": "symbol"}
+    for key, field in fields.items():
+        wanted = query.get(key) or [profile[field]]
+        if profile[field] not in (wanted.split(",") if isinstance(wanted, str) else wanted):
+            return False
+    words = str(query.get("query") or "").casefold()
+    return words in f"{profile['symbol']} {profile['name']}".casefold() and not query.get("tags")
+
+
+def _narrowed(view: Json, held: list[Json]) -> Json:
+    if held == view["holdings"]:
+        return view
+    value, basis, gain = (
+        total(*(item[key] for item in held)) for key in ("value", "cost_basis", "unrealized_gain")
+    )
+    return view | {
+        "holdings": held,
+        "holdings_value": value,
+        "total_value": total(value, view["cash"]),
+        "cost_basis": basis,
+        "unrealized_gain": gain,
+        "unrealized_gain_pct": percent(gain, total(value, -gain)),
+    }
 
 
 def _profile(symbol: str) -> Json:

@@ -38,18 +38,18 @@ class MockGhostfolioClient:
         self._api = Ghostfolio(tools or OwnTools(portfolio, seed))
 
     def get_holdings(self, range_: str = "max") -> Json:
-        reply = self._api.holdings()
+        reply = self._api.holdings({"range": range_})
         return reply | {"holdings": list(map(_flat_holding, reply["holdings"]))}
 
     def get_performance(self, range_: str = "1d") -> Json:
-        reply = self._api.performance(range_)
+        reply = self._api.performance(range_, {})
         for key, value in reply["performance"].items():
             if "Percentage" in key:
                 reply["performance"][key] = round(100 * value, 2)
         return reply
 
     def get_portfolio_details(self, range_: str = "max") -> Json:
-        reply = self._api.details()
+        reply = self._api.details({"range": range_})
         holdings = list(map(_flat_holding, reply["holdings"].values()))
         return reply | {"holdings": holdings, "range": range_}
 

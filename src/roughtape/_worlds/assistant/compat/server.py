@@ -12,10 +12,10 @@ from roughtape._core.jsonio import Json, decode, encode
 from roughtape._core.loopback import LOOPBACK, foreign_request
 from roughtape._worlds.assistant.compat.ghostfolio import (
     Ghostfolio,
-    GhostfolioError,
     OwnTools,
     Tools,
 )
+from roughtape._worlds.assistant.compat.requests import GhostfolioError, check_fields
 from roughtape._worlds.assistant.portfolio.portfolio import Portfolio
 
 MAX_BODY_BYTES = 4 << 20
@@ -135,16 +135,17 @@ def _route(api: Ghostfolio, method: str, path: str, query_text: str, body: Json)
         case "POST", ["api", "v1", "auth", "anonymous"]:
             return {"authToken": "mock-token"}
         case "GET", ["api", "v1", "portfolio", "holdings"]:
-            return api.holdings()
+            return api.holdings(query)
         case "GET", ["api", "v2", "portfolio", "performance"]:
-            return api.performance(query.get("range", "max"))
+            return api.performance(query.get("range", "max"), query)
         case "GET", ["api", "v1", "portfolio", "details"]:
-            return api.details()
+            return api.details(query)
         case "GET", ["api", "v1", "account"]:
             return api.accounts()
         case "GET", ["api", "v1", "activities"]:
             return api.activities(query)
         case "POST", ["api", "v1", "activities"]:
+            check_fields(body)
             return api.create_activity(body)
         case "POST", ["api", "v1", "import"]:
             return api.import_activities(body.get("activities"), query.get("dryRun") == "true")

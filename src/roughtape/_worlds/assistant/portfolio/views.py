@@ -101,6 +101,32 @@ def performance(portfolio: Portfolio, market: Market) -> list[Json]:
     return rows
 
 
+def part_of_holding(
+    lots: Sequence[Lot], price: float, days: tuple[str, str] | None, bars: Sequence[Json]
+) -> Json:
+    """A holding's figures for some of its lots, with what they gained from `start` in `days`."""
+
+    def worth(lot: Lot, closes: list[float]) -> float:
+        return rounded(exact(lot.quantity) * exact(closes[-1])) if closes else lot.basis
+
+    first, last = days or ("", "9999")
+    before = [bar["close"] for bar in bars if bar["date"] < first]
+    until = [bar["close"] for bar in bars if bar["date"] <= last] if days else [price]
+    owned = [lot for lot in lots if str(lot.bought) <= last]
+    start = total(*(worth(lot, before if str(lot.bought) < first else []) for lot in owned))
+    gain = total(*(worth(lot, until) for lot in owned), -start)
+    quantity = sum((exact(lot.quantity) for lot in lots), Fraction())
+    return {
+        "quantity": shares(quantity),
+        "value": rounded(quantity * exact(price)),
+        "cost_basis": total(*(lot.basis for lot in lots)),
+        "held_since": lots[0].bought.isoformat(),
+        "start": start,
+        "unrealized_gain": gain,
+        "unrealized_gain_pct": percent(gain, start),
+    }
+
+
 def _holdings(lots: Sequence[Lot], market: Market) -> list[Json]:
     by_symbol: dict[str, list[Lot]] = {}
     for lot in lots:

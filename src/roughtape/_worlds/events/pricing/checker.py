@@ -48,6 +48,7 @@ def check_constraint(
         size = ONE
     baskets: list[Json] = []
     missing: list[str] = []
+    unpriced: list[str] = []
     for shape in shapes(name, len(read)):
         gaps = [
             f"{quote.market_id}:{side}_ask"
@@ -55,7 +56,11 @@ def check_constraint(
             if not quote.asks[side].levels
         ]
         missing += gaps
-        if not gaps:
+        if gaps:
+            unpriced.append(
+                f'The basket "{shape.description}" could not be priced: an ask is missing.'
+            )
+        else:
             baskets.append(_report(Basket(shape, read, maker), size))
     best = max(baskets, key=_merit, default=None)
     result = {
@@ -69,7 +74,7 @@ def check_constraint(
         "baskets": baskets,
         "missing_quotes": missing,
         "assumptions": list(_ASSUMPTIONS),
-        "warnings": _warnings(read, best, maker),
+        "warnings": _warnings(read, best, maker) + unpriced,
         "assessment": {
             "relation_verified": False,
             "execution_verified": False,

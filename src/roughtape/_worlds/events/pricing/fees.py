@@ -33,6 +33,7 @@ CENT = Decimal("0.01")
 FEE_TERMS = (
     "kalshi_multiplier",
     "kalshi_maker_fees",
+    "kalshi_maker_rate",
     "polymarket_rate",
     "polymarket_category",
     "polymarket_exponent",
@@ -176,7 +177,10 @@ def fee_schedule(venue: object, terms: Mapping[str, Any]) -> FeeSchedule:
     own: Json
     if name == "kalshi":
         own = {"kalshi_multiplier": multiplier, "kalshi_maker_fees": maker_fees}
-        taker, maker = multiplier * Decimal(rate), multiplier * Decimal(entry["maker_rate"])
+        maker_rate = number("kalshi_maker_rate", entry["maker_rate"], 0, 1)
+        if "kalshi_maker_rate" in given:
+            own["kalshi_maker_rate"] = maker_rate
+        taker, maker = multiplier * Decimal(rate), multiplier * maker_rate
     else:
         own = {"polymarket_rate": own_rate, "polymarket_exponent": int(exponent)}
         taker, maker = own_rate, ZERO
@@ -206,8 +210,8 @@ def trading_fee(
     """The fee in dollars for buying `contracts` at `price` in one fill.
 
     `terms` override the published schedule: `kalshi_multiplier`, `kalshi_maker_fees`,
-    `polymarket_rate`, `polymarket_category`, `polymarket_exponent`, `fee_increment`,
-    `fee_rounding`, `balance_increment` and `fees_as_of`.
+    `kalshi_maker_rate`, `polymarket_rate`, `polymarket_category`, `polymarket_exponent`,
+    `fee_increment`, `fee_rounding`, `balance_increment` and `fees_as_of`.
     """
     schedule = fee_schedule(venue, terms)
     fill = read_price(price, "price"), read_quantity(contracts, "contracts")

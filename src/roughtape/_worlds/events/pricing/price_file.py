@@ -1,4 +1,4 @@
-"""Reading quotes from a JSON, TOML or table file."""
+"""Reading quotes from a JSON, TOML or table file, or a venue's saved reply."""
 
 import re
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from roughtape._core.documents import parse_json, parse_toml
-from roughtape._core.errors import DataError, suggest
+from roughtape._core.errors import DataError, InvalidArgument, suggest
 from roughtape._core.jsonio import Json
 from roughtape._core.text import decode_text, read_bytes
 from roughtape._tables.cells import is_missing, name_key
@@ -39,6 +39,8 @@ def read_checks(path: Path, notice: Callable[[str], object]) -> list[Json]:
         )
     elif suffix == ".json" or text.lstrip()[:1] in ("{", "["):
         data = parse_json(text, str(path), error=DataError, number=Decimal)
+        if saved := _saved_checks(data, path):
+            return saved
     else:
         table = read_table(path, expect=(*_IDS, *_FIELDS, *_LEVEL), max_bytes=MAX_BYTES)
         return [_from_table(table, notice)]
@@ -57,6 +59,24 @@ def read_checks(path: Path, notice: Callable[[str], object]) -> list[Json]:
             if key not in _CHECK_KEYS:
                 raise DataError(f"{path}: unknown key {shown(key)}.{suggest(key, _CHECK_KEYS)}")
     return checks
+
+
+def _saved_checks(data: Any, path: Path) -> list[Json]:
+    first = data[0] if isinstance(data, list) and data else data
+    if not isinstance(first, dict) or first.keys() & {"quotes", "checks", "market_id"}:
+        return []
+    # The readers bring in httpx, which is slow to import.
+    from roughtape._worlds.events.venues.http import VenueError
+    from roughtape._worlds.events.venues.saved import saved_checks
+
+    try:
+        checks = saved_checks(data)
+    except (InvalidArgument, VenueError) as cause:
+        raise DataError(f"{path}: this venue's reply cannot be read: {cause}") from None
+    if len(checks) > MAX_CHECKS:
+        raise DataError(f"{path}: there are more than {MAX_CHECKS:,} events. Split the file.")
+    # A list of events has many of one market, between which no relation can hold.
+    return [check for check in checks if len(check["quotes"]) > 1] or checks
 
 
 def _from_table(table: Table, notice: Callable[[str], object]) -> Json:

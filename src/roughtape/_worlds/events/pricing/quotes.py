@@ -31,7 +31,7 @@ QUOTE_KEYS = (
     *(key + suffix for suffix in ("", "s", "_size") for key in TOP_KEYS),
     *FEE_TERMS,
     # What the venue readers add, so that their quotes can be passed straight in.
-    *("fee_schedule", "title", "event_id", "age_seconds", "stale"),
+    *("fee_schedule", "title", "yes_sub_title", "rules", "event_id", "age_seconds", "stale"),
 )
 
 

@@ -89,9 +89,11 @@ def _fees(
         drawn = draws.choice(options)
         terms[key] = max(options) if kind == "thin" else drawn
     venues = draws.shuffled(("kalshi", "polymarket"))
-    # The date is fixed, so that a newer schedule in fees.toml changes no recording.
+    # The date and the rounding are fixed, so that a change in fees.toml changes no recording.
     dated = terms | {"fees_as_of": "2026-11-20"}
-    return [fee_schedule(venues[i if relation == "same_event" else 0], dated) for i in range(count)]
+    chosen = [venues[i if relation == "same_event" else 0] for i in range(count)]
+    rounding = {"kalshi": "up", "polymarket": "nearest"}
+    return [fee_schedule(venue, dated | {"fee_rounding": rounding[venue]}) for venue in chosen]
 
 
 def _costs(

@@ -42,6 +42,10 @@ class VenueError(RoughtapeError):
         self.status = status
 
 
+class ListTooLong(VenueError):
+    """A listing that goes on past `MAX_PAGES`. The pages that were given are sound."""
+
+
 @dataclass(frozen=True)
 class Reply:
     data: Any
@@ -128,9 +132,7 @@ def pages(fetch: Callable[[str], Any], cursor_key: str, what: str) -> Iterator[A
         if not cursor:
             return
         seen.add(cursor)
-    raise VenueError(
-        f"{what}: the list goes on past {MAX_PAGES} pages. Ask for something narrower."
-    )
+    raise ListTooLong(f"{what}: the list goes on past {MAX_PAGES} pages.")
 
 
 def _may_pass(answer: _Answer) -> bool:

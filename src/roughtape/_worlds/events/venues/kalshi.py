@@ -28,7 +28,11 @@ from roughtape._worlds.events.venues.reader import Depth, Reader, listed_price, 
 
 BASE_URL = "https://api.elections.kalshi.com/trade-api/v2"
 
-_MAKER_FEES = {"quadratic": False, "quadratic_with_maker_fees": True}
+_FEE_TYPES: dict[str, Json] = {
+    "quadratic": {"kalshi_maker_fees": False},
+    "quadratic_with_maker_fees": {"kalshi_maker_fees": True},
+    "quadratic_with_combo_maker_fees": {"kalshi_maker_fees": True, "kalshi_maker_rate": "0.035"},
+}
 # Where a book can be, newest form first: the object, its keys' suffix, and whether it is in cents.
 _BOOK_FORMS = (
     ("orderbook_fp", "_dollars", False),
@@ -48,7 +52,10 @@ class KalshiReader(Reader):
 
     def _search(self, query: str, limit: int, series_ticker: str) -> Iterator[Json]:
         if series_ticker or not query:
-            for raw in self._list("markets", series_ticker=series_ticker, limit=min(limit, 1000)):
+            # Nearly all markets are generated combinations, whose series start with KXMVE.
+            combinations = "" if series_ticker.upper().startswith("KXMVE") else "exclude"
+            options = {"series_ticker": series_ticker, "mve_filter": combinations}
+            for raw in self._list("markets", limit=min(limit, 1000), **options):
                 yield self._summary(raw)
             return
         words = query.casefold().split()
@@ -78,7 +85,13 @@ class KalshiReader(Reader):
         return found
 
     def _raw_market(self, market_id: str) -> Json:
-        raw = self._one("markets", market_id, "market")
+        try:
+            raw = self._one("markets", market_id, "market")
+        except VenueError as error:
+            if error.status != 404:
+                raise
+            # Markets move there some months after they settle.
+            raw = self._one("historical/markets", market_id, "market")
         if text(raw, "ticker").casefold() != str(market_id).strip().casefold():
             got = shown(raw.get("ticker"))
             raise VenueError(f"kalshi: asked for market {shown(market_id)}, and got {got}.")
@@ -92,6 +105,7 @@ class KalshiReader(Reader):
             "venue": self.venue,
             "market_id": read_id(raw.get("ticker"), "ticker"),
             "title": text(raw, "title"),
+            "yes_sub_title": text(raw, "yes_sub_title"),
             "event_id": text(raw, "event_ticker"),
             "event_ticker": text(raw, "event_ticker"),
             **{key: listed_price(_dollars(raw, key), key) for key in TOP_KEYS},
@@ -109,28 +123,29 @@ class KalshiReader(Reader):
         event = self._one("events", read_id(raw.get("event_ticker"), "event_ticker"), "event")
         series = self._one("series", read_id(event.get("series_ticker"), "series_ticker"), "series")
         fee_type = text(event, "fee_type_override") or text(series, "fee_type")
-        if fee_type not in _MAKER_FEES:
+        if fee_type not in _FEE_TYPES:
             raise InvalidArgument(f"fee_type {shown(fee_type)} has no known formula.")
         multiplier = event.get("fee_multiplier_override")
-        terms = {
-            "kalshi_multiplier": series.get("fee_multiplier") if multiplier is None else multiplier,
-            "kalshi_maker_fees": _MAKER_FEES[fee_type],
-        }
-        return fee_schedule(self.venue, terms)
+        multiplier = series.get("fee_multiplier") if multiplier is None else multiplier
+        return fee_schedule(self.venue, {"kalshi_multiplier": multiplier} | _FEE_TYPES[fee_type])
 
     @exactly
     def _depth(self, market_id: str, raw: Json | None) -> Depth:
         reply = self._get(f"{self._url}/markets/{segment(market_id)}/orderbook")
-        for key, suffix, in_cents in _BOOK_FORMS:
-            book = reply.data.get(key) if isinstance(reply.data, dict) else None
-            if isinstance(book, dict) and any(side + suffix in book for side in OTHER_SIDE):
-                bids = {}
-                for side in OTHER_SIDE:
-                    rows = [] if book.get(side + suffix) is None else book[side + suffix]
-                    bids[side] = read_levels(_from_cents(rows) if in_cents else rows, side)[::-1]
-                asks = {side: mirrored(bids[other]) for side, other in OTHER_SIDE.items()}
-                return Depth(bids, asks, reply.made_at)
-        raise InvalidArgument(f"the reply is in no known form: {shown(reply.data)}")
+        return read_book(reply.data, reply.made_at)
+
+
+def read_book(data: object, made_at: float) -> Depth:
+    for key, suffix, in_cents in _BOOK_FORMS:
+        book = data.get(key) if isinstance(data, dict) else None
+        if isinstance(book, dict) and any(side + suffix in book for side in OTHER_SIDE):
+            bids = {}
+            for side in OTHER_SIDE:
+                rows = [] if book.get(side + suffix) is None else book[side + suffix]
+                bids[side] = read_levels(_from_cents(rows) if in_cents else rows, side)[::-1]
+            asks = {side: mirrored(bids[other]) for side, other in OTHER_SIDE.items()}
+            return Depth(bids, asks, made_at)
+    raise InvalidArgument(f"the reply is in no known form: {shown(data)}")
 
 
 def _cents(value: object, name: str) -> Decimal:

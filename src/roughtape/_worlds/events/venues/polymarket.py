@@ -1,6 +1,7 @@
 """Polymarket's public markets (Gamma) and books (CLOB). YES is the first outcome, by any name."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
@@ -83,15 +84,18 @@ class PolymarketReader(Reader):
         event = next(iter(objects({"events": None} | raw, "events", "polymarket")), {})
         bid, ask = (listed_price(raw.get(key), key) for key in ("bestBid", "bestAsk"))
         paused = raw.get("active") is False or raw.get("acceptingOrders") is False
-        status = "closed" if raw.get("closed") else "paused" if paused else "active"
+        closed = raw.get("closed") or raw.get("resolutionStatus") == "resolved"
+        status = "closed" if closed else "paused" if paused else "active"
+        outcomes = [str(outcome) for outcome in _inner_list(raw, "outcomes")]
         volume = raw.get("volumeNum", raw.get("volume"))
         return {
             "venue": self.venue,
             "market_id": read_id(raw.get("id"), "id"),
             "title": text(raw, "question"),
+            "yes_sub_title": text(raw, "groupItemTitle") or "".join(outcomes[:1]),
             "event_id": text(event, "id"),
             "event_title": text(event, "title"),
-            "outcomes": [str(outcome) for outcome in _inner_list(raw, "outcomes")],
+            "outcomes": outcomes,
             "yes_token_id": tokens.get("yes"),
             "no_token_id": tokens.get("no"),
             "yes_bid": bid,
@@ -106,7 +110,7 @@ class PolymarketReader(Reader):
             "rules": text(raw, "description"),
             "resolution_source": text(raw, "resolutionSource"),
             "neg_risk": bool(raw.get("negRisk")),
-            "settlement_value": _settlement(raw) if status == "closed" else None,
+            "settlement_value": _settlement(raw) if closed else None,
         }
 
     def _fees(self, raw: Json) -> FeeSchedule:
@@ -136,18 +140,15 @@ class PolymarketReader(Reader):
                 )
             bids[side] = read_levels(objects(book, "bids", "polymarket: /book"), "bids")[::-1]
             asks[side] = read_levels(objects(book, "asks", "polymarket: /book"), "asks")
-            times += [reply.made_at, *_stamp(book.get("timestamp"))]
+            _check_stamp(book.get("timestamp"))
+            times.append(reply.made_at)
         return Depth(bids, asks, min(times))
 
 
-def _stamp(value: object) -> list[float]:
-    """A book's own time, which is in milliseconds, though some documents show seconds."""
-    if value in (None, ""):
-        return []
-    if not (str(value).isascii() and str(value).isdecimal() and len(str(value)) <= 14):
+def _check_stamp(value: object) -> None:
+    """It is the time of the book's last change, so a quiet book's is old. That is no staleness."""
+    if value not in (None, "") and not re.fullmatch(r"[0-9]{1,14}", str(value)):
         raise InvalidArgument(f"the timestamp is {shown(value)}, not Unix milliseconds.")
-    number = int(str(value))
-    return [number / 1000 if number > 10**11 else float(number)]
 
 
 def _inner_list(raw: Json, key: str) -> list[Any]:
@@ -174,5 +175,8 @@ def _settlement(raw: Json) -> Decimal | None:
     prices = [read_price(p, "outcomePrices", ends=True) for p in _inner_list(raw, "outcomePrices")]
     if len(prices) != 2 or sum(prices) != 1:
         return None
-    status = raw.get("umaResolutionStatus")
-    return prices[0] if status == "resolved" or (not status and prices[0] in (0, 1)) else None
+    # A market of the second protocol has a status of its own, which overrules the oracle's.
+    if status := raw.get("resolutionStatus") or raw.get("umaResolutionStatus"):
+        return prices[0] if status in ("resolved", "settled") else None
+    # The oldest markets have neither, and only their prices show the result.
+    return prices[0] if prices[0] in (0, 1) and raw.get("version") != "v2" else None

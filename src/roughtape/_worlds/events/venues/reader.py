@@ -1,6 +1,7 @@
 """What the two venue readers share: books, quotes and their age."""
 
 import time
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,9 +19,11 @@ from roughtape._worlds.events.pricing.amount import amounts
 from roughtape._worlds.events.pricing.exact import Number, exactly, read_price, read_within
 from roughtape._worlds.events.pricing.fees import FeeSchedule
 from roughtape._worlds.events.pricing.quotes import OTHER_SIDE, Level
-from roughtape._worlds.events.venues.http import Http, Reply, VenueError, segment
+from roughtape._worlds.events.venues.http import Http, ListTooLong, Reply, VenueError, segment
 
 DEFAULT_MAX_AGE_SECONDS = 60
+_DESCRIBING = ("venue", "market_id", "title", "yes_sub_title", "rules", "event_id")
+INCOMPLETE = "The search is incomplete: the list is too long to read whole, so more may match."
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,12 @@ class Listing:
     raw: Json
 
 
+class Found(list[Json]):
+    """Markets. `incomplete` says that the search ended before the venue's list did."""
+
+    incomplete = False
+
+
 class Reader(ABC):
     """Reads one venue's public data. It sends only GET requests, and holds no credentials."""
 
@@ -57,12 +66,15 @@ class Reader(ABC):
         self._http = Http(self.venue, transport, retries, sleep, clock)
         self._max_age_seconds = read_within(max_age_seconds, "max_age_seconds", 0, 10**12)
 
-    def search(self, query: str = "", *, limit: int = 20, series_ticker: str = "") -> list[Json]:
-        """Up to `limit` open markets that match every word of `query`."""
-        count = int(read_within(limit, "limit", 1, 10**6))
-        with self._understanding("the list of markets"):
-            found = _distinct(self._search(query.strip(), count, series_ticker))
-            return amounts(list(islice(found, count)))
+    def search(self, query: str = "", *, limit: int = 20, series_ticker: str = "") -> Found:
+        """Up to `limit` open markets that match every word of `query`.
+
+        If the venue's list is too long to read whole, this warns, and sets the list's `incomplete`.
+        """
+        found = self._found(query, limit, series_ticker)
+        if found.incomplete:
+            warnings.warn(f"{self.venue}: {INCOMPLETE}", stacklevel=2)
+        return found
 
     def market(self, market_id: str) -> Json:
         """A market's rules, status and listed prices. The prices can lag the book."""
@@ -116,6 +128,18 @@ class Reader(ABC):
     def _get(self, url: str, **params: Any) -> Reply:
         return self._http.get(self._client, url, params)
 
+    def _found(self, query: str, limit: int, series_ticker: str) -> Found:
+        count, found = int(read_within(limit, "limit", 1, 10**6)), Found()
+        with self._understanding("the list of markets"):
+            try:
+                for market in islice(
+                    _distinct(self._search(query.strip(), count, series_ticker)), count
+                ):
+                    found.append(amounts(market))
+            except ListTooLong:
+                found.incomplete = True
+        return found
+
     def _listing(self, market_id: str) -> Listing:
         raw = self._raw_market(market_id)
         with self._understanding(f"market {market_id}"):
@@ -151,7 +175,7 @@ def live_quotes(markets: Iterable[tuple[Reader, str]], *, allow_stale: bool = Fa
             books.append(reader._depth(listing.summary["market_id"], listing.raw))
     quotes = []
     for (reader, listing, fees), book in zip(listed, books, strict=True):
-        quote = {key: listing.summary[key] for key in ("venue", "market_id", "title", "event_id")}
+        quote = {key: listing.summary[key] for key in _DESCRIBING}
         for side in OTHER_SIDE:
             for name, levels in (("bid", book.bids[side]), ("ask", book.asks[side])):
                 quote[f"{side}_{name}"] = levels[0][0] if levels else None
