@@ -63,7 +63,10 @@ def select(args: argparse.Namespace, scenarios: list[Scenario]) -> list[Scenario
 def portfolio_from(args: argparse.Namespace) -> "Portfolio | None":
     if not args.portfolio:
         if args.split or args.day_first is not None:
-            raise InvalidArgument("--split, --day-first and --month-first go with --portfolio.")
+            raise InvalidArgument(
+                "--split, --day-first and --month-first go with --portfolio. "
+                "For a price file, give --set day_first=true or false."
+            )
         return None
     from roughtape._worlds.assistant.portfolio.portfolio import read_portfolio
 
