@@ -97,7 +97,7 @@ class Ghostfolio:
             held = self._held(view, {**query, "range": range})
             view = _narrowed(view, held)
             gain = view["unrealized_gain"]
-            start = total(*(item.get("start", item["cost_basis"]) for item in held))
+            start = total(*(item["start" if "start" in item else "cost_basis"] for item in held))
             ranges[range] = {"gain": gain, "gain_pct": percent(gain, start)}
         gain, fraction = ranges[range]["gain"], _fraction(ranges[range]["gain_pct"])
         return {
