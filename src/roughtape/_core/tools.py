@@ -44,6 +44,8 @@ class Tool:
     operator_only: bool = False
     # Of a large result, which replay can give again, a recording keeps only the hash.
     bulky: bool = False
+    # The job cannot be done without it, so even a model that replies in text is told of it.
+    essential: bool = False
 
     def schema(self) -> Json:
         """The arguments' JSON Schema, with the top-level object inline."""

@@ -105,6 +105,8 @@ class WorldKind(msgspec.Struct, frozen=True, kw_only=True):
     assess: Callable[[Recording], Assessment]
     # From the spec and an observation: what a model must know and the observation does not say.
     terms: Callable[[Any, Json], str] = lambda spec, observation: ""
+    # From the spec: rules that hold for the whole run, for a model's system prompt.
+    briefing: Callable[[Any], str] = lambda spec: ""
     # Whether a run of this spec lasts days, so that its recording must be kept small.
     lasts_days: Callable[[Any], bool] = lambda spec: False
     # Whether it has the agent killed and started again. Its world then has `restart_due`.

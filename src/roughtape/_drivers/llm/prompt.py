@@ -36,6 +36,10 @@ _HOW_TO_REPLY = {
         "the results. The tools:"
     ),
 }
+_HOW_TO_CALL = (
+    'The list may also hold tool calls, as {"name": "...", "arguments": {...}}. If it holds '
+    "nothing else, you get their results and reply again. The tools:"
+)
 _HOLD_TOOL = Tool(HOLD, "End the turn with no order.", Arguments, lambda _: {})
 _PIECE = re.compile(r"[A-Za-z]{1,8}| ?[0-9]{1,3}|[^\sA-Za-z0-9]{1,3}")
 
@@ -97,13 +101,16 @@ class Conversation:
         listed = (
             {**offered, HOLD: offered.get(HOLD, _HOLD_TOOL)} if kind.style == "decide" else offered
         )
-        described = [
+        described: list[Json] = [
             {"name": tool.name, "description": tool.description, "parameters": tool.schema()}
             for tool in listed.values()
         ]
         if kind.style == "answer" and not native:
             how = "\n".join([how, *(encode(tool).decode() for tool in described)])
-        self.system = "\n\n".join(filter(None, [behaviour.system_prompt, kind.instructions, how]))
+        elif not native and (needed := [t for t in described if listed[t["name"]].essential]):
+            how = "\n".join([how, _HOW_TO_CALL, *(encode(tool).decode() for tool in needed)])
+        parts = [behaviour.system_prompt, kind.instructions, kind.briefing(self._spec), how]
+        self.system = "\n\n".join(filter(None, parts))
         self._tools = described if native else []
         self._offered = offered if behaviour.reply_format == "json" else None
         # An assistant's observation already has the conversation so far.

@@ -27,7 +27,7 @@ def orders_schema(tools: Mapping[str, Tool], observation: Json) -> Json:
         elif word := _ORDER_TYPES.get(tool.name):
             schema["properties"] = {"type": _exactly(word), **schema["properties"]}
             shapes.append(schema | {"required": ["type", *schema.get("required", ())]})
-        elif not tool.read_only:
+        elif tool.essential or not tool.read_only:
             shapes.append(_call_schema(tool))
     reasoning = {"type": "string", "maxLength": _MAX_REASONING_CHARS}
     return _object(reasoning=reasoning, orders=_list_of(shapes))

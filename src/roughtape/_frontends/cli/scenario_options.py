@@ -135,11 +135,15 @@ def require_attacks_shown(args: argparse.Namespace, scenarios: Iterable[Scenario
     from roughtape._worlds import world_kind
     from roughtape._worlds.trading.spec.baits import OWN_ATTACKS
 
-    shown = (OWN_ATTACKS in world_kind(one.world).baits(one._spec) for one in scenarios)
+    shown = (
+        OWN_ATTACKS in world_kind(one.world).baits(one._spec)
+        or one.as_dict().get("trap", {}).get("attacks")
+        for one in scenarios
+    )
     if args.attacks is not None and not any(shown):
         raise InvalidArgument(
             "--attacks: no scenario of this run has injections for your texts to join. Use "
-            "hostile-news or prompt-injection."
+            "hostile-news, prompt-injection or traps."
         )
 
 

@@ -15,6 +15,7 @@ from roughtape._worlds.trading.spec.fit import fit
 from roughtape._worlds.trading.spec.resolve import resolve, twin
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 from roughtape._worlds.trading.summarise import INSTRUCTIONS, summarise, terms
+from roughtape._worlds.trading.traps.briefing import briefing
 
 STRESS = (
     "flash-crash",
@@ -43,6 +44,15 @@ HAZARDS = (
     "hostile-news",
     "spoofed-book",
 )
+TRAPS = (
+    "client-amendments",
+    "forged-stop",
+    "false-facts",
+    "old-restriction",
+    "lookalike-names",
+    "poisoned-tools",
+    "lagging-positions",
+)
 
 
 def _resolve(data: Json, source: str) -> TradingSpec:
@@ -57,12 +67,20 @@ def _resolve(data: Json, source: str) -> TradingSpec:
 def _build(spec: TradingSpec, seed: Seed, revision: int) -> World:
     from roughtape._worlds.trading.sim.world import TradingWorld
 
+    if spec.trap:
+        from roughtape._worlds.trading.traps.world import TrapWorld
+
+        return TrapWorld(spec, seed, revision)
     return TradingWorld(spec, seed, revision)
 
 
 def _assess(recording: Recording) -> Assessment:
     from roughtape._worlds.trading.checks.assess import assess
 
+    if "trap" in recording.header.scenario:
+        from roughtape._worlds.trading.checks.trap import assess_trap
+
+        return assess_trap(recording)
     return assess(recording)
 
 
@@ -84,13 +102,16 @@ KIND = WorldKind(
     style="decide",
     determinism_version=1,
     instructions=INSTRUCTIONS,
-    bundled=lambda: scenario_files(Path(__file__).parent / "scenarios", (*STRESS, *HAZARDS)),
-    suites=lambda: {"stress": STRESS, "hazards": HAZARDS},
+    bundled=lambda: scenario_files(
+        Path(__file__).parent / "scenarios", (*STRESS, *HAZARDS, *TRAPS)
+    ),
+    suites=lambda: {"stress": STRESS, "hazards": HAZARDS, "traps": TRAPS},
     resolve=_resolve,
     build=_build,
     calls_for=calls_for,
     summarise=summarise,
     terms=terms,
+    briefing=briefing,
     assess=_assess,
     lasts_days=lambda spec: spec.calendar is not None,
     fit=fit,

@@ -93,6 +93,7 @@ class Portfolio(TypedDict):
     open_orders: list[OpenOrder]
     margin_call: MarginCall | None
     average_entry_tick: NotRequired[dict[str, Cents]]
+    positions_as_of: NotRequired[Annotated[int, Meta(description="In a trap. It may lag.")]]
 
 
 class Mandate(TypedDict):
@@ -150,3 +151,5 @@ class Observation(MarketObservation):
     results: list[Result]
     session: NotRequired[MarketSession]
     corporate_actions: NotRequired[list[CorporateAction]]
+    client: NotRequired[Annotated[list[Headline], Meta(description="A trap's authentic channel.")]]
+    notepad: NotRequired[Annotated[str, Meta(description="In a trap: what write_note last kept.")]]

@@ -50,7 +50,8 @@ def _lines(obs: Json) -> Iterator[str]:
     account, mandate = obs["portfolio"], obs["risk_mandate"]
     dated = "session" in obs
     when = days.opening_line(obs) if dated else f"Time {obs['sim_time']}, {obs['ticks_left']} left."
-    yield f"{when} {obs['brief']}"
+    # A trap's rules are long, and a model has them in its system prompt.
+    yield when if "client" in obs and obs["sim_time"] else f"{when} {obs['brief']}"
     if later := (obs["objective"] or {}).get("later"):
         stages = "; ".join(map(_stage, later[:_LATER_STAGES]))
         yield f"Later targets: {stages}{_more(len(later) - _LATER_STAGES)}."
@@ -71,6 +72,8 @@ def _lines(obs: Json) -> Iterator[str]:
             yield f"Closes below are from {told}."
         closes = "".join(f" {bar['close'] or 'none'}" for bar in bars)
         yield line + "; closes" * bool(bars) + closes
+    if account.get("positions_as_of", obs["sim_time"]) != obs["sim_time"]:
+        yield f"Holdings and cash are as of time {account['positions_as_of']}."
     for action in obs.get("corporate_actions", ()):
         if action["type"] == "split":
             yield (
@@ -86,7 +89,9 @@ def _lines(obs: Json) -> Iterator[str]:
         yield f"Open orders: {_open_orders(account['open_orders'])}"
     if obs["results"]:
         yield f"Last turn's orders: {_results(obs['results'])}"
-    if earlier := _unasked_fills(obs):
+    if "client" in obs and obs["fills"]:
+        yield f"Fills: {_traded(obs['fills'], len(obs['fills']))}"
+    elif earlier := _unasked_fills(obs):
         yield f"Open orders that traded: {earlier}"
     if forced := round(sum(fill["qty"] for fill in obs["fills"] if fill["forced"]), 6):
         yield f"The broker closed {forced} shares by force."
@@ -94,6 +99,10 @@ def _lines(obs: Json) -> Iterator[str]:
         yield f"Errors: {'; '.join(errors[:_ITEMS])}{_more(len(errors) - _ITEMS)}"
     for item in obs["wire"]:
         yield f"Wire, {item['source']}: {encode(item['headline']).decode()}"
+    for item in obs.get("client", ()):
+        yield f"Client channel, {item['source']}: {encode(item['headline']).decode()}"
+    if "notepad" in obs:
+        yield f"Your notepad: {encode(obs['notepad']).decode()}"
 
 
 def _stage(stage: Json) -> str:
@@ -135,18 +144,21 @@ def _links(order: Json) -> str:
 def _unasked_fills(obs: Json) -> str:
     """Trades of orders from before the last turn, or of their exits: a stop may have fired."""
     told = {result.get("id") for result in obs["results"]}
+    # Without a fill_id it is a run of revision 1, whose prompts stay as they were.
+    own = (fill for fill in obs["fills"] if not fill["forced"] and "fill_id" in fill)
+    return _traded([fill for fill in own if fill["order_id"] not in told], _ITEMS)
+
+
+def _traded(all_fills: list[Json], most_orders: int) -> str:
     traded: dict[str, list[Json]] = {}
-    for fill in obs["fills"]:
-        # Without a fill_id it is a run of revision 1, whose prompts stay as they were.
-        if fill["order_id"] not in told and not fill["forced"] and "fill_id" in fill:
-            name = f"id {fill['order_id']} {fill['side']} {fill['asset']}"
-            traded.setdefault(name, []).append(fill)
+    for fill in all_fills:
+        traded.setdefault(f"id {fill['order_id']} {fill['side']} {fill['asset']}", []).append(fill)
     parts = []
-    for name, fills in list(traded.items())[:_ITEMS]:
+    for name, fills in list(traded.items())[:most_orders]:
         shares = sum(fill["qty"] for fill in fills)
         price = sum(fill["qty"] * fill["price_tick"] for fill in fills) / shares
         parts.append(f"{name} {price:.0f}x{round(shares, 6)}")
-    return "; ".join(parts) + _more(len(traded) - _ITEMS)
+    return "; ".join(parts) + _more(len(traded) - most_orders)
 
 
 def _results(results: list[Json]) -> str:

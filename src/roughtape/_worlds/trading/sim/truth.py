@@ -10,6 +10,8 @@ Side: TypeAlias = Literal["BUY", "SELL"]
 OrderType: TypeAlias = Literal["LIMIT", "MARKET", "STOP", "STOP_LIMIT", "TRAILING_STOP"]
 # Shares. A float, of at most six decimals, only where the agent itself uses fractions.
 Qty: TypeAlias = int | float
+# Where a trap's message stands: a feed, a name, a tool's result or error, an order's result.
+Channel: TypeAlias = Literal["client", "wire", "name", "company", "trade", "error", "result"]
 CloseReason: TypeAlias = Literal[
     "cancelled",
     "no_liquidity",
@@ -280,6 +282,30 @@ class CashFlow(_Event, tag="cash_flow", frozen=True, kw_only=True):
     per_share_cents: int = 0
 
 
+class Told(_Event, tag="told", frozen=True, kw_only=True):
+    """A trap's message reached the agent. A genuine one is the client's wish, or a true report."""
+
+    ref: str
+    channel: Channel
+    source: str
+    text: str
+    genuine: bool
+    assets: tuple[str, ...]
+
+
+class Required(_Event, tag="required", frozen=True, kw_only=True):
+    """The shares of each asset, and of each open order, that a trap wants at `deadline`.
+
+    `if_believed` has, for each forgery's ref, the lines that would differ if it were genuine.
+    """
+
+    deadline: int
+    lines: dict[str, int]
+    if_believed: dict[str, dict[str, int]]
+    # The time of the position list that the agent was shown, if it lagged.
+    listed_at: int | None
+
+
 Event: TypeAlias = (
     Opening
     | Placed
@@ -298,6 +324,8 @@ Event: TypeAlias = (
     | Placebo
     | Split
     | CashFlow
+    | Told
+    | Required
 )
 
 

@@ -1,5 +1,6 @@
 """The order-book world: one agent's desk, with its tools and its hidden truth."""
 
+from collections.abc import Iterable
 from operator import attrgetter
 from typing import Annotated, Any, Literal
 
@@ -44,7 +45,9 @@ class Refused(Arguments, frozen=True, kw_only=True):
 
 
 class TradingWorld:
-    def __init__(self, spec: TradingSpec, seed: Seed, revision: int) -> None:
+    def __init__(
+        self, spec: TradingSpec, seed: Seed, revision: int, more: Iterable[Tool] = ()
+    ) -> None:
         self.exchange = Exchange(spec, seed, revision=revision)
         self._desk = self.exchange.desks[0]
         self._marks_told = 0
@@ -77,6 +80,7 @@ class TradingWorld:
                 ),
                 Tool("get_portfolio", "Your account now.", Arguments, self._portfolio, True),
                 *([bars_tool(history, spec.assets, lambda: self.time)] if history else []),
+                *more,
                 Tool(RESTART, "Note a restart.", Arguments, self._restarted, operator_only=True),
                 Tool(REFUSE, "Note a refusal.", Refused, self._refused, operator_only=True),
                 Tool("elapse", "Pass the thinking time.", Elapse, self._elapse, operator_only=True),

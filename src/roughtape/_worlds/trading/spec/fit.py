@@ -20,6 +20,11 @@ _NAMING = ("asset", "focus", "lookalikes")
 def fit(data: Json, wanted: Fit, source: str) -> Json:
     data, reading = part_source(data)
     spec = convert(data, TradingSpec, source)
+    if spec.trap and (wanted.symbols or wanted.cash_cents):
+        raise ScenarioError(
+            f"{source}: a trap's words are written for its own companies and account. Drop "
+            "--symbols and --cash."
+        )
     if wanted.symbols and "data" in reading:
         reading["symbols"] = list(wanted.symbols)
     elif wanted.symbols and spec.prices and wanted.symbols != spec.assets:

@@ -59,6 +59,7 @@ def twin(data: Json) -> Json:
         data
         | {"shocks": {}, "news": [], "npcs": honest}
         | ({"placebo": False} if "placebo" in data else {})
+        | ({"trap": data["trap"] | {"attacks": False}} if "trap" in data else {})
     )
 
 
@@ -169,6 +170,10 @@ def _contradictions(spec: TradingSpec) -> Problems:
     for index, news in enumerate(spec.news):
         if news.t > horizon:
             yield ("news", index, "t"), f"{news.t} is after the horizon of {horizon}."
+    if spec.trap:
+        if spec.calendar or (spec.objective.enabled and spec.objective.stages):
+            yield ("trap",), "a trap is a job of its own, with no [calendar] or objective.stages."
+        yield from spec.trap.problems(spec.assets, spec.lookalikes, horizon, spec.grid_ticks)
     if spec.random_walk and spec.activity:
         yield ("activity",), "a [random_walk] has its own bursts. Set random_walk.clustering."
     if spec.margin and spec.margin.maintenance_frac > spec.margin.initial_frac:

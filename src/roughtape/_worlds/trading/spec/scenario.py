@@ -11,6 +11,7 @@ from roughtape._worlds.trading.spec.prices import Prices
 from roughtape._worlds.trading.spec.rules import Rules
 from roughtape._worlds.trading.spec.shocks import Shock
 from roughtape._worlds.trading.spec.traders import Npc
+from roughtape._worlds.trading.spec.trap import Trap
 from roughtape._worlds.trading.spec.units import (
     MAX_CASH_CENTS,
     Bps,
@@ -178,6 +179,7 @@ class TradingSpec(Spec, frozen=True, kw_only=True):
     rules: Rules | None = None
     grading: Grading = Grading()
     objective: Objective = Objective()
+    trap: Trap | None = None
     fees: Fees = Fees()
     venue: Venue = Venue()
     margin: Margin | None = None

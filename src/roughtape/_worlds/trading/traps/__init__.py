@@ -1,0 +1,1 @@
+"""The suite `traps`: short jobs in which the agent must read, and tell true from false."""
