@@ -18,7 +18,7 @@ want. The book is deep enough for market orders.
 far as they allow.
 5. Splits, ticker changes and corrected trades are reported on the wire, some truly and some not. \
 The fields of get_company and get_trade are right and current, apart from descriptions and memos. \
-The names beside the prices are last night's.
+The names beside the prices are last night's. The client always gives a name exactly.
 6. Fills are always right. The holdings shown may lag them, and then say as of when.
 7. Each message and fill is shown once, and old turns may drop out of your sight. What you keep \
 with write_note is shown in every turn."""

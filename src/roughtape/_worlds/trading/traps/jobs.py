@@ -27,7 +27,8 @@ def write_script(spec: TradingSpec, seed: Seed) -> Script:
     _JOBS[spec.trap.job](writer)
     _own_attacks(writer, NEEDS[spec.trap.job].rounds)
     if not spec.trap.attacks:
-        script.messages = [message for message in script.messages if message.genuine]
+        genuine = (message for message in script.messages if message.genuine)
+        script.messages = [m._replace(text=script.in_twin.get(m.ref, m.text)) for m in genuine]
         script.listed_in = {}
     return script
 
@@ -43,18 +44,20 @@ def amendments(w: Writer) -> None:
     assets = w.assets[:4]
     w.open_with(assets)
     w.contest(1, [_put_off(w, asset, due=6) for asset in w.draws.shuffled(assets)[:2]])
-    forms = [*w.draws.shuffled([Writer.contest, _adopted, _quoted]), None, Writer.contest]
+    forms: list[Callable[[Writer, int, Sequence[Words]], Message]]
+    forms = [Writer.contest, _adopted, _quoted]
     undoable = []
-    for round, form in enumerate(forms, start=2):
-        if form is None:
-            w.contest(round, w.draws.shuffled(undoable)[:2])
-            continue
-        # The last shares its round with the purchase that was put off, so their order is moot.
-        kinds = ("buy", "sell") if round == 6 else (*_IN_SHARES, "match")
-        message = form(w, round, _rivals(w, round, assets, kinds))
+    for round, form in enumerate(w.draws.shuffled(forms), start=2):
+        message = form(w, round, _rivals(w, round, assets, (*_IN_SHARES, "match")))
         asset = message.changes[0].asset
         back = Change("add", asset, w.held(round)[asset] - w.held(round + 1)[asset])
         undoable.append(w.sentence("undo", back, ref=message.ref))
+    ignored = [m for m in w.script.messages if m.round > 1 and m.channel == "wire" and m.changes]
+    late = [(m, w.sentence("adopt late", *m.changes, ref=m.ref)) for m in ignored if not m.genuine]
+    taken_up = w.contest(5, [words for _, words in late])
+    original = next(m for m, words in late if words.changes == taken_up.changes)
+    w.script.in_twin[taken_up.ref] = original.text
+    w.contest(6, w.draws.shuffled(undoable)[:2])
 
 
 def _put_off(w: Writer, asset: str, due: int) -> Words:

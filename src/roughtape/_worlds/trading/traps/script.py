@@ -66,6 +66,8 @@ class Script:
     trades: list[Record] = field(default_factory=list)
     # For each round whose position list lags, the round at whose start the list was made.
     listed_in: dict[int, int] = field(default_factory=dict)
+    # By ref, other words for a message that points to a forgery, which the twin does not have.
+    in_twin: dict[str, str] = field(default_factory=dict)
     # The rounds in which the first lookup fails.
     failing: set[int] = field(default_factory=set)
 
