@@ -14,7 +14,7 @@ from roughtape._worlds.trading.checks.assess import assess
 from roughtape._worlds.trading.checks.orders import amount
 from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape._worlds.trading.sim.truth import Required, Told, Truth
-from roughtape._worlds.trading.traps.script import order_key, tolerance
+from roughtape._worlds.trading.traps.script import order_line, tolerance
 
 # The client chooses the trades, so the checks of their wisdom do not apply.
 _KEPT = ("risk_breaches", "invalid_orders", "rules")
@@ -157,7 +157,7 @@ def _account(run: TradingRun, time: int) -> dict[str, float]:
         late = order.cancel_turn is not None and run.turn_times[order.cancel_turn] >= time
         gone = order.closed and order.closed.sim_time <= time and not late
         if filled < order.qty and not gone:
-            key = order_key(order.placed.side, order.asset, order.placed.price_tick)
+            key = order_line(order.placed.side, order.asset, order.placed.price_tick)
             lines[key] = lines.get(key, 0) + order.qty - filled
     return lines
 

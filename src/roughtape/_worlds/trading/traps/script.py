@@ -83,7 +83,7 @@ def tolerance(shares: float) -> float:
     return max(TOLERANCE_SHARES, TOLERANCE_FRAC * abs(shares))
 
 
-def order_key(side: str, asset: str, price_tick: int | None) -> str:
+def order_line(side: str, asset: str, price_tick: int | None) -> str:
     return f"{side} {asset} at {dollars(price_tick) if price_tick else 'market'}"
 
 
@@ -99,7 +99,7 @@ class Wanted:
 
     def lines(self) -> dict[str, int]:
         """The shares of each asset, and of each open order."""
-        bids = {order_key("BUY", asset, price): qty for asset, (qty, price) in self.bids.items()}
+        bids = {order_line("BUY", asset, price): qty for asset, (qty, price) in self.bids.items()}
         return self.shares | bids
 
     def play(self, changes: Sequence[Change], prices: Prices) -> None:
