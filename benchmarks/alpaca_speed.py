@@ -5,6 +5,7 @@ The bot's Python needs alpaca-py. It runs in the sandbox, which has no network b
 
 import os
 import shlex
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -71,22 +72,26 @@ def run(hazard: str, python: str) -> tuple[str, float, float]:
     counts = [float(text[4:]) for _, text in lines_in(recording.entries) if text.startswith("cpu ")]
     # The count starts again when the bot is restarted.
     lives = zip(counts, [*counts[1:], 0], strict=True)
-    return hazard, ours, sum(count for count, following in lives if following < count)
+    its = sum(count for count, following in lives if following < count)
+    print(f"{hazard}: {ours:.0f} and {its:.0f} CPU s", file=sys.stderr)
+    return hazard, ours, its
 
 
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("hazards", nargs="*", default=world_kind("trading").suites()["hazards"])
+    options.add_argument("--jobs", type=int, default=2)
     args = options.parse_args()
     python, start = os.path.abspath(args.peer_python), time.perf_counter()
-    with ProcessPoolExecutor(2) as pool:
+    with ProcessPoolExecutor(args.jobs) as pool:
         rows = list(pool.map(run, args.hazards, [python] * len(args.hazards)))
     rows.append(("all", sum(row[1] for row in rows), sum(row[2] for row in rows)))
     print_table(
         ["Hazard", "roughtape, CPU s", "The bot, CPU s", "roughtape's share"],
         [(name, f"{us:.0f}", f"{bot:.0f}", f"{us / (us + bot):.0%}") for name, us, bot in rows],
     )
-    print(f"Two at a time, they took {(time.perf_counter() - start) / 60:.1f} minutes.")
+    minutes, cpu_minutes = (time.perf_counter() - start) / 60, sum(rows[-1][1:]) / 60
+    print(f"{args.jobs} at a time, they took {minutes:.1f} minutes, and {cpu_minutes:.1f} of CPU.")
 
 
 if __name__ == "__main__":
