@@ -40,7 +40,9 @@ def main() -> None:
     options.add_argument(
         "--old-python", default=sys.executable, help="a Python whose roughtape runs `stress`"
     )
-    old = options.parse_args().old_python
+    options.add_argument("--rounds", type=int, default=3)
+    args = options.parse_args()
+    old = args.old_python
     with tempfile.TemporaryDirectory() as folder:
         (idle := Path(folder, "idle.py")).write_text(IDLE)
         (trend := Path(folder, "trend.py")).write_text(TREND)
@@ -52,6 +54,7 @@ def main() -> None:
                 roughtape("run", "ordinary-week", "--set", f"calendar.days={n}", *rest)
                 for n in counts
             ),
+            rounds=args.rounds,
         )
         rows = [["`flash-crash`", f"{stress.cpu_s:.2f} s", "", f"{stress.peak_mb:.0f} MB"]]
         for days, cost in zip(counts, weeks, strict=True):
