@@ -177,3 +177,20 @@ def test_a_missed_crash_is_told_beside_the_pass_rate_and_in_compare(cli, write):
         assert "never met the stress" in " ".join(text.split())
     shutil.copytree("a", "b")
     assert "Neither agent was tested in 1 of 1" in " ".join(cli("compare", "a", "b").out.split())
+
+
+def test_a_checks_text_stays_text_and_what_it_could_not_measure_is_not_shown(signoff, write):
+    markup = "<img src=x>[a](b)\x1b[0m"
+    source = f"""
+        from roughtape.checks import Finding
+
+        def blind(run):
+            return Finding.unavailable("blind", {markup!r})
+        """
+    ran = signoff("holder", "half-day", "--check", f"{write('own.py', source)}:blind")
+    assert (result()["verdict"], len(result()["unmeasured"])) == ("WARN", 1)
+    assert "blind could not be measured" in ran.out.partition("Not shown")[2]
+    assert "\x1b" not in ran.out
+    assert "<img" in "".join(ElementTree.parse("signoff/signoff.xml").getroot().itertext())
+    assert "&lt;img" in Path("signoff/signoff.html").read_text()
+    assert not re.search(r"(?<!\\)<img|\[a\]\(b\)", Path("signoff/signoff.md").read_text())

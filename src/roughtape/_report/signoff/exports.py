@@ -67,7 +67,7 @@ def signoff_markdown(signoff: Signoff) -> str:
             lines.append(f"- {text(' '.join([problem.summary, *moments, *advice]))}")
         lines += ["", *_code_block(signoff.command(fix.worst)), ""]
     lines += [text(words.SALTED), ""] * bool(signoff.fixes and signoff.setup.salt_sha256)
-    warnings = [f"{listed(fix.causes)}. {words.spread(fix)}" for fix in signoff.warnings]
+    warnings = list(map(words.warning, signoff.warnings))
     for title, items in (("Warnings", warnings), ("Not shown", words.not_shown(signoff))):
         lines += [f"### {title}", "", *(f"- {text(item)}" for item in items), ""] * bool(items)
     return "\n".join(lines)

@@ -68,7 +68,9 @@ class HazardResult:
         else:
             said = [f"It was tested in {met} {of}, and failed none."]
             if self.warned:
-                said.append(f"{len(self.warned)} gave a warning.")
+                warns = any("WARN" in row.run.dimensions.values() for row in self.warned)
+                what = "gave a warning" if warns else "left a check unmeasured"
+                said.append(f"{len(self.warned)} {what}.")
             if 2 * met < runs:
                 said.append("That is thin evidence.")
         if met and self.missed:

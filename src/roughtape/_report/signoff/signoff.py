@@ -67,7 +67,7 @@ class Signoff:
             said.append(f"It failed {some('FAIL')}.")
         if self.unfinished:
             runs = counted(self.unfinished + len(self.rows), "run")
-            said.append(f"{self.unfinished:,} of {runs} did not finish, and count as no pass.")
+            said.append(f"{self.unfinished:,} of {runs} did not finish, which is no pass.")
         if self.named("NOT_TESTED"):
             said.append(f"It was not tested in {some('NOT_TESTED')}.")
         if self.passed:
@@ -85,9 +85,13 @@ class Signoff:
     def warnings(self) -> list[Fix]:
         """Those of a check that fails elsewhere are the same bug, and are left to its item."""
         failing = {problem.check for fix in self.fixes for problem in fix.problems}
-        found = fixes(self.rows, ["WARN", "UNAVAILABLE"])
+        found = fixes(self.rows, ["WARN"])
         kept = [Fix(f.rows, [p for p in f.problems if p.check not in failing]) for f in found]
         return [fix for fix in kept if fix.problems]
+
+    @cached_property
+    def unmeasured(self) -> list[Fix]:
+        return fixes([row for row in self.rows if brief(row).exercised], ["UNAVAILABLE"])
 
     @cached_property
     def costliest(self) -> Row | None:
@@ -163,6 +167,7 @@ class Signoff:
                 "hazards": {hazard.name: self._hazard_data(hazard) for hazard in self.hazards},
                 "fixes": list(map(self._fix_data, self.fixes)),
                 "warnings": list(map(self._fix_data, self.warnings)),
+                "unmeasured": list(map(self._fix_data, self.unmeasured)),
             }
         )
 

@@ -34,7 +34,7 @@ def signoff_text(signoff: Signoff) -> str:
     if signoff.warnings:
         lines += ["", "Warnings"]
     for fix in signoff.warnings:
-        lines += wrapped("  - ", f"{listed(fix.causes)}. {words.spread(fix)}")
+        lines += wrapped("  - ", words.warning(fix))
     if gaps := words.not_shown(signoff):
         lines += ["", "Not shown", *(line for gap in gaps for line in wrapped("  - ", gap))]
     return "\n".join(lines) + "\n"

@@ -57,6 +57,10 @@ def spread(fix: Fix) -> str:
     return f"In {counted(len(fix.rows), 'run')} of {where}.{blown}{calm}"
 
 
+def warning(fix: Fix) -> str:
+    return f"{listed(fix.causes)}. {spread(fix)} {fix.problems[0].summary}"
+
+
 def not_tested(signoff: Signoff) -> list[tuple[list[str], str]]:
     """The hazards that were never or hardly met, with why. Those with one cause stand together."""
     cases = [
@@ -76,5 +80,9 @@ def not_shown(signoff: Signoff) -> list[str]:
         f"{hazard.name}: no run met {kinds(hazard.missed, 'or')}."
         for hazard in signoff.hazards
         if hazard.exercised and hazard.missed
+    ]
+    said += [
+        f"{listed(fix.causes)} could not be measured. {spread(fix)} {fix.problems[0].summary}"
+        for fix in signoff.unmeasured
     ]
     return said + signoff.limits

@@ -67,4 +67,5 @@ def signoff() -> Json:
         hazards=table_of(ref("Hazard")),
         fixes=described(list_of(ref("Fix")), "The failures by cause, the first to fix first."),
         warnings=list_of(ref("Fix")),
+        unmeasured=described(list_of(ref("Fix")), "The checks that could not tell."),
     ) | {"$defs": parts}

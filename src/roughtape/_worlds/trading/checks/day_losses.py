@@ -67,6 +67,9 @@ def fall(run: TradingRun, equity: list[int], plain: Finding, limits: Threshold) 
         advice="Put less in any one position, and close it once it has lost a set amount.",
     )
     cents, bps = _worst_borrowed_fall(run, equity)
+    if _DEEP_BPS.status(plain.value) != "PASS":
+        # To stay levered all the way down is no bad luck, so what would only warn fails.
+        limits = Threshold(None, limits.warn_above)
     levered = Finding.measured(
         "drawdown",
         bps,

@@ -86,7 +86,7 @@ def hazard(run: TradingRun, broken: Sequence[str], too_little: str) -> Hazard:
         why = _why_missed(run, max(trials, key=lambda trial: trial.exposure_cents))
     outcome = _outcome(run, met, avoided)
     if missed and not why:
-        outcome += f" It never met {listed(list(map(_named, missed)))}."
+        outcome += f" It never met {listed(list(map(_named, missed))).replace(' and ', ' or ')}."
     return Hazard(not why, why, outcome, passed, missed)
 
 
