@@ -116,6 +116,7 @@ def _report(hunt: Hunt, args: argparse.Namespace) -> None:
     ref = agent_name(hunt.best.outcome.report.identity)
     command = ["roughtape", "run", str(path), *option_words(same_agent(args, ref))]
     command += ["--placebo"] * bool(hunt.placebo_repeats) + ["--fail-on", "fail"]
+    command += ["--placebo-repeats", str(args.placebo_repeats)] * bool(args.placebo_repeats)
     command += [word for text in args.check if names_a_file(text) for word in ("--check", text)]
     command += ["--salt", "SALT"] * bool(args.salt)
     try:

@@ -104,6 +104,7 @@ class Hunt:
         self._limit = budget
         self._needed, self._tries = 1, 1
         self._allowed: set[str] = set()
+        self._unconfirmed: list[tuple[int, Trial]] = []
         self._judged: set[str] = set()
         self._calm: dict[str, set[str]] = {}
         self._met: Counter[str] = Counter()
@@ -176,7 +177,7 @@ class Hunt:
         return scenario
 
     def _confirms(self, trial: Trial) -> bool:
-        """Enter a failure of the search, and say whether the first one is now confirmed."""
+        """Enter a failure of the search, and say whether one is now confirmed."""
         seed, earlier = trial.scenario.seed, self.first
         self.results["FAIL"] += 1
         self._progress(f"Run {self.runs}: {self.check} failed with seed {seed}.")
@@ -193,9 +194,20 @@ class Hunt:
         elif judged.is_paired and judged.failed:
             self.first = self.best = trial
             self.found_in, self.confirmed_by = self.results.total(), "by its placebo"
-        elif earlier:
-            self.confirmed_by = f"on a second seed, {seed}"
+        else:
+            self._enter_unconfirmed(trial)
         return bool(self.confirmed_by)
+
+    def _enter_unconfirmed(self, trial: Trial) -> None:
+        """Only a failure with the same cause confirms an earlier one."""
+        causes = self._causes(trial)
+        for found_in, other in self._unconfirmed:
+            if causes <= (its := self._causes(other)) or its <= causes:
+                self.first = self.best = other
+                self.found_in = found_in
+                self.confirmed_by = f"on a second seed, {trial.scenario.seed}"
+                return
+        self._unconfirmed.append((self.results.total(), trial))
 
     def _probe(self, first: Trial) -> None:
         """Learn how many tries a market needs before it counts as failing, or not."""

@@ -50,10 +50,12 @@ def found(hunt: Hunt, command: str) -> str:
     assert hunt.best
     lines = [sentence(hunt), "", f"{hunt.check}: {hunt.best.finding.summary}"]
     when = hunt.best.outcome.report._assessment.when
-    lines += (f"  {when(one.sim_time)}: {one.text}" for one in hunt.best.finding.evidence[:2])
+    further = [one for one in hunt.best.finding.evidence if one.text not in lines[-1]]
+    lines += (f"  {when(one.sim_time)}: {one.text}" for one in further[:2])
+    step = "market" if hunt.placebo_repeats else "run"
     lines += [
         "",
-        f"Found in run {hunt.found_in}. Used {hunt.runs} of {hunt.budget} runs.",
+        f"Found in {step} {hunt.found_in}. Used {hunt.runs} of {hunt.budget} runs.",
         _confirmation(hunt),
         _repeats(hunt),
     ]
@@ -111,7 +113,7 @@ def _confirmation(hunt: Hunt) -> str:
     if hunt.confirmed_by:
         return f"The failure was confirmed {hunt.confirmed_by}."
     others = counted(hunt.results.total() - 1, "other seed")
-    return f"NOT CONFIRMED: it failed on none of {others}. Read its card, or raise --budget."
+    return f"NOT CONFIRMED: it did not fail so on {others}. Read its card, or raise --budget."
 
 
 def _why_untested(hunt: Hunt) -> str:
