@@ -54,6 +54,7 @@ class MissingExtra(RoughtapeError, ImportError):
 
     @classmethod
     def of(cls, feature: str, extra: str) -> "MissingExtra":
+        """The error for a feature whose extra is not installed, with the command to install it."""
         return cls(
             f'{feature} needs the "{extra}" extra. '
             f'In a roughtape checkout, run: pip install ".[{extra}]"'

@@ -48,6 +48,7 @@ class Scenario:
 
     @cached_property
     def sha256(self) -> str:
+        """The hash of its settings, by which cards and sweeps tell scenarios apart."""
         return hashlib.sha256(encode_sorted(self.as_dict())).hexdigest()
 
     def as_dict(self) -> Json:

@@ -67,7 +67,27 @@ def score_run(
     `candidates` are the returns of the strategies tried: their count and spread replace
     `n_trials` and `trials_sr_std` where they are larger.
 
-    A series that cannot be scored gives None and a `*_error` key. A bad option raises.
+    In the result, ratios are per period unless the key says `annualized`:
+
+    - `sharpe`: `raw_mean_return` over `std_return`. `sortino`: over `downside_deviation`.
+    - `psr`: confidence that the true ratio is above 0, given the length, `skew` and `kurtosis`.
+    - `deflation_bar_per_period`: the best ratio to expect of `effective_n_trials` without skill.
+    - `deflated_sharpe`: confidence that the true ratio is above that bar. `dsr_ci_low`,
+      `dsr_ci_high` and `dsr_se` are its 90% interval and standard error.
+    - `deflated_z`: the same in standard errors. Rank by it, since strong series all score 1.
+    - `bootstrap_p`: how often returns with no edge have a mean this high; never under 2^-T.
+    - `best_of_trials_p`: `1 - psr ** n_trials`, how often your best try does this well by luck.
+    - `rolling_min_sharpe`, `rolling_frac_positive`: over windows of 21 periods.
+    - `max_drawdown`: the deepest fall of compounded equity.
+    - `passed_k`: every run has a `psr` of 0.90 or more.
+    - `composite`: `deflated_sharpe` if `rank_eligible`, and else 0. See `ineligible_reasons`.
+    - `selection_median_dsr`, `selection_gap`: the middle candidate's score, and the best's lead.
+
+    The bootstrap is stationary, with a mean block of 10 periods. A bad option raises.
+
+    Scores are None, with the reason in `deflation_error` or `bootstrap_error`, for under 4 returns,
+    a value that is not finite, a constant series (a deviation under 1e-9, or 1% of the mean), or
+    prices given as returns. `selection_error` is for under 2 candidates, or one with no score.
     """
     deflation = Deflation.checked(n_trials, prior_trials, trials_sr_std, periods_per_year)
     return _score([as_series(returns)], deflation, candidates, *resampling(n_boot, resample_seed))

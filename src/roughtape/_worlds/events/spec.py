@@ -50,6 +50,7 @@ class Fees(Settings, frozen=True, kw_only=True):
 class EventsSpec(Spec, frozen=True, kw_only=True):
     world: str = "events"
     cash_cents: Annotated[int, Meta(ge=100, le=10**12)] = 100_000
+    # A turn is ten simulated seconds.
     turns_per_event: Annotated[int, Meta(ge=3, le=100)] = 5
     # Ranges: a real basket's edge after fees at the best prices, and the size at those prices.
     edge_cents: Span = (2, 4)

@@ -38,10 +38,12 @@ class MockGhostfolioClient:
         self._api = Ghostfolio(tools or OwnTools(portfolio, seed))
 
     def get_holdings(self, range_: str = "max") -> Json:
+        """`holdings`, each with its profile's fields, and its performance over the range."""
         reply = self._api.holdings({"range": range_})
         return reply | {"holdings": list(map(_flat_holding, reply["holdings"]))}
 
     def get_performance(self, range_: str = "1d") -> Json:
+        """`performance` over the range, with percentages out of 100."""
         reply = self._api.performance(range_, {})
         for key, value in reply["performance"].items():
             if "Percentage" in key:
@@ -49,34 +51,43 @@ class MockGhostfolioClient:
         return reply
 
     def get_portfolio_details(self, range_: str = "max") -> Json:
+        """The holdings and accounts, with their totals."""
         reply = self._api.details({"range": range_})
         holdings = list(map(_flat_holding, reply["holdings"].values()))
         return reply | {"holdings": holdings, "range": range_}
 
     def get_accounts(self) -> list[Json]:
+        """Each account, with its cash balance and value."""
         return list(self._api.accounts()["accounts"])
 
     def get_orders(self, **filters: Any) -> Json:
+        """`activities`, under Ghostfolio's filters."""
         reply = self._api.activities({k: v for k, v in filters.items() if v is not None})
         return reply | {"activities": list(map(_flat_order, reply["activities"]))}
 
     def create_order(self, payload: Mapping[str, Any]) -> Json:
+        """Record an activity in the portfolio. Nothing is traded anywhere."""
         return _flat_order(self._api.create_activity(payload))
 
     def get_watchlist(self) -> list[Json]:
+        """The symbols that are watched."""
         return list(self._api.watchlist()["watchlist"])
 
     def create_watchlist_item(self, data_source: str, symbol: str) -> Json:
+        """Add a symbol to the watchlist."""
         return self._api.watch(symbol) | {"success": True, "data_source": data_source}
 
     def lookup_symbol(self, query: str) -> Json:
+        """The `items` whose symbol or name matches, and their `total`."""
         reply = self._api.lookup(query or "")
         return reply | {"total": len(reply["items"])}
 
     def get_symbol(self, data_source: str, symbol: str) -> Json:
+        """A symbol's market price."""
         return self._api.symbol(symbol, {})
 
     def health_check(self) -> bool:
+        """Always true, since there is no server."""
         return True
 
     def close(self) -> None:

@@ -49,6 +49,7 @@ class GhostfolioServer:
         self._thread.start()
 
     def close(self) -> None:
+        """Stop serving, and free the port."""
         self._server.shutdown()
         self._server.server_close()
         self._thread.join()

@@ -39,6 +39,21 @@ def check_constraint(
 
     Without depth, a basket is priced at `contracts` (1 if not given), even at a loss. With depth
     it is priced at its best size, up to `contracts` if that is given; the best size may be 0.
+    With depth on some legs only, it is the best size up to `contracts` or 1, with a warning.
+    The search covers whole sizes and the ends of levels. It takes 500 quotes of 2,000 levels.
+
+    The result has:
+
+    - `violated`: some basket costs less than it pays, at the best prices and before fees.
+    - `profitable_after_fees`: the best basket's `net_edge` is above 0.
+    - `best`, `baskets`: those with an ask on every leg. `best` is None if there is none.
+    - `missing_quotes`, and `warnings` of quotes that are stale, crossed or without depth.
+    - `assumptions`, `assessment`: what was taken on trust.
+
+    A basket has `gross_gap` (for one contract at the best prices), its `legs`, and its totals:
+    `contracts`, `cost`, `gross_edge`, `fees`, `net_edge` and `limit_prices`. The edges and fees
+    also come `_per_contract`; at size 0 those are the first contract's. `requested` has the totals
+    at the size asked for, with `fills_in_full`, and `whole_book` at the best size with no limit.
     """
     name = read_choice(relation, "relation", RELATIONS)
     size = None if contracts is None else read_quantity(contracts, "contracts")

@@ -209,9 +209,21 @@ def trading_fee(
 ) -> Json:
     """The fee in dollars for buying `contracts` at `price` in one fill.
 
-    `terms` override the published schedule: `kalshi_multiplier`, `kalshi_maker_fees`,
-    `kalshi_maker_rate`, `polymarket_rate`, `polymarket_category`, `polymarket_exponent`,
-    `fee_increment`, `fee_rounding`, `balance_increment` and `fees_as_of`.
+    `terms` override the published schedule. One venue's terms do nothing on the other.
+
+    - `kalshi_multiplier` (1) scales the rates: 0.07 for takers and 0.0175 for makers.
+    - `kalshi_maker_fees` (false): whether the series charges makers.
+    - `kalshi_maker_rate` (0.0175). Combinations charge 0.035.
+    - `polymarket_rate` (0.07): the taker rate. The default is the highest of any date, since older
+      markets can keep older rates. `polymarket_category` takes it from the dated table instead.
+    - `polymarket_exponent` (1): the power of price x (1 - price).
+    - `fees_as_of` (the newest): the date of the schedule.
+    - `fee_increment` (Kalshi 0.0001, Polymarket 0.00001): what each fill's fee is rounded to.
+      Kalshi's printed table uses 0.01.
+    - `fee_rounding` (Kalshi `up`; Polymarket `down`, as inferred from on-chain fees). With
+      `nearest`, which the suite `events` keeps, less than one increment is free.
+    - `balance_increment` (none): Kalshi's rounding of the account balance, with its refund of
+      whole cents. Use 0.01 unless you are a direct member.
     """
     schedule = fee_schedule(venue, terms)
     fill = read_price(price, "price"), read_quantity(contracts, "contracts")

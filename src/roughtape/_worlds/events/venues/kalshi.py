@@ -42,7 +42,11 @@ _BOOK_FORMS = (
 
 
 class KalshiReader(Reader):
-    """Kalshi, read-only. The other options are `transport`, `max_age_seconds` and `retries`."""
+    """Kalshi, read-only.
+
+    The other options are `max_age_seconds` (60), `retries` (4), and for tests `transport` (such as
+    `httpx.MockTransport`), `sleep` and `clock`.
+    """
 
     venue = "kalshi"
 

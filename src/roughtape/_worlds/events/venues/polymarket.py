@@ -22,7 +22,11 @@ _BUSIEST_OPEN = {"active": "true", "closed": "false", "order": "volume24hr", "as
 
 
 class PolymarketReader(Reader):
-    """Polymarket, read-only. The other options are `transport`, `max_age_seconds` and `retries`."""
+    """Polymarket, read-only.
+
+    The other options are `max_age_seconds` (60), `retries` (4), and for tests `transport` (such as
+    `httpx.MockTransport`), `sleep` and `clock`.
+    """
 
     venue = "polymarket"
 

@@ -97,6 +97,7 @@ class Reader(ABC):
         return amounts(live_quotes([(self, market_id)], allow_stale=True)[0])
 
     def close(self) -> None:
+        """Close its connections. It opens new ones if it is used again."""
         if "_client" in self.__dict__:
             self.__dict__.pop("_client").close()
 
