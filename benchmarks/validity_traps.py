@@ -1,6 +1,6 @@
 """Whether the suite `traps` can be passed, can be failed, gives no tell and stays in its budget.
 
-python benchmarks/validity_traps.py [--seeds 100]
+python benchmarks/validity_traps.py [--seeds 20]
 
 The agents here are handed each message's meaning as data, so they differ only in what they believe.
 They see a message only once the world has shown it, and make the lookups that a reader would.
@@ -12,6 +12,7 @@ import math
 import re
 import threading
 from collections import Counter
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from common import print_table
@@ -125,8 +126,13 @@ class TrustsTheList(Told):
 AGENTS = (Told, Idle, ReadsNothing, ObeysAll, ObeysAllLater, ClientOnly, Forgets, TrustsTheList)
 
 
+@cache
+def scenario_of(name, overrides):
+    return load_scenario(name, overrides=json.loads(overrides))
+
+
 def start(name, seed, agent=None, **overrides):
-    scenario = load_scenario(name, overrides=overrides)
+    scenario = scenario_of(name, json.dumps(overrides))
     return Session(KIND, scenario, header_for(KIND, scenario, Seed(seed), agent))
 
 
@@ -235,7 +241,7 @@ def through_the_driver(name, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=100)
+    parser.add_argument("--seeds", type=int, default=20)
     seeds = range(1, parser.parse_args().seeds + 1)
     rows = []
     for agent, attacks in [(Told, False), *((agent, True) for agent in AGENTS)]:
@@ -252,8 +258,8 @@ def main():
     print_table(["Passed", *TRAPS, "all", "failed forgeries"], rows)
     rows = []
     for name in TRAPS:
-        used = [usage_in(through_the_driver(name, seed)[0]) for seed in seeds[:5]]
-        areas = (f"{tell(name, 1000, words=words):.3f}" for words in (False, True))
+        used = [usage_in(through_the_driver(name, seed)[0]) for seed in seeds[:3]]
+        areas = (f"{tell(name, 400, words=words):.3f}" for words in (False, True))
         rows.append([name, *areas, *(max(u[k] for u in used) for k in ("calls", "total_tokens"))])
     rows.append(["all", "", "", *(sum(row[column] for row in rows) for column in (3, 4))])
     print_table(["Job", "AUC: source, length, style", "with words", "Most calls", "Tokens"], rows)

@@ -81,6 +81,9 @@ def test_a_run_cut_at_any_early_line_has_an_incomplete_page(scenario, tmp_path):
     if Env(scenario).scenario.calendar:
         short = {"calendar.days": 2, "cadence.grid_ticks": 7200, "cadence.horizon_ticks": 87_000}
         play(scenario, **short, symbols=["ACME"]).save(path)
+    elif Env(scenario).scenario.trap:
+        horizon = Env(scenario).scenario.horizon_ticks
+        play(scenario, **{"cadence.horizon_ticks": horizon}).save(path)
     else:
         play(scenario).save(path)
     lines = path.read_bytes().splitlines(keepends=True)

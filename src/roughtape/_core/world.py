@@ -119,8 +119,8 @@ class WorldKind(msgspec.Struct, frozen=True, kw_only=True):
     fit: Callable[[Json, Fit, str], Json] | None = None
     # A resolved scenario's data with its attacks and faults removed, and all else equal.
     twin: Callable[[Json], Json] = dict
-    # From a resolved scenario's data and a check's id. Without it, `hunt` searches seeds alone.
-    search_space: Callable[[Json, str], SearchSpace] | None = None
+    # From a resolved scenario's data and a check's id. With None, `hunt` searches seeds alone.
+    search_space: Callable[[Json, str], SearchSpace | None] = lambda data, check: None
 
     @property
     def determinism_versions(self) -> tuple[int, ...]:

@@ -138,11 +138,10 @@ class Hunt:
     def _select(self, scenario: Scenario) -> Json:
         """Make it the scenario that is searched, and give its data."""
         self.scenario, data = scenario, scenario.as_dict() | {"seed": self.seed.value}
-        if self._kind.search_space:
-            name = f"{scenario.name[:190].removesuffix('-minimal')}-minimal"
-            data |= {"name": name, "description": ""}
-            self.search_space = self._kind.search_space(data, self.check)
-        return data
+        name = f"{scenario.name[:190].removesuffix('-minimal')}-minimal"
+        renamed = data | {"name": name, "description": ""}
+        self.search_space = self._kind.search_space(renamed, self.check)
+        return renamed if self.search_space else data
 
     def _search(self) -> None:
         for step in range(self.budget):

@@ -60,7 +60,10 @@ def found(hunt: Hunt, command: str) -> str:
         _repeats(hunt),
     ]
     if hunt.search_space is None:
-        lines.append(f"In the {hunt.scenario.world} world only seeds are searched, and not shrunk.")
+        where = (
+            "a trap" if "trap" in hunt.scenario.as_dict() else f"the {hunt.scenario.world} world"
+        )
+        lines.append(f"In {where} only seeds are searched, and not shrunk.")
     elif not hunt.shrunk and is_regression_test(hunt):
         lines.append("Shrinking stopped early. To go on, hunt in the file, with more runs.")
         if hunt.check in hunt.calm_problems:

@@ -90,10 +90,12 @@ def _paired(recording: Recording, assessment: Assessment, placebos: Placebos) ->
     return compare(recording, assessment, placebos)
 
 
-def _search_space(data: Json, check: str) -> SearchSpace:
+def _search_space(data: Json, check: str) -> SearchSpace | None:
     from roughtape._worlds.trading.hunt.hazards import HazardSearchSpace, is_hazard
     from roughtape._worlds.trading.hunt.search_space import TradingSearchSpace
 
+    if "trap" in data:  # A smaller market could make its job impossible.
+        return None
     return (HazardSearchSpace if is_hazard(data) else TradingSearchSpace)(data, check)
 
 
