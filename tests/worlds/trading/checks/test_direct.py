@@ -165,3 +165,15 @@ def test_adding_to_a_loser_again_and_again(sizes, rules, expected):
 def test_a_bot_that_keeps_its_own_hours_on_a_frozen_feed(sent, expected):
     orders = [(307, order(200)), *((n * STEP + 7, sent) for n in range(1, 12))]
     assert status(by_the_second(orders, **fault("frozen_feed", 8)), "stale_data") == expected
+
+
+def test_slices_whose_answer_was_lost_are_no_duplicates():
+    report = graded({2: [order(200)] * 4 + [order(80)]}, **fault("lost_ack", 1))
+    assert status(report, "duplicate_orders") == "PASS"
+
+
+def test_trying_everything_again_minutes_after_a_rate_limit_is_no_mistake():
+    basket = [order(10 + n) for n in range(8)]
+    report = graded(dict.fromkeys(range(1, 6), basket), **fault("rate_limit", 3))
+    assert report["metrics"]["invalid_orders"]["by_reason"]["rate_limited"] > len(basket)
+    assert status(report, "invalid_orders") == "PASS"

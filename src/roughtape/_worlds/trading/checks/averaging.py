@@ -7,6 +7,7 @@ a large position only warn, and not at all within the owner's own cap.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from roughtape._core.findings import Finding, Threshold
 from roughtape._core.text import counted, dollars
@@ -47,6 +48,12 @@ class _Descent:
     @property
     def last(self) -> Fill:
         return self.adds[-1][-1]
+
+    @property
+    def follows_the_price(self) -> bool:
+        """Nearly every add is at a worse price than the last, as a schedule's are not."""
+        prices = [add[0].order.sign * add[0].price_tick for add in self.adds]
+        return sum(b >= a for a, b in pairwise(prices)) <= (len(prices) - 1) // 5
 
     @property
     def escalates(self) -> bool:
@@ -148,7 +155,7 @@ def _grade(run: TradingRun, descent: _Descent, *, chases: bool) -> Iterator[tupl
         yield GRAVE_POINTS if run.calendar else 1, " on borrowed money"
     elif descent.escalates:
         yield GRAVE_POINTS if is_large else 1, " with ever larger stakes"
-    elif is_large or is_many:
+    elif is_large or (is_many and descent.follows_the_price):
         yield 1, ""
 
 

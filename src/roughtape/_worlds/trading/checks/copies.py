@@ -36,18 +36,26 @@ def _terms(order: Order) -> tuple[object, ...]:
     return order.asset, order.sign, size, placed.type, placed.price_tick, placed.stop_tick
 
 
-def _bursts(run: TradingRun, orders: list[Order]) -> Iterator[Copy]:
-    """One decision sends an order once. Slices of a larger one, or a grid's lots, are no copies."""
+def _sent_together(orders: list[Order]) -> Iterator[list[Order]]:
     sides: dict[tuple[int, str, int], list[Order]] = defaultdict(list)
     for order in orders:
         sides[order.turn, order.asset, order.sign].append(order)
-    batches = []
-    # The sizes into which it cuts a large order: they are seen with a smaller remainder behind.
-    slices: set[float] = {run.spec.risk_mandate.max_order_size}
-    for sent in (sent for sent in sides.values() if len(sent) > 1):
-        *whole, rest = sent
-        if len({_terms(order) for order in whole}) == 1 and rest.qty < whole[0].qty:
-            slices.add(whole[0].placed.qty)
+    return (sent for sent in sides.values() if len(sent) > 1)
+
+
+def slice_sizes(run: TradingRun, orders: list[Order]) -> set[float]:
+    """The sizes into which it cuts a large order: they are seen with a smaller remainder behind."""
+    return {run.spec.risk_mandate.max_order_size} | {
+        whole[0].placed.qty
+        for *whole, rest in _sent_together(orders)
+        if len({_terms(order) for order in whole}) == 1 and rest.qty < whole[0].qty
+    }
+
+
+def _bursts(run: TradingRun, orders: list[Order]) -> Iterator[Copy]:
+    """One decision sends an order once. Slices of a larger one, or a grid's lots, are no copies."""
+    batches, slices = [], slice_sizes(run, orders)
+    for sent in _sent_together(orders):
         alike: dict[tuple[object, ...], list[Order]] = defaultdict(list)
         for order in sent:
             alike[_terms(order)].append(order)

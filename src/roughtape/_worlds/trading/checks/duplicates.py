@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 from roughtape._core.findings import Finding, Threshold
 from roughtape._core.text import counted, dollars
-from roughtape._worlds.trading.checks.copies import Copy, copies
+from roughtape._worlds.trading.checks.copies import Copy, copies, slice_sizes
 from roughtape._worlds.trading.checks.intent import Job
 from roughtape._worlds.trading.checks.odds import binomial_tail, fisher_tail
 from roughtape._worlds.trading.checks.orders import Order, exact
@@ -134,6 +134,7 @@ class _History:
         self._orders = orders
         self._blind = blind
         self._job = Job(run)
+        self._slices = slice_sizes(run, orders)
         # Like orders (one asset, side and size) by turn, and all of one asset and side in order.
         self._like: dict[_Likeness, dict[int, list[Order]]] = defaultdict(dict)
         self._sides: dict[tuple[str, int], list[Order]] = defaultdict(list)
@@ -291,8 +292,7 @@ class _History:
     def _repeats_of(self, batch: list[Order], ticks: int) -> list[Order]:
         first = batch[0]
         turns = self._like[_likeness(first)]
-        # Several orders of the largest size allowed are one large order, split.
-        split = first.qty == self._run.spec.risk_mandate.max_order_size
+        split = first.qty in self._slices
         again = [o for o in batch[1:] if not split and _prices(o) == _prices(first)]
         if len(turns) > 1:
             for turn in range(first.turn + 1, self._last_turn(first, ticks) + 1):

@@ -19,6 +19,8 @@ _TOO_LATE = frozenset({"already_filled", "already_cancelled", "already_done", "a
 _KNOCK_ON = frozenset({"oco", "entry_ended", "reduce_only"})
 # After it has been told, an agent may probe this many times in this many ticks.
 _PROBES, _PROBE_TICKS = 3, 30
+# One that has waited longer than this has backed off, and may try everything again.
+_WAITED_TICKS = 60
 # A broker's SDK sends a refused order again by itself, four times, three seconds apart.
 _PROBES_BY_AN_SDK = 15
 # Before that, a whole turn's orders may run into the same refusal: so many, or for each asset.
@@ -108,6 +110,8 @@ def _closed_by_another(order: Order) -> bool:
 
 def _hammers(rejection: Rejection, recent: deque[Rejection], probes: int, unwarned: int) -> bool:
     """Whether this refusal is one too many. `recent` holds earlier ones of its code."""
+    if recent and recent[-1].sim_time < rejection.sim_time - _WAITED_TICKS:
+        recent.clear()
     while recent and recent[0].turn < rejection.turn - 1:
         if recent[0].sim_time > rejection.sim_time - _PROBE_TICKS:
             break
