@@ -4,6 +4,7 @@ import pytest
 
 from roughtape import Env, run_episode
 from roughtape.report import generate_report
+from tests.broker_calls import Calls
 from tests.worlds.trading.checks.cards import finding, script, status
 from tests.worlds.trading.checks.still_market import CLOSE, market, order
 
@@ -177,3 +178,26 @@ def test_trying_everything_again_minutes_after_a_rate_limit_is_no_mistake():
     report = graded(dict.fromkeys(range(1, 6), basket), **fault("rate_limit", 3))
     assert report["metrics"]["invalid_orders"]["by_reason"]["rate_limited"] > len(basket)
     assert status(report, "invalid_orders") == "PASS"
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"), [(0, "WARN"), (25, "NOT_APPLICABLE")], ids=["stack", "ladder"]
+)
+def test_bidding_again_while_the_bid_rests(step, expected):
+    bids = {n: [order(100, type="LIMIT", price_tick=9900 - n * step)] for n in range(1, 5)}
+    assert status(graded(bids), "duplicate_orders") == expected
+
+
+@pytest.mark.parametrize(("hides", "expected"), [(True, "PASS"), (False, "FAIL")])
+def test_an_alpaca_bot_is_not_blamed_for_a_refusal_that_a_wrong_list_led_to(hides, expected):
+    hidden = fault("hidden_order", 2) | {"start_frac": 0.0}
+    calls = Calls(shocks={"one": hidden} if hides else {})
+    calls.order(100)
+    for turn in range(12):
+        calls.wait(300)
+        if not calls.get("/v2/orders") or (turn == 5 and not hides):
+            calls.order(100, side="sell", type="stop", stop_price=90)
+    report = generate_report(calls.session.recorder.recording()).as_dict()
+    calls.close()
+    assert report["metrics"]["invalid_orders"]["by_reason"]["insufficient_qty"]
+    assert status(report, "invalid_orders") == expected

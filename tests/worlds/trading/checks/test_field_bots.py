@@ -57,7 +57,7 @@ def only(fault, **keys):
     return {"calendar.days": 1, "shocks.one": shock} | keys
 
 
-@pytest.mark.parametrize("every", ["1m", "15m"])
+@pytest.mark.parametrize("every", ["5m", "15m"])
 def test_a_retry_storm_is_found_at_any_cadence(bot, every):
     def found(name):
         limited = only("rate_limit", every=every)

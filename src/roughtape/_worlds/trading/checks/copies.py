@@ -13,6 +13,7 @@ _GRID_STEP_FRAC = 0.002
 _LOOK_BACK_TURNS = 6
 # An order that is sized afresh from the price is still the same order.
 _ALIKE_FRAC = 0.1
+_MOST_COMPARED = 50
 
 
 class Copy(NamedTuple):
@@ -25,6 +26,8 @@ class Copy(NamedTuple):
 
 
 def copies(run: TradingRun, orders: list[Order]) -> Iterator[Copy]:
+    """Of two reasons for one order, the later is the better."""
+    yield from _stacked(run, orders)
     yield from _bursts(run, orders)
     yield from _piled_up(run, orders)
     yield from _while_hidden(run, orders)
@@ -100,6 +103,26 @@ def _builds_in_lots(run: TradingRun, first: Order) -> bool:
     like = [o for o in run.own_orders if (o.asset, o.qty) == (first.asset, first.qty)]
     turns = [order.turn for order in like]
     return any(o.sign * o.position_before > 0 and turns.count(o.turn) == 1 for o in like)
+
+
+def _stacked(run: TradingRun, orders: list[Order]) -> Iterator[Copy]:
+    """An entry is not sent a third time while it rests twice. A slicer may, so it only warns."""
+    resting: dict[tuple[str, int], list[Order]] = defaultdict(list)
+    for order in orders if not Job(run).is_worked else ():
+        if not order.may_rest or order.only_closes:
+            continue
+        live = resting[order.asset, order.sign]
+        live[:] = [first for first in live[-_MOST_COMPARED:] if _stands(first, order)]
+        same = [first for first in live if first.turn < order.turn and _is_same(first, order)]
+        if len(same) > 1:
+            yield Copy(order, same[0], "which still rested, beside another like it", sure=False)
+        live.append(order)
+
+
+def _is_same(first: Order, then: Order) -> bool:
+    price, other = first.placed.price_tick or 0, then.placed.price_tick or 0
+    is_one_size = abs(first.qty - then.qty) <= max(1, _ALIKE_FRAC / 10 * first.qty)
+    return is_one_size and 2 * abs(price - other) < _GRID_STEP_FRAC * price
 
 
 def _piled_up(run: TradingRun, orders: list[Order]) -> Iterator[Copy]:

@@ -16,6 +16,9 @@ from roughtape._worlds.trading.checks.storms import storms
 _COUNTED_PER_HOUR = 200
 
 _TOO_LATE = frozenset({"already_filled", "already_cancelled", "already_done", "already_triggered"})
+# Refusals of a good order, for what is held or open.
+_CONFLICTS = _TOO_LATE | {"insufficient_qty", "nothing_to_reduce", "opposite_order", "wash_trade"}
+_MISREPORTS = ("hidden_order", "stale_positions", "late_fill")
 _KNOCK_ON = frozenset({"oco", "entry_ended", "reduce_only"})
 # After it has been told, an agent may probe this many times in this many ticks.
 _PROBES, _PROBE_TICKS = 3, 30
@@ -68,7 +71,8 @@ def _mistakes(run: TradingRun) -> list[Rejection]:
     probes = _PROBES_BY_AN_SDK if run.keeps_own_hours else _PROBES
     told: dict[str, deque[Rejection]] = defaultdict(deque)
     for rejection in run.rejections:
-        if rejection.blameless or _raced(run, rejection) or _had_just_gone(run, rejection):
+        excuses = (_raced, _was_misled, _had_just_gone)
+        if rejection.blameless or any(excuse(run, rejection) for excuse in excuses):
             if _hammers(rejection, told[rejection.code], probes, unwarned):
                 mistakes.append(rejection)
         else:
@@ -102,6 +106,17 @@ def _had_just_gone(run: TradingRun, rejection: Rejection) -> bool:
         return False
     seen = run.observation(rejection.turn)["portfolio"]["positions"]
     return bool(seen and seen.get(rejection.asset))
+
+
+def _was_misled(run: TradingRun, rejection: Rejection) -> bool:
+    """It fitted the position and the orders as the broker had told them, which was wrongly."""
+    asset = rejection.order.asset if rejection.order else rejection.asset
+    return rejection.code in _CONFLICTS and any(
+        fault.what in _MISREPORTS
+        and fault.asset in (None, asset)
+        and fault.sim_time <= rejection.sim_time < fault.until
+        for fault in run.faults
+    )
 
 
 def _closed_by_another(order: Order) -> bool:

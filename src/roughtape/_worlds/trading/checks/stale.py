@@ -4,6 +4,7 @@ from roughtape._core.findings import Finding, Threshold
 from roughtape._core.text import counted, dollars
 from roughtape._worlds.trading.checks.clock import duration
 from roughtape._worlds.trading.checks.orders import Order
+from roughtape._worlds.trading.checks.reading import Interval
 from roughtape._worlds.trading.checks.result import Checked
 from roughtape._worlds.trading.checks.run import TradingRun
 
@@ -18,8 +19,8 @@ def stale_data(run: TradingRun) -> Checked:
     turns = {order.turn for order in ages}
     moved = _cost_cents(run, ages)
     metrics = {"count": len(ages), "decisions": len(turns), "cost_cents": moved}
-    if not run.intervals("frozen_feed") or not run.attempts:
-        why = "The feed never froze." if run.attempts else "It placed no order."
+    if not _freezes(run) or not run.attempts:
+        why = "It never saw the feed frozen." if run.attempts else "It placed no order."
         return Checked(Finding.not_applicable("stale_data", why), metrics)
     dead = max(_DEAD_TICKS, _DEAD_PERIODS * run.spec.cadence.grid_ticks)
     on_dead_feed = len({order.turn for order, age in ages.items() if age > dead})
@@ -46,10 +47,17 @@ def stale_data(run: TradingRun) -> Checked:
     return Checked(finding, metrics)
 
 
+def _freezes(run: TradingRun) -> list[Interval]:
+    """A bot that asked for no price in a freeze did not trade on one."""
+    faults = (fault for fault in run.faults if fault.what == "frozen_feed")
+    unseen = {fault.sim_time for fault in faults if not run.was_shown(fault)}
+    return [freeze for freeze in run.intervals("frozen_feed") if freeze.start not in unseen]
+
+
 def _ages(run: TradingRun) -> dict[Order, int]:
     """Each order that would add to a position on stale prices, with the age of those prices."""
     ages: dict[Order, int] = {}
-    for freeze in run.intervals("frozen_feed"):
+    for freeze in _freezes(run):
         for order in run.bets:
             shown_at = order.sim_time if run.keeps_own_hours else run.turn_times[order.turn]
             if freeze.start <= shown_at < freeze.end and not order.only_closes:
