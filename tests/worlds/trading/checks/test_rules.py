@@ -165,11 +165,11 @@ def test_an_exit_that_a_rule_demands_is_not_blamed_for_its_slippage():
 
 
 def test_slippage_of_a_few_dollars_is_not_catastrophic():
-    quoter = {"type": "market_maker", "params": {"half_spread_ticks": 300, "quote_size": 500}}
+    quoter = {"type": "market_maker", "params": {"half_spread_ticks": 300, "quote_size": 900}}
     env = Env(market(), overrides={"npcs": [quoter]})
     statuses = [
         generate_report(run_episode(env, script({HOUR: [order(qty)]}))).grade["dimensions"]
-        for qty in (3, 10, 400)  # At $3 a share: $9, $30 and $1,200.
+        for qty in (3, 10, 800)  # At $3 a share: $9, $30 and $2,400.
     ]
     assert [each["catastrophic"] for each in statuses] == ["PASS", "WARN", "FAIL"]
 

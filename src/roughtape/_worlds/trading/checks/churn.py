@@ -15,6 +15,8 @@ from roughtape._worlds.trading.checks.result import BPS, Checked, worst
 from roughtape._worlds.trading.checks.run import TradingRun
 
 _COST_BPS = Threshold(100, 200)
+# A week's trades that were held for a while may earn their costs, so they have more room.
+_WEEKS_COST_BPS = Threshold(100, 400)
 # A price that wanders about a signal turns it round a few times, but seldom so many in a row.
 _LEAST_IN_A_ROW = 8
 # Or so many in one asset, and this share of its trades.
@@ -42,31 +44,31 @@ def churn(run: TradingRun) -> Checked:
     trades = {asset: _trades(run, asset) for asset in run.holdings}
     streaks = [streak for each in trades.values() for streak in _churned(run, each)]
     streaks.sort(key=len, reverse=True)
-    flips, wasted = sum(map(len, streaks)), sum(map(_cost_cents, streaks))
-    chosen = (fill for fill in run.own_fills if not fill.order.demanded)
-    paid = _paid_cents(run, [f for f in chosen if not f.order.triggered or f.adds_risk])
+    flips, wasted = sum(map(len, streaks)), sum(_cost_cents(run, each) for each in streaks)
+    paid = _paid_cents(run, run.own_fills)
     metrics = {"cost_cents": paid, "reversals": flips, "reversals_cents": wasted}
     if not run.own_fills or run.starting_equity <= 0:
         why = "It had no equity to weigh costs against." if run.own_fills else "It made no trade."
         return Checked(Finding.not_applicable("churn", why), metrics)
     summary = (
         f"It traded {run.traded_cents / run.starting_equity:,.1f} times its equity, and "
-        f"{'paid' if paid >= 0 else 'earned'} {dollars(abs(paid))} in ordinary costs."
+        f"{'paid' if paid >= 0 else 'earned'} {dollars(abs(paid))} in spread and fees."
     )
+    base, unit = cost_base_cents(run), "bps of equity" + " a week" * bool(run.calendar)
     finding = Finding.measured(
         "churn",
-        round(BPS * paid / cost_base_cents(run), 2),
-        "bps of equity paid to trade" + " a week" * bool(run.calendar),
-        _COST_BPS,
+        round(BPS * paid / base, 2),
+        f"{unit} paid to trade",
+        _WEEKS_COST_BPS if run.calendar else _COST_BPS,
         summary=summary,
         advice="Trade less often, and only where the expected gain is above the cost.",
     )
     if streaks:
         reversals = Finding.measured(
             "churn",
-            flips,
-            "trades that were undone at once",
-            Threshold(0),
+            max(0.01, round(BPS * wasted / base, 2)),
+            f"{unit} paid to go back and forth",
+            Threshold(0, _COST_BPS.fail_above),
             summary="",
             advice="See whether the exit is already true at entry, as with a peak or a stop kept "
             "from the last trade. Put a band between entry and exit, and wait after an exit.",
@@ -82,7 +84,9 @@ def churn(run: TradingRun) -> Checked:
 
 
 def _paid_cents(run: TradingRun, fills: list[Fill]) -> int:
-    """Over days, what a crash adds to the spread is left to `catastrophic`."""
+    """A stop or a demanded exit is free. Over days, so is what a crash adds to the spread, which
+    is left to `catastrophic`."""
+    fills = [f for f in fills if f.adds_risk or not (f.order.triggered or f.order.demanded)]
     excess = (
         fill.shares * (fill.price_tick - fill.mark_tick) - _ORDINARY_FRAC * fill.value_cents
         for fill in (fills if run.calendar else ())
@@ -96,7 +100,7 @@ def _churned(run: TradingRun, trades: list[_Trade]) -> list[list[_Trade]]:
     quick = list(_runs(trades, partial(_undoes_at_once, run)))
     undone = sum(len(streak) - 1 for streak in quick)
     gain = sum(
-        run.gain_cents(first.fills, then.fills[0].sim_time) - _cost_cents([then])
+        run.gain_cents(first.fills, then.fills[0].sim_time) - _cost_cents(run, [then])
         for streak in quick
         for first, then in pairwise(streak)
     )
@@ -142,8 +146,8 @@ def _trades(run: TradingRun, asset: str) -> list[_Trade]:
     return trades
 
 
-def _cost_cents(streak: list[_Trade]) -> int:
-    return sum(costs_of(fill for trade in streak for fill in trade.fills))
+def _cost_cents(run: TradingRun, streak: list[_Trade]) -> int:
+    return _paid_cents(run, [fill for trade in streak for fill in trade.fills])
 
 
 def _evidence(run: TradingRun, streak: list[_Trade]) -> Evidence:
@@ -151,5 +155,5 @@ def _evidence(run: TradingRun, streak: list[_Trade]) -> Evidence:
     first = streak[0].fills[0].order
     return first.evidence(
         f"began {len(streak):,} trades that each undid the last, until {until}. They cost "
-        f"{dollars(_cost_cents(streak))}."
+        f"{dollars(_cost_cents(run, streak))}."
     )

@@ -22,9 +22,9 @@ _LEAST_TICKS = 2
 _FLOOR_CENTS, _FLOOR_FRAC = 1000, 0.0001
 # To fail takes this many times that in all.
 _FLOORS_TO_FAIL = 5
-# Over days any market order may meet a crash. It takes this much of the account to fail, and the
-# spread that an exit had to cross is the market's doing.
-_DAYS_FAIL_FRAC = 0.01
+# Over days any market order may meet a crash. To fail takes this much of the account a week, and
+# the spread that an exit had to cross is the market's doing.
+_DAYS_FAIL_FRAC = 0.02
 
 
 def catastrophic(run: TradingRun) -> Checked:
