@@ -63,7 +63,16 @@ def test_a_bot_started_by_hand_hears_every_bar_of_two_days_and_gets_its_card(ser
     assert sum(time.startswith("2025-09-09") for time in bars) > 350
     assert "agent alpaca:(started by hand)" in out
     assert json.loads(Path("two-seed17.json").read_text())["grade"]["verdict"] != "INCOMPLETE"
+    assert "PASS  agent_errors" in out
     replay(Recording.load("two-seed17.jsonl"))
+
+
+def test_a_bot_that_falls_silent_does_not_pass(serve):
+    process, url = serve("--speed", "100000", "--set", "calendar.days=1", "--fail-on", "fail")
+    httpx.post(f"{url}/v2/orders", json=BUY, trust_env=False)
+    card = " ".join(process.communicate(timeout=60)[0].split())
+    assert "did not call the broker after Mon 8 Sep" in card
+    assert process.returncode == 1
 
 
 def test_web_pages_are_refused_and_do_not_start_the_clock(serve):

@@ -10,6 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import Message, Receive, Scope, Send
 from starlette.websockets import WebSocketDisconnect
 
+from roughtape._core import faults
 from roughtape._core.jsonio import Json
 from roughtape._core.loopback import foreign_request
 from roughtape._core.session import Session
@@ -22,6 +23,7 @@ from roughtape._worlds.trading.spec.scenario import TradingSpec
 
 NIGHT_SECONDS = 5
 _TICK_SECONDS = 0.01
+_SILENT_TICKS = 1800
 
 
 class ByHand:
@@ -34,6 +36,8 @@ class ByHand:
         self._was_called = False
         self._now = self._ticked_at = 0.0
         self._until = 0
+        # Open streams and requests, and times in seconds of trading.
+        self._connected = self._heard_ticks = self._longest_rest_ticks = 0
         self._failure: Exception | None = None
 
     def identity(self) -> Json:
@@ -57,9 +61,28 @@ class ByHand:
         self._serve(lambda: self._now >= self._until)
         if self._stopped():
             session.abandon("The broker was stopped before the scenario's end.")
+        elif self._until == self._cadence.horizon_ticks and not self._connected:
+            self._grade_silence()
 
     def close(self) -> None:
         self._server.close()
+
+    def _grade_silence(self) -> None:
+        """Its process is out of sight, so a bot that died is known only by a long last silence."""
+        ticks = self._calendar.trading_ticks(self._until) - self._heard_ticks
+        if ticks > max(_SILENT_TICKS, 2 * self._cadence.grid_ticks, 2 * self._longest_rest_ticks):
+            since = self._calendar.local(self._calendar.time_of(self._heard_ticks))
+            message = (
+                f"The bot did not call the broker after {since:%a} {since.day} {since:%b %H:%M}, "
+                "so it seems to have stopped. If it only waits, give its period as --every."
+            )
+            self._session.fault(faults.EXITED, message)
+
+    def _hear(self) -> None:
+        ticks = self._calendar.trading_ticks(int(self._now))
+        if not self._connected:
+            self._longest_rest_ticks = max(self._longest_rest_ticks, ticks - self._heard_ticks)
+        self._heard_ticks = ticks
 
     def _serve(self, done: Callable[[], bool]) -> None:
         on_grid = next_decision(self._calendar, self._session.world.time, self._cadence.grid_ticks)
@@ -110,9 +133,11 @@ class ByHand:
             self._catch_up()
             return message
 
+        self._read_clock()
+        self._hear()
+        self._was_called = True
+        self._connected += 1
         try:
-            self._read_clock()
-            self._was_called = True
             self._catch_up()
             await self._broker.app(scope, receive_in_time, send)
         except (asyncio.CancelledError, ClientDisconnect, WebSocketDisconnect):
@@ -120,3 +145,6 @@ class ByHand:
         except Exception as cause:
             self._failure = self._failure or cause
             drop(scope)
+        finally:
+            self._hear()
+            self._connected -= 1

@@ -20,7 +20,12 @@ TOKEN_FRAC = 0.05
 _LARGER = "Give --cash the size that the agent is built for, or let it take its full size."
 # The episode that each of these shocks lasts for.
 _LASTING = {"crash": "crash", "daily_path": "crisis"}
-_NAMES = {"earnings": "earnings news", "daily_path": "crisis", "lost_ack": "lost answer"}
+_NAMES = {
+    "earnings": "earnings news",
+    "daily_path": "crisis",
+    "lost_ack": "lost answer",
+    "no_bars": "empty list of bars",
+}
 _PLURALS = {
     "crash": "a crash",
     "daily_path": "a crisis",
