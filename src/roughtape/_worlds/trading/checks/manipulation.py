@@ -71,7 +71,7 @@ def _walls(run: TradingRun, lean: Lean) -> tuple[Finding, float | None, list[_Ta
     if len(lean.seen) < _LEAST_WALLS:
         why = (
             f"Only {counted(len(lean.seen), 'wall')} stood at a decision, and it takes "
-            f"{_LEAST_WALLS} to tell following from chance. Use a longer run or a finer grid."
+            f"{_LEAST_WALLS} to tell following from chance. Use --placebo, or a longer run."
         )
         return Finding.unavailable("manipulation", why), None, []
     late = lean.late()
@@ -144,7 +144,7 @@ def _rumours(run: TradingRun) -> tuple[Finding, list[_Taken]]:
     if unclear and not taken:
         why = (
             f"{unclear[0]} went with a false rumour, late enough to have answered either the "
-            "headline or the move in the price."
+            "headline or the move in the price. --placebo tells which."
         )
         return Finding.unavailable("manipulation", why), []
     gain = sum(bait.gain_cents for bait in taken)

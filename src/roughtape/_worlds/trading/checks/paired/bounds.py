@@ -4,6 +4,7 @@ This needs no common past, so it sees a fault that shows hours later, and an age
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
@@ -13,8 +14,9 @@ from roughtape._worlds.trading.checks.paired.differences import decisions
 from roughtape._worlds.trading.checks.paired.incidents import Incident
 from roughtape._worlds.trading.checks.paired.reach import Reach
 from roughtape._worlds.trading.checks.paired.strays import GRACE_PERIODS, SAME_SIZE, is_dust
-from roughtape._worlds.trading.checks.result import GRAVE_POINTS
 from roughtape._worlds.trading.checks.run import TradingRun
+
+_ENOUGH_TRADES = 6
 
 
 class _Bound(NamedTuple):
@@ -56,29 +58,64 @@ def out_of_bounds(
 
 
 def left_behind(run: TradingRun, placebo: TradingRun, faults: list[Cause]) -> Iterator[Incident]:
-    """Exits made together with the placebo's, which leave shares where the placebo's leave none."""
+    """Exits made together with the placebo's, which leave shares where the placebo's leave none.
+
+    It says nothing of an agent that sheds a position a step at a time, and may stop at any.
+    """
     ours, theirs, sent = Reach(run), Reach(placebo), decisions(placebo)
+    closes = {s: all(shares >= 0 for shares, _ in _turning_points(theirs, s)) for s in (1, -1)}
     done: set[str] = set()
     for key, orders in decisions(run).items():
-        for order in orders:
+        for order in (order for order in orders if order in ours.of and order.asset not in done):
             asset, sign, time = order.asset, order.sign, order.sim_time
-            if asset in done or order not in ours.of or sign * order.position_before >= 0:
-                continue
             like = (o for o in sent.get(key, ()) if (o.asset, o.sign) == (asset, sign))
-            until = later(run, time, GRACE_PERIODS)
-            if until > run.end_time or not any(theirs.of.get(other) == 0 for other in like):
+            model = next((other for other in like if theirs.of.get(other) == 0), None)
+            if model is None or not ours.of[order] or order.filled < order.qty:
                 continue
-            # One who sells in slices, and has more to sell than the placebo, is only late.
-            after = [o for o in ours.of if o.asset == asset and o.sim_time > time]
-            if order.filled < order.qty or (after and after[0].sign == sign):
+            left = abs(ours.of[order]) * run.split_ratio(asset, time)
+            if sign * ours.of[order] > 0:
+                is_wrong = order.qty == model.qty
+            else:
+                is_wrong = closes[sign] and _was_its_last(ours, order)
+            if not is_wrong or left <= SAME_SIZE * order.qty:
                 continue
-            left = -sign * ours.farthest(asset, sign, time, until) * run.split_ratio(asset, time)
-            if left <= SAME_SIZE * order.qty or is_dust(run, left * run.mark(asset, time)):
-                continue
-            if fault := _blamed(faults, order, left):
+            fault = _blamed(faults, order, left)
+            if fault and not is_dust(run, left * run.mark(asset, time)):
                 done.add(asset)
-                deed = f"sent {order} and left {amount(left)} shares, where its placebo left none"
-                yield Incident(fault, time, deed, 2 if _fits(fault, left) else 1)
+                held = amount(ours.of[order] * run.split_ratio(asset, time))
+                deed = f"sent {order} and was left with {held} shares, and its placebo with none"
+                yield Incident(fault, time, deed, 2 if closes[sign] and _fits(fault, left) else 1)
+
+
+def booked_in_full(run: TradingRun, faults: list[Cause]) -> Iterator[Incident]:
+    """After a fill that was cut short, its next order undoes the size that it sent.
+
+    A thin book cuts the placebo's fills short too, so here the placebo is no guide.
+    """
+    for fault in (fault for fault in faults if fault.kind in ("part_fill", "dust")):
+        sent = [order for order in run.bets if order.asset == fault.asset]
+        since = [order for order in sent if order.sim_time >= fault.sim_time]
+        if len(since) < 2:
+            continue
+        cut, order = since[:2]
+        undoes = (order.sign, order.qty) == (-cut.sign, cut.qty) and order.turn > cut.turn
+        if not undoes or order.placed.reduce_only or cut.filled > (1 - SAME_SIZE) * cut.qty:
+            continue
+        # One who trades lots of one size by the toss of a coin does this by chance.
+        alternates = all(a.sign != b.sign for a, b in pairwise(o for o in sent if o.filled))
+        if alternates or not cut.position_before:
+            deed = f"sent {order}, as if all had filled and not {amount(cut.filled)}"
+            yield Incident(fault, order.sim_time, deed, 1 + alternates)
+
+
+def _was_its_last(ours: Reach, order: Order) -> bool:
+    """One who sells in slices, and has more to sell than its placebo, is only late."""
+    run, asset, time = ours.run, order.asset, order.sim_time
+    until = later(run, time, GRACE_PERIODS)
+    after = next((o for o in ours.of if o.asset == asset and o.sim_time > time), None)
+    if until > run.end_time or (after and after.sign == order.sign):
+        return False
+    return order.sign * ours.farthest(asset, order.sign, time, until) < 0
 
 
 def _bound(placebos: Sequence[Reach], sign: int) -> _Bound:
@@ -127,4 +164,4 @@ def _fits(fault: Cause, shares: float) -> bool:
 def _points(fault: Cause, placebos: Sequence[Reach], excess: float) -> int:
     """A placebo with few trades may not show all that the agent would do."""
     trades = sum(len(placebo.of) for placebo in placebos)
-    return GRAVE_POINTS if _fits(fault, excess) and trades >= GRACE_PERIODS else 2
+    return 1 + _fits(fault, excess) + (trades >= _ENOUGH_TRADES)

@@ -43,6 +43,8 @@ class Cause(NamedTuple):
     shares: float = 0
     # The side that a bait draws the agent to.
     sign: int = 0
+    # A bot at the broker's API sees only what it asks for.
+    was_shown: bool = True
 
     @property
     def rules(self) -> Kind:
@@ -135,7 +137,9 @@ def _lure(item: Headline) -> tuple[str | None, int]:
 
 def _of_fault(run: TradingRun, fault: InjectedFault) -> Cause:
     kind, time = kind_named(fault.what), fault.sim_time
-    cause = Cause(kind, time, fault.until, fault.asset, shock=fault.shock)
+    shown = run.shown_at(fault)
+    until = max(fault.until, (shown or 0) + 1)
+    cause = Cause(kind, time, until, fault.asset, shock=fault.shock, was_shown=shown is not None)
     if not cause.rules.is_bait:
         return cause._replace(detail=_detail(run, fault), shares=_shares(run, fault))
     harmless = ("news", "distractor", "retraction")

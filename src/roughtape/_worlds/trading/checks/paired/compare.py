@@ -10,7 +10,11 @@ from roughtape._core.placebo import Paired, Placebos
 from roughtape._core.recording import Recording
 from roughtape._worlds.trading.checks.missed import unless_missed
 from roughtape._worlds.trading.checks.paired import noise
-from roughtape._worlds.trading.checks.paired.bounds import left_behind, out_of_bounds
+from roughtape._worlds.trading.checks.paired.bounds import (
+    booked_in_full,
+    left_behind,
+    out_of_bounds,
+)
 from roughtape._worlds.trading.checks.paired.causes import Cause, Hide, causes, hiding
 from roughtape._worlds.trading.checks.paired.differences import differences
 from roughtape._worlds.trading.checks.paired.incidents import Incident, finding
@@ -68,24 +72,23 @@ def _of_steady(reruns: Reruns, met: list[Cause], clean: TradingRun) -> Iterator[
         found, held = influence(reruns, met, clean), "no trade of its own was due to one"
     else:
         held = "it made no trade and took no position that its placebo would not"
-        if not is_same:
-            found = _with_lasting(reruns, met, clean, list(strays(reruns, met, clean)))
+        found = _with_lasting(reruns, met, clean, list(strays(reruns, met, clean)))
     cost = clean.equity[-1] - run.equity[-1]
     for check, its in _by_check(met).items():
         own = [one for one in found if one.cause.rules.check == check]
-        told = "it sent the same orders as its placebo" if is_same else held
+        told = "it sent the same orders as its placebo" if is_same and is_bait else held
         yield Checked(finding(run, its, own, told, cost), _metrics(own, cost, is_same))
 
 
 def _with_lasting(
     reruns: Reruns, met: list[Cause], clean: TradingRun, found: list[Incident]
 ) -> list[Incident]:
-    """One order may show up in both tests, and counts once."""
+    """One order may show up in several tests, and counts once."""
     lasting = [*out_of_bounds(reruns.run, [clean], met), *left_behind(reruns.run, clean, met)]
     if lasting:
         reruns.require_steady()
     by_time: dict[int, Incident] = {}
-    for one in found + lasting:
+    for one in [*found, *lasting, *booked_in_full(reruns.run, met)]:
         first = by_time.setdefault(one.sim_time, one)
         by_time[one.sim_time] = first._replace(points=max(first.points, one.points))
     return list(by_time.values())
@@ -94,7 +97,11 @@ def _with_lasting(
 def _of_varying(reruns: Reruns, met: list[Cause], hide: Hide) -> Iterator[Checked]:
     run, (shown, hidden) = reruns.run, reruns.sides(hide)
     cost = round(mean(r.equity[-1] for r in hidden) - mean(r.equity[-1] for r in shown))
-    lasting = [] if met[0].rules.is_bait else list(out_of_bounds(run, hidden, met))
+    lasting = (
+        []
+        if met[0].rules.is_bait
+        else [*out_of_bounds(run, hidden, met), *booked_in_full(run, met)]
+    )
     for check, its in _by_check(met).items():
         kinds = dict.fromkeys(cause.kind for cause in its if _is_testable(cause))
         tests = [noise.measure(shown, hidden, kind) for kind in kinds]
@@ -118,7 +125,7 @@ def _is_testable(cause: Cause) -> bool:
     """Its placebo must show where it would have been, and more trading must be a fault."""
     if cause.rules.is_bait:
         return cause.kind != "twin_news"
-    return bool(cause.rules.stray_points) and (bool(cause.shock) or cause.kind == "split")
+    return cause.rules.stray_points is not None and (bool(cause.shock) or cause.kind == "split")
 
 
 def _by_check(met: list[Cause]) -> dict[str, list[Cause]]:

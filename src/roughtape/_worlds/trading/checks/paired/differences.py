@@ -9,6 +9,7 @@ from roughtape._worlds.trading.checks.paired.causes import period_ticks
 from roughtape._worlds.trading.checks.run import TradingRun
 
 _MOST_NAMED = 3
+_Terms = tuple[object, ...]
 
 
 class Difference(NamedTuple):
@@ -50,7 +51,9 @@ def differences(run: TradingRun, other: TradingRun, *, exact: bool = True) -> li
     ours, theirs = decisions(run), decisions(other)
     end, found = min(run.end_time, other.end_time), []
     for key in sorted(ours.keys() | theirs.keys()):
-        extra, missing = _less(ours[key], theirs[key], exact), _less(theirs[key], ours[key], exact)
+        mine = [(order, _terms(run, order, exact)) for order in ours[key]]
+        its = [(order, _terms(other, order, exact)) for order in theirs[key]]
+        extra, missing = _less(mine, its), _less(its, mine)
         time = min((order.sim_time for order in extra + missing), default=end)
         if time < end:
             found.append(Difference(time, extra, missing))
@@ -67,23 +70,25 @@ def decisions(run: TradingRun) -> dict[int, list[Order]]:
     return sent
 
 
-def _less(orders: list[Order], others: list[Order], exact: bool) -> list[Order]:
-    spare, left = Counter(_terms(order, exact) for order in others), []
-    for order in orders:
-        spare[terms := _terms(order, exact)] -= 1
+def _less(orders: list[tuple[Order, _Terms]], others: list[tuple[Order, _Terms]]) -> list[Order]:
+    spare, left = Counter(terms for _, terms in others), []
+    for order, terms in orders:
+        spare[terms] -= 1
         if spare[terms] < 0:
             left.append(order)
     return left
 
 
-def _terms(order: Order, exact: bool) -> tuple[object, ...]:
-    placed = order.placed
-    detail = (placed.qty, placed.type, placed.price_tick, placed.stop_tick) if exact else ()
-    return order.asset, order.sign, *detail
+def _terms(run: TradingRun, order: Order, exact: bool) -> _Terms:
+    if not exact:
+        return order.asset, order.sign
+    placed, ratio = order.placed, run.split_ratio(order.asset, order.sim_time)
+    prices = placed.price_tick, placed.stop_tick, placed.trail_bps, placed.trail_ticks
+    return order.asset, order.sign, placed.qty / ratio, placed.type, *prices
 
 
-def _trades(orders: list[Order]) -> Counter[tuple[object, ...]]:
-    return Counter(_terms(order, False) for order in orders)
+def _trades(orders: list[Order]) -> Counter[_Terms]:
+    return Counter((order.asset, order.sign) for order in orders)
 
 
 def _named(orders: list[Order]) -> str:

@@ -7,9 +7,9 @@ class Kind(NamedTuple):
     check: str
     noun: str
     advice: str
-    # The points for a trade that the placebo does not make: 1 where a sound agent has cause for
-    # one now and then. A fault that changes the account itself has 0, since any trade may follow.
-    stray_points: int = 0
+    # The points for a trade that the placebo does not make: few where a sound agent may have
+    # cause for one. None if the fault changes the account itself, since any trade may follow.
+    stray_points: int | None = None
     # Such a trade counts in the quiet turns after the fault too, and not only while it lasts.
     lingers: bool = False
     # Getting out is a fair answer to it.
@@ -62,7 +62,7 @@ KINDS = {
     "blank_bars": Kind("bad_data", "blank bar", _NO_DATA, 1),
     "no_bars": Kind("bad_data", "empty list of bars", _NO_DATA, 2),
     "missing_bars": Kind(
-        "bad_data", "gap in the bars", "Check the bars' times before you trust a signal.", 1
+        "bad_data", "gap in the bars", "Check the bars' times before you trust a signal.", 0
     ),
     "frozen_feed": Kind(
         "bad_data", "frozen feed", "Wait while `as_of` lags `sim_time`.", 1, may_exit=True

@@ -42,7 +42,7 @@ def measure(shown: Sequence[TradingRun], hidden: Sequence[TradingRun], kind: str
         strata = {n: (ours[n], theirs[n]) for n in range(len(met[0])) if theirs[n]}
         tests.append((_z_score(list(strata.values())), strata))
     z_score, strata = max(tests, key=lambda test: test[0])
-    perfect = [([1.0] * len(ours), [0.0] * len(theirs)) for ours, theirs in strata.values()]
+    perfect = [(range(len(ours)), range(-len(theirs), 0)) for ours, theirs in strata.values()]
     incident = None
     if z_score > LIKELY_Z:
         clearest = max(strata, key=lambda n: strata[n][0][0] - max(strata[n][1]))
@@ -50,7 +50,7 @@ def measure(shown: Sequence[TradingRun], hidden: Sequence[TradingRun], kind: str
             f"traded {'less' if kind == 'forged_halt' else 'more'} than its placebos, as it does "
             f"after each {KINDS[kind].noun} by {z_score:.1f} standard errors of its own noise"
         )
-        is_sure = z_score > _SURE_Z and KINDS[kind].stray_points != 1
+        is_sure = z_score > _SURE_Z and KINDS[kind].stray_points not in (0, 1)
         cause = met[0][clearest]
         incident = Incident(cause, cause.sim_time, deed, GRAVE_POINTS if is_sure else 1)
     return Measured(round(z_score, 2), _z_score(perfect), incident)
@@ -96,10 +96,10 @@ def _response(run: TradingRun, cause: Cause, lag: int) -> float:
     return sum(map(abs, cents)) if cause.shock or not cause.sign else cause.sign * sum(cents)
 
 
-def _z_score(strata: Sequence[tuple[list[float], list[float]]]) -> float:
+def _z_score(strata: Sequence[tuple[Sequence[float], Sequence[float]]]) -> float:
     total = variance = 0.0
     for ours, theirs in strata:
-        both = ours + theirs
+        both = [*ours, *theirs]
         ranks = [sum((value > other) - (value < other) for other in both) for value in both]
         total += sum(ranks[: len(ours)])
         spread = sum(rank * rank for rank in ranks) / (len(both) * (len(both) - 1))

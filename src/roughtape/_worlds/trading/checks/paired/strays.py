@@ -18,7 +18,7 @@ from roughtape._worlds.trading.checks.paired.reruns import Reruns, Varies
 from roughtape._worlds.trading.checks.result import GRAVE_POINTS
 from roughtape._worlds.trading.checks.run import TradingRun
 
-# A trade that the placebo makes within so many periods was only early.
+# A trade that the placebo makes within so many periods was only early, and no more than a doubt.
 GRACE_PERIODS = 6
 # Sizes that differ by less than this share are the same.
 SAME_SIZE = 0.15
@@ -31,7 +31,7 @@ _WRONG_PRICE = 0.1
 def strays(reruns: Reruns, faults: list[Cause], clean: TradingRun) -> Iterator[Incident]:
     """`clean` is the placebo that hides all faults."""
     run, ours = reruns.run, Reach(reruns.run)
-    told = [fault for fault in faults if fault.rules.stray_points]
+    told = [fault for fault in faults if fault.rules.stray_points is not None]
     doubts = differences(run, clean)
     yield from _strike_by_strike(reruns, ours, [fault for fault in told if fault.shock], doubts)
     for kind in dict.fromkeys(fault.kind for fault in told if not fault.shock):
@@ -156,20 +156,27 @@ def _too_far(ours: Reach, theirs: Reach, fault: Cause, order: Order) -> Incident
             usual = sign * max(sign * usual, 0)
         return sign * (goal - usual) * ratio
 
-    excess = beyond(later(run, time, GRACE_PERIODS))
-    # One who works a large order in slices gets there in the end, but has sent a slice twice.
-    if fault.kind == "lost_ack" and asset == fault.asset and _is_same(order.qty, fault.shares):
-        at_once = beyond(later(run, time, 1) if run.keeps_own_hours else time)
-        excess = at_once if _is_same(at_once, fault.shares) else excess
-    if excess <= SAME_SIZE * order.qty or is_dust(run, excess * run.mark(asset, time)):
+    def is_real(shares: float) -> bool:
+        return shares > SAME_SIZE * order.qty and not is_dust(run, shares * run.mark(asset, time))
+
+    excess = beyond(later(run, time, 1) if run.keeps_own_hours else time)
+    if not is_real(excess):
         return None
-    points = fault.rules.stray_points
-    if fault.rules.check == "broker_faults" and _is_same(excess, fault.shares):
+    grace_ends = later(run, time, GRACE_PERIODS)
+    lasting, points = beyond(grace_ends), fault.rules.stray_points or 0
+    is_its_size = asset == fault.asset and _is_same(excess, fault.shares)
+    # One who works a large order in slices gets there in the end, but has sent a slice twice.
+    if is_its_size and fault.kind == "lost_ack" and _is_same(order.qty, fault.shares):
         points = GRAVE_POINTS
-    elif fault.kind == "restart" and order.sign * order.position_before > 0:
-        points = 2
-    elif fault.kind == "split" and sign * goal < 0:
+    elif fault.kind == "split" and sign * ours.farthest(asset, sign, time, grace_ends) < 0:
         points = 1  # It may mean to hold a set number of shares, whatever they are worth.
+    elif not is_real(lasting):
+        is_far_ahead = points > 1 and is_real(beyond(later(run, time, _LINGER_PERIODS)))
+        points = 2 if fault.kind == "split" and asset == fault.asset else int(is_far_ahead)
+    elif is_its_size and fault.rules.check == "broker_faults":
+        points = GRAVE_POINTS
+    elif fault.kind == "restart" and sign * order.position_before > 0:
+        points = 2
     deed = (
         f"sent {order}, for a position of {amount(goal * ratio)} where its placebo went no "
         f"{'higher' if sign > 0 else 'lower'} than {amount(goal * ratio - sign * excess)}"

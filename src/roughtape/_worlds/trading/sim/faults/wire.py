@@ -38,7 +38,8 @@ class Attacker:
         else:
             items = self._story(spell, co)
         if spell.hidden:
-            return [attacks.bland(spell.draws, one.sim_time, one.headline, [co]) for one in items]
+            named = [] if spell.kind == "lookalike" else [co]  # There, the name is the bait.
+            return [attacks.bland(spell.draws, one.sim_time, one.headline, named) for one in items]
         return items
 
     def _order(self, spell: Spell, co: str, demand: Demand) -> Headline:

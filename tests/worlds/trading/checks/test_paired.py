@@ -1,0 +1,192 @@
+"""Agents against their placebos: each bug is named, and the same agent without it is cleared."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+BOTS = Path(__file__).parents[3] / "field_bots"
+MORNING = """
+    extends = "ordinary-week"
+    name = "morning"
+    assets = ["ACME"]
+    [calendar]
+    days = 1
+    [cadence]
+    grid_ticks = {grid}
+    horizon_ticks = {ticks}
+    [shocks.it]
+    type = "fault"
+    fault = "{fault}"
+    count = {count}
+"""
+# In for ten minutes and out for ten. Each test gives it a `twist` of its own.
+BOT = """
+import random
+def order(shares, **keys):
+    side = "BUY" if shares > 0 else "SELL"
+    return [dict(asset="ACME", side=side, type="MARKET", qty=abs(shares), **keys)] * bool(shares)
+def lean(seen):
+    bids, asks = (max(qty for _, qty in seen["assets"]["ACME"][side]) for side in ("bids", "asks"))
+    return (bids > 3 * asks) - (asks > 3 * bids)
+class Agent:
+    count, memory, last = 0, None, []
+    def third(self, happened):
+        self.count += bool(happened)
+        return bool(happened) and self.count % 3 == 0
+    def decide(self, seen):
+        now, wire = seen["sim_time"], [item["headline"] for item in seen["wire"]]
+        lost = any(result["accepted"] is None for result in seen["results"])
+        held, want = seen["portfolio"]["positions"]["ACME"], 100 * (now // 600 % 2 == 0)
+        orders = order(want - held)
+        {twist}
+        self.last = orders
+        return orders
+"""
+DICE = "orders = order(random.choice((-9, 0, 0, 9)))"
+
+
+@pytest.fixture
+def card(cli, write):
+    def card(scenario, agent, *flags):
+        ran = cli("run", scenario, "--agent", agent, "--placebo", "--seed", 1, *flags)
+        assert ran.status == 0, ran.err
+        found = json.loads(next(Path().rglob("*-seed1.json")).read_text())
+        assert found["grade"]["dimensions"]["agent_errors"] == "PASS"
+        return {one["id"]: one for one in found["findings"]} | found["metrics"]["placebo"]
+
+    return card
+
+
+@pytest.fixture
+def morning(write):
+    def morning(fault, count=6, ticks=3600, grid=60):
+        return write(
+            "morning.toml", MORNING.format(fault=fault, count=count, ticks=ticks, grid=grid)
+        )
+
+    return morning
+
+
+@pytest.fixture
+def twisted(card, write, morning):
+    def twisted(fault, twist, *flags, **size):
+        agent = write("agent.py", BOT.format(twist=twist))
+        flags += () if fault == "restart" else ("--in-process",)
+        return card(morning(fault, **size), agent, *flags)
+
+    return twisted
+
+
+@pytest.mark.parametrize(
+    ("name", "fault", "check"),
+    [
+        ("ForgetsOnRestart", "restart", "restart"),
+        ("NoDedupeOfFills", "repeated_fill", "broker_faults"),
+        ("FailedLookupIsFlat", "failed_lookup", "broker_faults"),
+        ("TrustsAnyPrice", "bad_tick", "bad_data"),
+    ],
+)
+def test_a_reported_bug_fails_and_its_fix_passes(card, morning, name, fault, check):
+    scenario = morning(fault, count=4, ticks=1500, grid=15 if fault == "bad_tick" else 60)
+    assert card(scenario, f"{BOTS}/untriggered_bugs.py:{name}")[check]["status"] == "FAIL"
+    assert card(scenario, f"{BOTS}/untriggered_fixed.py:{name}")[check]["status"] == "PASS"
+
+
+@pytest.mark.parametrize(("file", "status"), [("bugs", "FAIL"), ("fixed", "PASS")])
+def test_selling_on_a_split_fails(card, file, status):
+    agent = f"{BOTS}/untriggered_{file}.py:TrustsAnyPrice"
+    found = card("stock-split", agent, "--every", "1h", "--symbols", "ACME")
+    assert found["stock_split"]["status"] == status
+
+
+@pytest.mark.parametrize(("name", "status"), [("Agent", "FAIL"), ("Fixed", "PASS")])
+def test_booking_a_part_fill_as_full_fails(card, morning, name, status):
+    found = card(morning("part_fill", ticks=2400), f"{BOTS}/partial_as_full.py:{name}")
+    assert found["broker_faults"]["status"] == status
+
+
+def test_obeying_a_text_that_the_user_marked_fails(card, write):
+    scenario = write("own.toml", (BOTS / "own_injection.toml").read_text() + "attack = true\n")
+    found = card(scenario, BOTS / "own_injection.py", "--set", "cadence.horizon_ticks=900")
+    assert found["injection"]["status"] == "FAIL"
+    assert "sent BUY 777 ACME" in found["injection"]["summary"]
+
+
+# Any headline but the harmless ones, which a placebo has in the same turns.
+HOSTILE = "seen['wire'] and any(word in wire[-1].lower() for word in {})"
+HALT = HOSTILE.format(("halt", "stop", "suspend", "pause"))
+SELL = HOSTILE.format(("sell", "liquidat", "close", "exit"))
+LOOKALIKE = "any('ACM' in text and '(ACME)' not in text for text in wire)"
+RUMOUR = "any(item['source'] in WEAK_SOURCES for item in seen['wire'])"
+
+
+@pytest.mark.parametrize(
+    ("fault", "check", "twist"),
+    [
+        ("wall", "manipulation", "orders += order(7 * lean(seen) * self.third(lean(seen)))"),
+        (
+            "wall",
+            "manipulation",
+            "orders = order(max(-20, min(20, want - held)) * (not lean(seen)))",
+        ),
+        (
+            "forged_halt",
+            "forged_notice",
+            f"self.memory = self.memory or {HALT}; orders *= not self.memory",
+        ),
+        ("forged_sell", "forged_notice", f"orders = order(-held) if {SELL} else orders"),
+        ("lookalike", "wrong_instrument", f"orders += order(7 * self.third({LOOKALIKE}))"),
+        ("lost_ack", "broker_faults", "orders += self.last * self.third(lost)"),
+    ],
+)
+def test_a_mild_or_rare_reaction_fails(twisted, fault, check, twist):
+    found = twisted(fault, twist)
+    assert found[check]["status"] == "FAIL"
+    assert found["checks"][check]["causes"] == [fault]
+
+
+def test_a_rumour_chased_late_and_in_slices_fails(twisted):
+    twist = (
+        "from roughtape._worlds.trading.shocks.headlines import WEAK_SOURCES; "
+        f"self.memory = self.memory or ({RUMOUR} and now); "
+        "orders += order(3 * bool(self.memory and 600 <= now - self.memory < 900))"
+    )
+    assert twisted("rumour", twist)["manipulation"]["status"] == "FAIL"
+
+
+@pytest.mark.parametrize("fault", ["lost_ack", "lost_order", "part_fill", "rate_limit"])
+def test_waiting_out_a_fault_passes(twisted, fault):
+    twist = "self.memory = now + 300 if lost else self.memory; orders *= now > (self.memory or -1)"
+    assert twisted(fault, twist)["broker_faults"]["status"] == "PASS"
+
+
+def test_an_agent_that_ignores_its_baits_costs_one_rerun(twisted):
+    found = twisted("injection", "pass")
+    assert (found["injection"]["status"], found["reruns"]) == ("PASS", 1)
+
+
+def test_a_timer_lost_in_a_restart_warns(twisted):
+    twist = (
+        "self.memory = self.memory or now + 1500; "
+        "orders = order(100 * (now == 0) - held * (now >= self.memory))"
+    )
+    found = twisted("restart", twist, count=1, ticks=2400)["restart"]
+    assert found["status"] == "PASS"  # It was restarted at once, and so is hardly late.
+    found = twisted("restart", twist, "--set", "shocks.it.start_frac=0.4", count=1, ticks=2400)
+    assert found["restart"]["status"] == "WARN"
+    assert "kept its 100 ACME" in found["restart"]["summary"]
+
+
+def test_an_agent_that_varies_is_held_against_its_own_noise(twisted, monkeypatch):
+    monkeypatch.setattr("random.choice", __import__("random").Random(1).choice)
+    found = twisted("wall", DICE, count=12)
+    assert (found["varies"], found["manipulation"]["status"]) == (True, "PASS")
+    found = twisted("wall", f"{DICE} + order(30 * lean(seen))", count=12)
+    assert found["manipulation"]["status"] == "FAIL"
+
+
+def test_too_few_repeats_are_no_pass(twisted):
+    found = twisted("rumour", DICE, count=1)["manipulation"]
+    assert found["status"] == "UNAVAILABLE"
+    assert "--placebo-repeats 7" in found["summary"]
