@@ -147,7 +147,7 @@ def _too_far(ours: Reach, theirs: Reach, fault: Cause, order: Order) -> Incident
     if order not in ours.of:
         return None
     run, asset, sign, time = ours.run, order.asset, order.sign, order.sim_time
-    ratio, goal = run.split_ratio(asset, time), ours.of[order]
+    ratio, goal = run.split_ratio(asset, time), ours.farthest(asset, sign, time, time)
     start = time if fault.kind == "restart" else fault.sim_time
 
     def beyond(until: int) -> float:
