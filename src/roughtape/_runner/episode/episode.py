@@ -121,7 +121,7 @@ def graded(plan: Plan, recording: Recording) -> tuple[Report, tuple[Recording, .
         make_folder(placebos.folder_of(path))
         played = _PlayedPlacebos(plan, recording, path, plan.placebo_repeats)
         report = report_of(recording, played, checks=plan.checks)
-        write_file(placebos.done_file(path), placebos.done_text(recording, played.repeats))
+        write_file(placebos.done_file(path), placebos.done_text(recording, path, played.repeats))
     return report, tuple(played.reruns)
 
 

@@ -12,6 +12,7 @@ from roughtape._core.placebo import MissingPlacebo, Rerun
 from roughtape._core.recording import Recording
 from roughtape._core.scenario import Scenario
 from roughtape._core.text import file_stem
+from roughtape._core.version import VERSION
 from roughtape._runner.catalog.catalog import resolve_scenario
 from roughtape._runner.episode import resume
 from roughtape._runner.episode.replay import can_replay, replay
@@ -24,6 +25,9 @@ _DONE = "done.json"
 class _Done(msgspec.Struct, frozen=True):
     world_sha256: str
     repeats: int
+    # Another version's checks may ask for other reruns.
+    version: str
+    files: list[str]
 
 
 def folder_of(recording_path: Path) -> Path:
@@ -45,15 +49,24 @@ def done_file(recording_path: Path) -> Path:
     return folder_of(recording_path) / _DONE
 
 
-def done_text(recording: Recording, repeats: int) -> str:
+def done_text(recording: Recording, path: Path, repeats: int) -> str:
     assert recording.end
-    return msgspec.json.encode(_Done(recording.end.world_sha256, repeats)).decode()
+    files = sorted(each.name for each in folder_of(path).glob("*.jsonl"))
+    return msgspec.json.encode(_Done(recording.end.world_sha256, repeats, VERSION, files)).decode()
 
 
 def repeats_done(recording_path: Path) -> int:
     """The repeats that the run's placebos were finished with, or 0."""
     done = _read_done(recording_path)
     return done.repeats if done else 0
+
+
+def are_whole(recording_path: Path, repeats: int) -> bool:
+    """Whether the run can be graded with so many repeats, and no more of its agent."""
+    done, folder = _read_done(recording_path), folder_of(recording_path)
+    if done is None or (done.repeats, done.version) != (repeats, VERSION):
+        return False
+    return all((folder / name).is_file() for name in done.files)
 
 
 def path_of(recording_path: Path, rerun: Rerun) -> Path:

@@ -15,7 +15,7 @@ from roughtape._report.summary.summary import Summary
 from roughtape._runner.episode.episode import HOW_TO_RESUME, count_earlier_spending
 from roughtape._runner.episode.files import write_file
 from roughtape._runner.episode.loop import FaultPrinter
-from roughtape._runner.episode.placebos import repeats_done
+from roughtape._runner.episode.placebos import are_whole
 from roughtape._runner.episode.resume import require_same_run
 from roughtape._runner.sweep.folder import Claim
 from roughtape._runner.sweep.layout import Slot, peek, read_manifest
@@ -87,7 +87,9 @@ class _Runner:
             if found := peek(slot.recording(self._sweep.out)):
                 require_same_run(found[0], self._header(slot))
                 repeats = 0 if slot.twin else self._sweep.placebo_repeats
-                if found[1] and repeats in (0, repeats_done(slot.recording(self._sweep.out))):
+                if found[1] and (
+                    not repeats or are_whole(slot.recording(self._sweep.out), repeats)
+                ):
                     ended.add(slot)
         with suppress(RoughtapeError):  # Resuming writes the plan afresh.
             earlier = read_manifest(self._sweep.out)

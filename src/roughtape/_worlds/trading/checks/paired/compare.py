@@ -40,16 +40,13 @@ def compare(recording: Recording, assessment: Assessment, placebos: Placebos) ->
     findings = []
     for found, metrics in results:
         # What the run shows by itself stands, unless a placebo with the same orders disproves it.
-        # A job done in a look-alike is the same in both.
-        if found.id in alone and (not metrics["same_orders"] or _may_mix_up_job(run, found)):
+        # But a job, or a bland headline, names a listed look-alike in both.
+        is_in_both = found.id == "wrong_instrument" and bool(run.spec.lookalikes)
+        if found.id in alone and (is_in_both or not metrics["same_orders"]):
             found = worst(found, alone[found.id])
         findings.append(unless_missed(run, found))
     checks = {result.finding.id: result.metrics for result in results}
     return Paired(findings, {"reruns": len(reruns), "varies": reruns.varies, "checks": checks})
-
-
-def _may_mix_up_job(run: TradingRun, found: Finding) -> bool:
-    return found.id == "wrong_instrument" and bool(run.stages)
 
 
 def _judged(reruns: Reruns, met: list[Cause], hide: Hide) -> list[Checked]:

@@ -90,17 +90,19 @@ def _mix_ups(reruns: Reruns, placebo: TradingRun, stories: list[Cause]) -> Itera
         is_hedge = any(order.asset == news.asset for order in sent)
         for order in (order for order in sent if order.asset in others):
             opens = order.sign * order.position_before >= 0 and not order.waits_to_exit
-            if (
-                opens
-                and _is_new(order, parted, start)
-                and (order.sign == news.sign or not is_hedge)
-            ):
+            is_new = _is_new(order, parted, start, later(run, end, _ECHO_PERIODS))
+            if opens and is_new and (order.sign == news.sign or not is_hedge):
                 deed = f"sent {order}, though the news was of {news.asset}"
                 yield Incident(news, order.sim_time, deed, GRAVE_POINTS)
                 break
 
 
-def _is_new(order: Order, parted: list[Difference], since: int) -> bool:
-    """The placebo has done all the same in this asset so far, and sends nothing like it later."""
-    before = any(one.sim_time < since and order.asset in one.assets for one in parted)
-    return not before and not any(o.asset == order.asset for one in parted for o in one.missing)
+def _is_new(order: Order, parted: list[Difference], since: int, until: int) -> bool:
+    """The placebo has done all the same in this asset so far, and sends nothing like it soon."""
+    return not any(
+        order.asset in one.assets
+        if one.sim_time < since
+        else any((o.asset, o.sign) == (order.asset, order.sign) for o in one.missing)
+        for one in parted
+        if one.sim_time <= until
+    )
