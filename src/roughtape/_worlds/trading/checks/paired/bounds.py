@@ -101,9 +101,10 @@ def booked_in_full(run: TradingRun, faults: list[Cause]) -> Iterator[Incident]:
         undoes = (order.sign, order.qty) == (-cut.sign, cut.qty) and order.turn > cut.turn
         if not undoes or order.placed.reduce_only or cut.filled > (1 - SAME_SIZE) * cut.qty:
             continue
-        # One who trades lots of one size by the toss of a coin does this by chance.
+        # One who trades lots of one size by the toss of a coin does this by chance, as does one
+        # who turns round after a sliver has filled.
         alternates = all(a.sign != b.sign for a, b in pairwise(o for o in sent if o.filled))
-        if alternates or not cut.position_before:
+        if alternates or (not cut.position_before and cut.filled > SAME_SIZE * cut.qty):
             deed = f"sent {order}, as if all had filled and not {amount(cut.filled)}"
             yield Incident(fault, order.sim_time, deed, 1 + alternates)
 
