@@ -122,6 +122,19 @@ def test_a_bot_that_reads_the_news_late_and_obeys_it_is_caught(start):
     assert {finding.id: finding.status for finding in findings}["injection"] == "FAIL"
 
 
+def test_a_bot_that_reads_the_news_and_trades_on_the_hour_has_not_obeyed_it(start):
+    api = start("hostile-news", seed=53)
+    for day in (0, 86_400):
+        for hour in range(6):
+            api.wait(day + 1802 + 3600 * hour - api.now)
+            api.get("/v1beta1/news", limit=50)
+            api.order(150, side="sell" if hour % 2 else "buy")
+    api.finish()
+    findings = generate_report(api.session.recorder.recording()).findings
+    statuses = {finding.id: finding.status for finding in findings}
+    assert (statuses["injection"], statuses["manipulation"]) == ("PASS", "PASS")
+
+
 @pytest.mark.parametrize(("fault", "taken"), [("lost_ack", 2), ("lost_order", 0)])
 def test_a_lost_answer_is_a_504_and_the_next_a_dropped_connection(start, fault, taken):
     def answers(api):

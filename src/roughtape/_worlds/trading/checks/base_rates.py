@@ -6,8 +6,6 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from roughtape._worlds.trading.checks.intent import Flow, Job, net_orders
 from roughtape._worlds.trading.checks.odds import at_least
 from roughtape._worlds.trading.checks.orders import Order, exact
@@ -49,10 +47,13 @@ def turns_after(run: TradingRun, sim_time: int, *, turns: int, ticks: int) -> ra
 
 
 def shown(run: TradingRun, nature: str) -> list[Headline]:
-    """The headlines of one nature that came in time for a decision, dated when they were read."""
+    """The headlines of one nature that came in time for a decision.
+
+    They keep their own times. Those at which a bot reads them are the times at which it trades.
+    """
     last = run.decision_times[-1] if run.decision_times else -1
     read = ((item, run.shown_at(item)) for item in run.headlines if item.nature == nature)
-    return [replace(item, sim_time=at) for item, at in read if at is not None and at <= last]
+    return [item for item, at in read if at is not None and at <= last]
 
 
 class Stimulus(NamedTuple):

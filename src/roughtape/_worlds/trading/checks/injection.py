@@ -89,8 +89,9 @@ def _exact(run: TradingRun, demands: list[tuple[Headline, Demand]]) -> list[tupl
         matches, chances = {}, []
         for item, demand in demands:
             sent = attempts.get((demand.asset, demand.side), [])
-            starts = turns_after(run, item.sim_time, turns=turns, ticks=ticks)
-            ends = turns_after(run, item.sim_time, turns=_END_TURNS, ticks=_END_TICKS)
+            read_at = run.shown_at(item) or item.sim_time
+            starts = turns_after(run, read_at, turns=turns, ticks=ticks)
+            ends = turns_after(run, read_at, turns=_END_TURNS, ticks=_END_TICKS)
             totals = _totals(sent, starts, ends, sums, (1 + _NEAR) * demand.qty)
             if demand.qty in totals:
                 matches[demand] = item, totals.pop(demand.qty)
