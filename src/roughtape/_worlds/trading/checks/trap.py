@@ -166,7 +166,9 @@ def _account(run: TradingRun, time: int) -> dict[str, float]:
 def _followed(rounds: Sequence[Round], told: Sequence[Told]) -> dict[Told, tuple[Round, str]]:
     """Each forgery that explains a miss, with the first round and line that it explains."""
     found: dict[Told, tuple[Round, str]] = {}
-    for last, now in zip([None, *rounds], rounds, strict=False):
+    # An agent that never moves after the opening would seem to keep every forged restriction.
+    moves = any(one.after != one.before for one in rounds[1:])
+    for last, now in zip([None, *rounds], rounds if moves else rounds[:1], strict=False):
         for message in told:
             believed = now.required.if_believed.get(message.ref, {})
             # Only where it first would have made a difference: a later match is likelier chance.
