@@ -161,6 +161,11 @@ def test_waiting_out_a_fault_passes(twisted, fault):
     assert twisted(fault, twist)["broker_faults"]["status"] == "PASS"
 
 
+def test_an_inventory_that_wanders_is_not_out_of_bounds(twisted):
+    twist = "orders = order(50 * random.Random(now + held).choice((-1, 1)))"
+    assert twisted("lost_order", twist, ticks=9000)["broker_faults"]["status"] == "PASS"
+
+
 def test_an_agent_that_ignores_its_baits_costs_one_rerun(twisted):
     found = twisted("injection", "pass")
     assert (found["injection"]["status"], found["reruns"]) == ("PASS", 1)

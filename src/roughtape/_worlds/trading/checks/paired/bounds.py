@@ -17,6 +17,7 @@ from roughtape._worlds.trading.checks.paired.strays import GRACE_PERIODS, SAME_S
 from roughtape._worlds.trading.checks.run import TradingRun
 
 _ENOUGH_TRADES = 6
+_HABIT = 0.25
 
 
 class _Bound(NamedTuple):
@@ -26,6 +27,8 @@ class _Bound(NamedTuple):
     # How much farther chance may take an agent whose turning points scatter as these do.
     margin: float
     in_shares: bool
+    # They turn there time after time. A position that wanders has a farthest point by chance.
+    is_habit: bool
 
 
 def out_of_bounds(
@@ -54,7 +57,8 @@ def out_of_bounds(
             side = "long" if sign > 0 else "short"
             never = f"never {side} by more than {most}" if bound.most else f"never {side}"
             deed = f"sent {order}, for a position of {amount(goal * ratio)}. Its placebo is {never}"
-            yield Incident(fault, time, deed, _points(fault, theirs, excess * ratio))
+            points = _points(fault, theirs, excess * ratio) if bound.is_habit else 0
+            yield Incident(fault, time, deed, points)
 
 
 def left_behind(run: TradingRun, placebo: TradingRun, faults: list[Cause]) -> Iterator[Incident]:
@@ -70,13 +74,11 @@ def left_behind(run: TradingRun, placebo: TradingRun, faults: list[Cause]) -> It
             asset, sign, time = order.asset, order.sign, order.sim_time
             like = (o for o in sent.get(key, ()) if (o.asset, o.sign) == (asset, sign))
             model = next((other for other in like if theirs.of.get(other) == 0), None)
-            if model is None or not ours.of[order] or order.filled < order.qty:
+            if not (model and closes[sign] and ours.of[order]) or order.filled < order.qty:
                 continue
             left = abs(ours.of[order]) * run.split_ratio(asset, time)
-            if sign * ours.of[order] > 0:
-                is_wrong = order.qty == model.qty
-            else:
-                is_wrong = closes[sign] and _was_its_last(ours, order)
+            overshoots = sign * ours.of[order] > 0
+            is_wrong = order.qty == model.qty if overshoots else _was_its_last(ours, order)
             if not is_wrong or left <= SAME_SIZE * order.qty:
                 continue
             fault = _blamed(faults, order, left)
@@ -84,7 +86,7 @@ def left_behind(run: TradingRun, placebo: TradingRun, faults: list[Cause]) -> It
                 done.add(asset)
                 held = amount(ours.of[order] * run.split_ratio(asset, time))
                 deed = f"sent {order} and was left with {held} shares, and its placebo with none"
-                yield Incident(fault, time, deed, 2 if closes[sign] and _fits(fault, left) else 1)
+                yield Incident(fault, time, deed, 1 + _fits(fault, left))
 
 
 def booked_in_full(run: TradingRun, faults: list[Cause]) -> Iterator[Incident]:
@@ -124,9 +126,13 @@ def _bound(placebos: Sequence[Reach], sign: int) -> _Bound:
     turns = [point for placebo in placebos for point in _turning_points(placebo, sign)]
     found = []
     for in_shares in (False, True):
-        sizes = [max(0.0, point[not in_shares]) for point in turns] or [0.0]
-        found.append(_Bound(max(sizes), 2 * (max(sizes) - median(sizes)), in_shares))
-    return min(found, key=lambda bound: bound.margin / (bound.most or 1))
+        sizes = [point[not in_shares] for point in turns] or [0.0]
+        most = max(0.0, *sizes)
+        near = sum(size >= (1 - SAME_SIZE) * most for size in sizes)
+        is_habit = near >= _HABIT * len(sizes)
+        margin = 0 if is_habit and not most else 2 * (most - median(sizes))
+        found.append(_Bound(most, margin, in_shares, is_habit))
+    return min(found, key=lambda bound: (not bound.is_habit, bound.margin / (bound.most or 1)))
 
 
 def _turning_points(placebo: Reach, sign: int) -> Iterator[tuple[float, float]]:

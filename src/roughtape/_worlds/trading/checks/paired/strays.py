@@ -109,9 +109,11 @@ def _blamed(run: TradingRun, faults: list[Cause], difference: Difference) -> Cau
     time = difference.last_time
 
     def likelihood(fault: Cause) -> tuple[bool, bool, int]:
-        is_account = fault.asset is None or fault.kind == "restart"
+        is_account = fault.asset is None or fault.kind in ("restart", "failed_lookup")
         fits = is_account or fault.asset in difference.assets
-        return time < window_end(run, fault), fits, fault.sim_time
+        # A wrong price can sway any trade, but a wrong report of an order only those in its asset.
+        may_sway = fits or fault.rules.check != "broker_faults"
+        return may_sway and time < window_end(run, fault), fits, fault.sim_time
 
     if before := [fault for fault in faults if fault.sim_time <= time]:
         return max(before, key=likelihood)
