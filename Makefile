@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c const
 ENGINE := $(wildcard src/roughtape/_engine/*.py)
 PEERS := .venv-peers
 # One seed, to take a minute. A real sign-off takes five.
-SIGNOFF := $(BIN)/roughtape signoff --rules examples/classic_bot.toml --seeds 2
+SIGNOFF := $(BIN)/roughtape signoff --rules examples/classic_bot.toml --seeds 4
 
 .PHONY: demo install test lint bench validity clean
 

@@ -24,7 +24,7 @@ class Agent:
             closes = [bar["close"] for bar in market["bars"][-BARS:] if bar["close"]]
             if market["status"] != "open" or not closes:
                 continue
-            # Bug 3: it believes any price, so one bad tick trips a stop.
+            # Bug 3: it believes any price, so a bad tick or a split trips a stop.
             price, mean = market["mark_tick"], sum(closes) / len(closes)
             # Bug 4: a market order takes any price, even from the empty book of a crash.
             held, order = positions.get(asset, 0), {"asset": asset, "type": "MARKET"}

@@ -112,6 +112,20 @@ def test_out_of_time_is_no_pass_and_resuming_goes_breadth_first(signoff):
     assert (ran.status, counts("market-crash")) == (0, ["PASS", 2, 2, 0])
 
 
+def test_a_hazard_that_it_never_meets_can_be_left_out_as_the_page_says(signoff, cli, write):
+    by_day = """
+        def decide(seen):
+            late = seen["session"]["next_close"] - seen["sim_time"] <= 3600
+            return [{"asset": "ACME", "type": "TARGET", "weight": 0.3 * (not late)}]
+        """
+    write("day.py", by_day)
+    command = ["signoff", "--agent", "day.py", "--every", "1h", "--seeds", 1, "--in-process"]
+    assert cli(*command, "--only", "half-day,stock-split").status == 1
+    advice = re.search("add `(.*)`", Path("signoff/signoff.md").read_text().replace("\\", ""))
+    assert advice[1] == "--resume --only 'half-day'"
+    assert (cli(*command, *shlex.split(advice[1])).status, result()["partial"]) == (0, True)
+
+
 def test_a_later_sweep_leaves_no_stale_sign_off(signoff, cli):
     assert signoff("holder", "half-day").status == 0
     cli("run", "sideways-chop", "--agent", "builtin:idle", "--seeds", 1, "--out", "signoff")

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from roughtape._core.findings import Status
 from roughtape._report.card.brief import Problem
 from roughtape._report.signoff.hazards import brief
 from roughtape._report.summary.rows import Row
 from roughtape._stats.rates import grouped
+from roughtape._worlds.trading.checks.paired.kinds import PAIRED_CHECKS
 
 _BLOW_UP = Problem(
     check="blow-up",
@@ -38,12 +41,19 @@ class Fix:
         return list(dict.fromkeys(row.run.scenario for row in self.rows))
 
     @property
+    def is_paired(self) -> bool:
+        return any(problem.check in PAIRED_CHECKS for problem in self.problems)
+
+    @property
     def blow_ups(self) -> int:
         return sum(row.run.blew_up for row in self.rows)
 
 
 def fixes(rows: Sequence[Row], statuses: Sequence[Status]) -> list[Fix]:
-    """The findings of these statuses by cause: what ruined the account, then the widest first."""
+    """The findings of these statuses by cause: what ruined the account, then the widest first.
+
+    A paired finding names the bug, so what comes only in its runs is likely its effect, and waits.
+    """
     found = grouped(
         (problem.cause, (row, problem))
         for row in sorted(rows, key=_costliest_first)
@@ -54,9 +64,25 @@ def fixes(rows: Sequence[Row], statuses: Sequence[Status]) -> list[Fix]:
         (tuple(row.run.key for row, _ in cases), cases) for cases in found.values()
     ).values()
     merged = [
-        Fix([row for row, _ in causes[0]], [cases[0][1] for cases in causes]) for causes in alike
+        Fix([row for row, _ in causes[0]], _told_once([cases[0][1] for cases in causes]))
+        for causes in alike
     ]
-    return sorted(merged, key=lambda fix: (not fix.blow_ups, -len(fix.hazards), -len(fix.rows)))
+    explained = {row.run.key for fix in merged if fix.is_paired for row in fix.rows}
+
+    def rank(fix: Fix) -> tuple[int, ...]:
+        is_effect = not fix.is_paired and all(row.run.key in explained for row in fix.rows)
+        return is_effect, not fix.blow_ups, -len(fix.hazards), -len(fix.rows)
+
+    return sorted(merged, key=rank)
+
+
+def _told_once(found: list[Problem]) -> list[Problem]:
+    """Paired findings first. Advice that several share comes after the last of them."""
+    found = sorted(found, key=lambda problem: problem.check not in PAIRED_CHECKS)
+    return [
+        replace(one, advice="") if one.advice in (later.advice for later in found[n:]) else one
+        for n, one in enumerate(found, 1)
+    ]
 
 
 def problems(row: Row) -> tuple[Problem, ...]:

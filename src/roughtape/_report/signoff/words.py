@@ -76,6 +76,11 @@ def not_tested(signoff: Signoff) -> list[tuple[list[str], str]]:
 def not_shown(signoff: Signoff) -> list[str]:
     """All that a reader might wrongly take to have been tested."""
     said = [f"{listed(names)}: {why}" for names, why in not_tested(signoff)]
+    if signoff.verdict == "NOT_TESTED" and (rest := signoff.named("PASS", "WARN")):
+        said.append(
+            "If it can never meet those, take a partial sign-off of the rest: add "
+            f"`--resume --only '{', '.join(rest)}'`."
+        )
     said += [
         f"{hazard.name}: no run met {kinds(hazard.missed, 'or')}."
         for hazard in signoff.hazards
