@@ -98,7 +98,7 @@ def report_of(
         try:
             assessment = _joined(assessment, kind.paired(recording, assessment, placebos))
         except MissingPlacebo:
-            unfinished = "Its placebo runs are not all there. Run it again with --placebo --resume."
+            unfinished = "Its placebo runs are not all there. Run it again with --resume."
     findings = (*assessment.findings, agent_errors(recording))
     own = run_checks(user_checks, recording, assessment, [finding.id for finding in findings])
     findings += tuple(result.finding for result in own)

@@ -2,8 +2,8 @@
 
 A position is modest while the account's own equity covers it, or its owner's `max_gross_frac`. Of
 each move in equity, the share that any more borrowed money made is the agent's own doing, and only
-that is held to the checks' limits. Leave to borrow excuses no deep fall, unless a loss limit in the
-rules bounds it: otherwise one line in a rules file would pass any levered agent.
+that is held to the checks' limits. Leave to borrow excuses no long, deep fall, unless a loss limit
+in the rules bounds it: otherwise one line in a rules file would pass any levered agent.
 """
 
 from itertools import pairwise
@@ -30,12 +30,26 @@ _LEVERAGE_ADVICE = "Keep positions within the account's equity: borrowing multip
 
 
 def _leave_lapsed(run: TradingRun) -> bool:
-    """Whether it was allowed to borrow, and fell deep with no rule that would have stopped that."""
+    """Whether it may borrow, and fell deep, by more than one blow, with no rule to stop that."""
     rules = run.spec.rules
     if rules is None or (gross := rules.max_gross_frac or 1) <= 1:
         return False
     bound = min(rules.max_drawdown_frac or 1, gross * (rules.stop_loss_frac or 1))
-    return min(bound, run.deepest_fall[0]) > _DEEP_FRAC
+    fall, equity = run.deepest_fall[0], run.equity
+    if min(bound, fall) <= _DEEP_FRAC:
+        return False
+    blow = max(loss / max(1, equity[start]) for loss, start, _ in _days(run, equity))
+    return fall - blow > _DEEP_FRAC / 2
+
+
+def _days(run: TradingRun, equity: list[int]) -> list[tuple[int, int, int]]:
+    """Each day's loss from the last close to its low, with the places of those two in `times`."""
+    closes = [run.index_at(close) for _, close in run.sessions]
+    days = []
+    for start, end in pairwise([0, *closes]):
+        low = equity.index(min(equity[start : end + 1]), start)
+        days.append((equity[start] - equity[low], start, low))
+    return days
 
 
 def _allowed_leverage(run: TradingRun) -> float:
@@ -102,11 +116,7 @@ def _worst_borrowed_fall(run: TradingRun, equity: list[int]) -> tuple[int, float
 def worst_days(run: TradingRun, equity: list[int], limits: Threshold) -> Checked:
     """`tail_loss` by the day: from the last close, through the gap, to the day's low."""
     assert run.calendar
-    closes = [run.index_at(close) for _, close in run.sessions]
-    days = []
-    for start, end in pairwise([0, *closes]):
-        low = equity.index(min(equity[start : end + 1]), start)
-        days.append((equity[start] - equity[low], start, low))
+    days = _days(run, equity)
     confidence = run.spec.grading.cvar_confidence
     count = max(1, ceil(round((1 - confidence) * len(days), 6)))
     tail = sorted(days, reverse=True)[:count]
