@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
-ENGINE := $(wildcard src/roughtape/_engine/*.py)
+ENGINE := $(wildcard src/roughtape/_engine/*.py) $(shell grep -o 'src/roughtape/[a-z_/]*\.py' setup.py)
 PEERS := .venv-peers
 # One seed, to take a minute. A real sign-off takes five.
 SIGNOFF := $(BIN)/roughtape signoff --rules examples/classic_bot.toml --seeds 4

@@ -1,4 +1,4 @@
-"""Compile the engine with mypyc. Without a C compiler the same source runs interpreted."""
+"""Compile the engine and the broker with mypyc. Without a C compiler they run interpreted."""
 
 import os
 import sys
@@ -6,13 +6,31 @@ from pathlib import Path
 
 from setuptools import Extension, setup
 
+# An agent's order passes through these, which cost more than the market itself if interpreted.
+BROKER = [
+    "src/roughtape/_worlds/trading/shares.py",
+    "src/roughtape/_worlds/trading/shocks/outages.py",
+    "src/roughtape/_worlds/trading/sim/account.py",
+    "src/roughtape/_worlds/trading/sim/blotter.py",
+    "src/roughtape/_worlds/trading/sim/broker.py",
+    "src/roughtape/_worlds/trading/sim/exchange.py",
+    "src/roughtape/_worlds/trading/sim/execution.py",
+    "src/roughtape/_worlds/trading/sim/held.py",
+    "src/roughtape/_worlds/trading/sim/links.py",
+    "src/roughtape/_worlds/trading/sim/margin.py",
+    "src/roughtape/_worlds/trading/sim/requests.py",
+    "src/roughtape/_worlds/trading/sim/router.py",
+    "src/roughtape/_worlds/trading/sim/tickets.py",
+    "src/roughtape/_worlds/trading/sim/weights.py",
+]
+
 
 def engine_extensions() -> list[Extension]:
     from mypyc.build import mypycify
 
     sources = [str(path) for path in sorted(Path("src/roughtape/_engine").glob("[a-z]*.py"))]
     extensions: list[Extension] = mypycify(
-        ["--config-file=", "--follow-imports=silent", *sources],
+        ["--config-file=", "--follow-imports=silent", *sources, *BROKER],
         opt_level="3",
         debug_level="0",
         group_name="roughtape._compiled",

@@ -71,7 +71,7 @@ CASES = [
     ),
     (
         "Order book, 2 agents, 3 assets, 1 s a step",
-        "",
+        "2",
         (f"rl.ParallelBookEnv(overrides={_ONE_SECOND})", _PARALLEL.format(scale="/ 20")),
         _THEIR_BOOK,
     ),
@@ -79,6 +79,12 @@ CASES = [
         "Order book, 2 agents, 3 assets, 30 s a step",
         "",
         ("rl.ParallelBookEnv()", _PARALLEL.format(scale="/ 4")),
+        _THEIR_BOOK,
+    ),
+    (
+        "MarketMaking-v1, 10 s a step",
+        "",
+        ('gymnasium.make("Roughtape/MarketMaking-v1")', _SINGLE),
         _THEIR_BOOK,
     ),
     (

@@ -26,7 +26,7 @@ class Bands:
         self._window_ticks = window_ticks
         self._limit_ticks = limit_ticks
         self._pause_ticks = pause_ticks
-        self._samples = [_Sample() for _ in range(window_ticks)]
+        self._samples: list[_Sample] = []
         self._count: i64 = 0
         self._total: i64 = 0
         self._next: i64 = 0
@@ -63,6 +63,8 @@ class Bands:
 
     def _remember(self, mark: i64) -> None:
         self._total += mark
+        if self._next == len(self._samples):
+            self._samples.append(_Sample())
         sample = self._samples[self._next]
         if self._count < self._window_ticks:
             self._count += 1

@@ -18,7 +18,7 @@ from roughtape._stats.formulas import (
     Deflation,
     normal_cdf,
 )
-from roughtape._stats.kernel import kernel_errors
+from roughtape._stats.kernel import kernel_errors, unavailable
 from roughtape._stats.resample import confidences, percentile_interval, stationary_sums
 from roughtape._stats.series import (
     ROLLING_WINDOW,
@@ -108,6 +108,15 @@ def score_runs(
     deflation = Deflation.checked(n_trials, prior_trials, trials_sr_std, periods_per_year)
     runs = as_many(per_seed_returns, "per_seed_returns")
     return _score(runs, deflation, candidates, *resampling(n_boot, resample_seed))
+
+
+def deflated_z(returns: list[float], periods_per_year: float) -> float | str:
+    """`score_run`'s `deflated_z` alone, or the reason why there is none."""
+    values = np.array(returns)
+    if reason := flaw(values):
+        return unavailable({"deflation_error": reason, "bootstrap_error": reason}).reason
+    deflation = Deflation.checked(0, PRIOR_TRIALS, TRIALS_SR_STD, periods_per_year)
+    return Moments.of(values).z(deflation.bar)
 
 
 def _score(

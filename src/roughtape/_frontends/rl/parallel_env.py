@@ -10,7 +10,7 @@ from roughtape._core.errors import RunComplete, RunNotStarted
 from roughtape._core.jsonio import Json, decode, encode
 from roughtape._core.tools import Toolbox
 from roughtape._frontends.rl.book_env import book_info
-from roughtape._frontends.rl.episode import equity_of, reward_for
+from roughtape._frontends.rl.episode import equity_of
 from roughtape._frontends.rl.options import (
     Seeds,
     book_scenario,
@@ -21,13 +21,14 @@ from roughtape._frontends.rl.options import (
 from roughtape._frontends.rl.spaces import action_space, observation_space
 from roughtape._runner.catalog.catalog import Overrides, ScenarioSource
 from roughtape._stats.arguments import whole
-from roughtape._stats.kernel import is_kernel_score_unavailable, kernel_score_or_unavailable
-from roughtape._stats.score import score_run
+from roughtape._stats.formulas import normal_cdf
+from roughtape._stats.score import deflated_z
 from roughtape._worlds.bars.view import Observation, View, check_window, read_action
 from roughtape._worlds.bars.weights import InvalidAction
 from roughtape._worlds.trading.history.tool import bars_tool
 from roughtape._worlds.trading.shocks.draws import Draws
 from roughtape._worlds.trading.sim.exchange import Desk, Exchange
+from roughtape._worlds.trading.sim.weights import WeightsDesk
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 
 MAX_AGENTS = 100
@@ -39,19 +40,51 @@ Step = tuple[
 
 
 class _Seat:
-    def __init__(self, desk: Desk, n_symbols: int, window: int, timeframe: str | None) -> None:
-        self.desk = desk
-        self.observation: Json = dict(desk.observe())
-        self.view = View(self.observation, n_symbols, window, timeframe=timeframe)
+    def __init__(
+        self, exchange: Exchange, desk: Desk, n_symbols: int, window: int, timeframe: str | None
+    ) -> None:
+        self._exchange, self._desk = exchange, desk
+        opening: Json = dict(desk.observe())
+        self.view = View(opening, n_symbols, window, timeframe=timeframe)
+        self._quick = WeightsDesk(exchange, desk, self.view.core)
+        # The last observation, unless a glance served.
+        self._observation: Json | None = None
+        self.seen, self.info = self.view.see(opening, self._read), book_info(opening, self.view)
+        self.equity = equity_of(opening)
         self.rewards: list[float] = []
 
-    @property
-    def ruined(self) -> bool:
-        return equity_of(self.observation) <= 0
+    def trade(self, weights: list[float]) -> None:
+        if self._observation is None:
+            self._quick.trade(weights)
+        else:
+            for order in self.view.orders(self._observation, weights):
+                self._desk.broker.reach(order["asset"], order["weight"])
 
-    def look(self) -> None:
-        before, self.observation = self.observation, dict(self.desk.observe())
-        self.rewards.append(reward_for(before, self.observation))
+    def look(self) -> float:
+        """Open a turn, and give the reward."""
+        before, view, quick, exchange = self.equity, self.view, self._quick, self._exchange
+        if exchange.back_office:
+            view.follow_splits(exchange.back_office.actions)
+        if row := quick.glance():
+            self._observation, self.seen, self.equity = None, view.show(row), quick.equity
+            self.info = {
+                "nav": view.core.equity,
+                "sim_time": exchange.time,
+                "rejected": quick.rejected,
+            }
+        else:
+            self._observation = full = dict(self._desk.observe())
+            self.seen, self.equity = view.see(full), equity_of(full)
+            self.info = book_info(full, view)
+        self.rewards.append(reward := self.equity / before - 1.0)
+        return reward
+
+    def _read(self, tool: str, arguments: Json) -> Json:
+        exchange = self._exchange
+        assert exchange.history
+        tools = Toolbox([bars_tool(exchange.history, exchange.spec.assets, lambda: exchange.time)])
+        result: Json = decode(encode(tools.dispatch(tool, arguments)))
+        return result
 
 
 class ParallelBookEnv(ParallelEnv):
@@ -103,29 +136,29 @@ class ParallelBookEnv(ParallelEnv):
         self._exchange = Exchange(self._spec, market, seats=len(self.possible_agents))
         self._turns = Draws(market, "order of seats")
         self._seats = {
-            name: _Seat(desk, self._count, self._window, self._timeframe)
+            name: _Seat(self._exchange, desk, self._count, self._window, self._timeframe)
             for name, desk in zip(self.possible_agents, self._exchange.desks, strict=True)
         }
         self.agents = list(self.possible_agents)
-        return self._observe()
+        seats = self._seats.items()
+        return {name: seat.seen for name, seat in seats}, {name: seat.info for name, seat in seats}
 
     def step(self, actions: Mapping[str, Any]) -> Step:
         weights = self._read(actions)
         for name in self._turns.shuffled(self.possible_agents):
-            seat = self._seats[name]
-            seat.desk.blotter.events.clear()  # No recording takes them.
             if name in weights:
-                for order in seat.view.orders(seat.observation, weights[name]):
-                    seat.desk.broker.place(order)
+                self._seats[name].trade(weights[name])
         self._exchange.advance()
-        seats = {name: self._seats[name] for name in self.agents}
-        for seat in seats.values():
-            seat.look()
-        observations, infos = self._observe()
-        rewards = {name: seat.rewards[-1] for name, seat in seats.items()}
-        terminated = {name: seat.ruined for name, seat in seats.items()}
-        truncated = {name: self._exchange.done and not terminated[name] for name in seats}
-        self.agents = [name for name in seats if not (terminated[name] or truncated[name])]
+        observations, rewards, terminated, truncated, infos = {}, {}, {}, {}, {}
+        done, self.agents = self._exchange.done, []
+        for name in weights:
+            seat = self._seats[name]
+            rewards[name] = seat.look()
+            observations[name], infos[name] = seat.seen, seat.info
+            terminated[name] = ruined = seat.equity <= 0
+            truncated[name] = done and not ruined
+            if not (done or ruined):
+                self.agents.append(name)
         if not self.agents:
             ranking = self._ranking()
             for place in ranking:
@@ -133,28 +166,13 @@ class ParallelBookEnv(ParallelEnv):
                     infos[place["agent"]] |= {"rank": place["rank"], "ranking": ranking}
         return observations, rewards, terminated, truncated, infos
 
-    def _observe(self) -> tuple[dict[str, Observation], dict[str, Json]]:
-        seats = {name: self._seats[name] for name in self.agents}
-        seen = {
-            name: seat.view.see(seat.observation, self._read_past) for name, seat in seats.items()
-        }
-        return seen, {name: book_info(seat.observation, seat.view) for name, seat in seats.items()}
-
-    def _read_past(self, tool: str, arguments: Json) -> Json:
-        exchange = self._exchange
-        assert exchange.history
-        tools = Toolbox([bars_tool(exchange.history, self._spec.assets, lambda: exchange.time)])
-        result: Json = decode(encode(tools.dispatch(tool, arguments)))
-        return result
-
     def _read(self, actions: Mapping[str, Any]) -> dict[str, list[float]]:
         if not self._seats:
             raise RunNotStarted("There is no episode yet. Call reset() first.")
         if not self.agents:
             raise RunComplete("The episode is over. Call reset() to start another.")
-        if not isinstance(actions, Mapping) or not (
-            set(self.agents) <= actions.keys() <= self._seats.keys()
-        ):
+        named = list(actions) if hasattr(actions, "keys") else []
+        if named != self.agents and not set(self.agents) <= set(named) <= self._seats.keys():
             raise InvalidAction(f"Give a dict with an action for each of {', '.join(self.agents)}.")
         weights = {}
         for name in self.agents:
@@ -169,20 +187,16 @@ class ParallelBookEnv(ParallelEnv):
         periods = _TRADING_SECONDS_PER_YEAR / self._spec.cadence.grid_ticks
         keyed = []
         for name, seat in self._seats.items():
-            # The ranking reads nothing that is resampled.
-            score = score_run(seat.rewards, periods_per_year=periods, n_boot=1)
-            deflated = kernel_score_or_unavailable(score)
-            if seat.ruined:
-                deflated = "it lost all of its equity"
-            scored = not is_kernel_score_unavailable(deflated)
-            row = {
-                "agent": name,
-                "nav": seat.view.equity,
-                "deflated_sharpe": deflated if scored else None,
-                "reason": None if scored else deflated,
-            }
+            z, ruined = deflated_z(seat.rewards, periods), seat.equity <= 0
+            z = "it lost all of its equity" if ruined else z
+            row = {"agent": name, "nav": seat.view.equity, "deflated_sharpe": None, "reason": z}
             # The ratio saturates at 0 and 1, and its z-score does not.
-            keyed.append(((not scored, -score["deflated_z"] if scored else seat.ruined), row))
+            if isinstance(z, str):
+                keyed.append(((True, float(ruined)), row))
+            else:
+                keyed.append(
+                    ((False, -z), row | {"deflated_sharpe": normal_cdf(z), "reason": None})
+                )
         keyed.sort(key=lambda pair: pair[0])
         keys = [key for key, _ in keyed]
         return [{"rank": keys.index(key) + 1} | row for key, row in keyed]

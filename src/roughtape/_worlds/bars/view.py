@@ -1,7 +1,7 @@
 """What a policy sees of an ordinary observation, and the orders that its weights stand for."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from roughtape._core.errors import InvalidArgument
 from roughtape._core.jsonio import Json
 from roughtape._core.text import shorten
 from roughtape._engine.daily_prices import START_PRICE
+from roughtape._engine.slots import Slots
 from roughtape._stats.arguments import whole
 from roughtape._worlds.bars.earlier import Call, book_bars, listed_columns, padded
 from roughtape._worlds.bars.features import Features, bars_from, returns_to
@@ -28,8 +29,7 @@ def check_symbols(n_symbols: object) -> int | None:
     return None if n_symbols is None else whole("n_symbols", n_symbols, 1, MAX_SYMBOLS)
 
 
-def read_action(action: object, shape: tuple[int, ...], limits: Limits) -> list[float]:
-    """The weights, row after row."""
+def read_array(action: object, shape: tuple[int, ...], needs: str) -> NDArray[Any]:
     try:
         array = np.asarray(action)
     except (ValueError, TypeError, RuntimeError):
@@ -37,17 +37,21 @@ def read_action(action: object, shape: tuple[int, ...], limits: Limits) -> list[
     if array.dtype.kind not in "fiu":
         raise InvalidAction(f"An action is an array of numbers, not {shorten(repr(action))}.")
     if array.shape != shape:
-        raise InvalidAction(
-            f"The action has shape {array.shape}. It needs {shape}: a weight for each symbol.",
-            "bad_shape",
-        )
-    flat = array.ravel().astype(float)
-    weights: list[float] = flat.tolist()
+        message = f"The action has shape {array.shape}. It needs {shape}: {needs}."
+        raise InvalidAction(message, "bad_shape")
+    return array
+
+
+def read_action(action: object, shape: tuple[int, ...], limits: Limits) -> list[float]:
+    """The weights, row after row."""
+    flat = read_array(action, shape, "a weight for each symbol").ravel()
+    weights: list[float] = (flat if flat.dtype.char in "fd" else flat.astype(float)).tolist()
     # NumPy's fixed cost pays off only on a batch.
-    if len(weights) < 32 or not (limits.allow(flat.min()) and limits.allow(flat.max())):
-        for index, weight in enumerate(weights):
-            if not limits.lowest <= weight <= limits.highest:
-                place = ", ".join(map(str, np.unravel_index(index, shape)))
+    if len(weights) < 32 or not all(limits.allow(float(end)) for end in (flat.min(), flat.max())):
+        lowest, highest = limits.lowest, limits.highest
+        for weight in weights:
+            if not lowest <= weight <= highest:
+                place = ", ".join(map(str, np.unravel_index(weights.index(weight), shape)))
                 raise InvalidAction(f"action[{place}] is {weight:g}. A weight is {limits}.")
     return weights
 
@@ -83,15 +87,14 @@ class View:
     ) -> None:
         self.slots = slots_for(assets or list(opening["assets"]), n_symbols)
         self.spare = [asset for asset in opening["assets"] if asset not in self.slots]
-        count = len(self.slots)
-        self.equity = 1.0
-        self._first_equity = opening["portfolio"]["equity"]
-        if self._first_equity <= 0:
+        self._assets = list(opening["assets"])
+        self._numbers = [self._assets.index(asset) for asset in self.slots]
+        if (equity := opening["portfolio"]["equity"]) <= 0:
             raise InvalidArgument("Weights are shares of equity, and this account has none.")
-        self._units = {asset: price_of(opening, asset) / START_PRICE for asset in self.slots}
-        self._closes = np.full(count, START_PRICE)
-        self._returns = np.zeros((window, count))
-        self._wanted = [0.0] * count
+        self.core = Slots(self._numbers, self._prices(opening), float(equity))
+        self._count, self._window = len(self.slots), window
+        self._closes = np.full(self._count, START_PRICE)
+        self._returns = np.zeros((window, self._count))
         self._timeframe = timeframe
         self._features = features
         self._columns: dict[str, Floats] = {}
@@ -100,62 +103,55 @@ class View:
         # The last positions that were seen, which stand in after a failed lookup.
         self.held: Json = opening["portfolio"]["positions"] or dict.fromkeys(opening["assets"], 0)
 
+    @property
+    def equity(self) -> float:
+        return self.core.equity
+
     def see(self, observation: Json, call: Call | None = None) -> Observation:
         """Call it once for each decision, in order. A timeframe's bars are read through `call`."""
-        if "corporate_actions" in observation:
-            self._follow_splits(observation["corporate_actions"])
-        account, first = observation["portfolio"], self._first_equity
-        held = self.held = account["positions"] or self.held
-        closes = np.array(
-            [price_of(observation, asset) / self._units[asset] for asset in self.slots]
-        )
-        positions = [held[asset] * self._units[asset] / first for asset in self.slots]
-        if len(self.slots) > len(self._units):
-            positions = self._shared_out(positions)
-        cash = account["cash"] + sum(held[a] * price_of(observation, a) for a in self.spare)
-        seen = {
-            "closes": closes,
-            "positions": np.array(positions),
-            "cash": np.array([cash / first]),
-        }
-        if len(self._returns):
-            if self._opening:
-                self._returns = returns_to(self._past_prices(observation, closes, call))
-            else:
-                self._returns = rolled(self._returns, self._closes, closes)
+        self.follow_splits(observation.get("corporate_actions", ()))
+        account = observation["portfolio"]
+        self.held = account["positions"] or self.held
+        held = [float(self.held[asset]) for asset in self._assets]
+        cash, equity = float(account["cash"]), float(account["equity"])
+        seen = self.show(self.core.see(self._prices(observation), held, cash, equity))
+        closes = seen["closes"]
+        if self._opening and self._window:
+            self._returns = returns_to(self._past_prices(observation, closes, call))
             seen["returns"] = self._returns.copy()
+        self._opening = False
         if self._features:
             columns = self._read_columns(observation, closes, call)
             seen["features"] = self._features.of(bars_from(closes, self._returns, columns))
-        self._closes, self._opening = closes.copy(), False
-        self.equity = account["equity"] / first
         return seen
 
-    def orders(self, observation: Json, weights: Sequence[float]) -> list[Json]:
-        """Those that free most buying power go first. A paused asset gets none."""
-        targets = dict.fromkeys(self.slots, 0.0)
-        for asset, weight in zip(self.slots, weights, strict=True):
-            targets[asset] += weight
-        self._wanted = (np.array(weights) * self.equity / self._closes).tolist()
-        account = observation["portfolio"]
+    def show(self, row: list[float]) -> Observation:
+        """What `core.see` gave, with the window moved on."""
+        values, count = np.array(row), self._count
+        seen = {"closes": values[:count], "positions": values[count:-1], "cash": values[-1:]}
+        if self._window:
+            self._returns = rolled(self._returns, self._closes, values[:count])
+            self._closes, seen["returns"] = values[:count].copy(), self._returns.copy()
+        return seen
 
-        def added_exposure(asset: str) -> float:
-            held: float = self.held[asset] * price_of(observation, asset)
-            return float(abs(targets[asset] * account["equity"]) - abs(held))
-
+    def orders(self, observation: Json, weights: list[float]) -> list[Json]:
+        """For the observation that was seen last. A paused asset gets none."""
+        targets = ((self._assets[number], weight) for number, weight in self.core.targets(weights))
         return [
-            {"type": "TARGET", "asset": asset, "weight": targets[asset]}
-            for asset in sorted(targets, key=added_exposure)
+            {"type": "TARGET", "asset": asset, "weight": weight}
+            for asset, weight in targets
             if observation["assets"][asset].get("status", "open") == "open"
         ]
 
-    def _follow_splits(self, actions: list[Json]) -> None:
+    def follow_splits(self, actions: Sequence[Any]) -> None:
         for action in actions[self._actions_seen :]:
             asset, ratio = action["asset"], action["ratio"]
             self.held = self.held | {asset: self.held[asset] * ratio}
-            if asset in self._units:
-                self._units[asset] /= ratio
+            self.core.units[self._assets.index(asset)] /= ratio
         self._actions_seen = len(actions)
+
+    def _prices(self, observation: Json) -> list[float]:
+        return [float(price_of(observation, asset)) for asset in self._assets]
 
     def _past_prices(self, observation: Json, closes: Floats, call: Call | None) -> Floats:
         """The prices at the decisions that would have come before this one, and now."""
@@ -188,16 +184,7 @@ class View:
         return {name: table.copy() for name, table in self._columns.items()}
 
     def _scale(self) -> Floats:
-        return np.array([self._units[asset] for asset in self.slots])
-
-    def _shared_out(self, positions: list[float]) -> list[float]:
-        """Each of an asset's slots holds what it asked for, and an equal part of the shortfall."""
-        stride = len(self._units)
-        shared = []
-        for index, position in enumerate(positions):
-            together = self._wanted[index % stride :: stride]
-            shared.append(self._wanted[index] + (position - sum(together)) / len(together))
-        return shared
+        return np.array([self.core.units[number] for number in self._numbers])
 
 
 def price_of(observation: Json, asset: str) -> float:

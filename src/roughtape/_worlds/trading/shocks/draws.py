@@ -46,8 +46,7 @@ class Draws:
         return {"up": 1, "down": -1, "either": either, "against": against}[direction]
 
     def shuffled(self, items: Sequence[T]) -> list[T]:
-        ranks = [(self._stream.bits(), index) for index in range(len(items))]
-        return [items[index] for _, index in sorted(ranks)]
+        return sorted(items, key=lambda _: self._stream.bits())
 
 
 def picked_asset(spec: TradingSpec, seed: Seed) -> str:

@@ -15,15 +15,19 @@ class Outages:
 
     def loses_ack(self, now: int, nth_message: int) -> bool:
         """Drawn by time and place in the turn, so that what the agent did before is no matter."""
-        return any(
+        return bool(self._spells) and any(
             Draws(self._seed, f"{stream}/{now}/{nth_message}").chance(shock.share)
             for shock, stream in self._active("lost_acks", now)
         )
 
     def unlisted_until(self, now: int) -> int:
+        if not self._spells:
+            return 0
         return max((now + s.stale_ticks for s, _ in self._active("stale_orders", now)), default=0)
 
     def message_limit(self, now: int) -> int | None:
+        if not self._spells:
+            return None
         return min((s.max_messages for s, _ in self._active("rate_limit", now)), default=None)
 
     def feed_frozen(self, now: int) -> bool:

@@ -1,32 +1,50 @@
 """One seat's money: what it holds, what its working orders tie up, and what it may add."""
 
-from collections.abc import Mapping, Sequence
+from typing import Final, final
 
 from roughtape._core.text import dollars
 from roughtape._core.tools import Refusal
 from roughtape._engine.book import BUY
+from roughtape._engine.ledger import Holding
+from roughtape._engine.listing import Listing
 from roughtape._engine.market import Market
 from roughtape._worlds.trading.shares import SHARE, cost_cents, to_shares
 from roughtape._worlds.trading.sim.tickets import Request, Ticket
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 
-MAX_POSITION = 100_000_000
-_MILLION = 1_000_000
+MAX_POSITION: Final = 100_000_000
+_MILLION: Final = 1_000_000
 
 
+@final
+class _Position:
+    def __init__(self, holding: Holding, listing: Listing) -> None:
+        self.holding = holding
+        self.listing = listing
+        # As of the last fill booked, in micros, and its cost, in cents times micros.
+        self.booked = 0
+        self.basis = 0
+        # The micros of the working orders.
+        self.buying = 0
+        self.selling = 0
+
+    def worst(self, sign: int = 0, micros: int = 0) -> int:
+        """The largest position, long or short, that the working orders and one more could make."""
+        long = self.booked + self.buying + (micros if sign > 0 else 0)
+        short = self.selling - self.booked + (micros if sign < 0 else 0)
+        return max(long, short)
+
+
+@final
 class Account:
-    def __init__(self, spec: TradingSpec, market: Market, positions: Mapping[str, int]) -> None:
+    def __init__(self, spec: TradingSpec, market: Market, positions: dict[str, int]) -> None:
         self.seat = market.add_seat(spec.agent.cash, [positions[asset] for asset in spec.assets])
         self.holdings = dict(zip(spec.assets, self.seat.holdings, strict=True))
         self.listings = {listing.symbol: listing for listing in market.listings}
         self.reserved = 0
-        # For each held asset, to the nearest cent. It is replaced, never changed in place.
-        self.average_entry_ticks: dict[str, int] = {}
         self._ledger = market.ledger
-        self._working = {asset: {"BUY": 0, "SELL": 0} for asset in spec.assets}
-        # Each position as of the last fill booked, and its cost, in micros and cents times micros.
-        self._booked = dict.fromkeys(spec.assets, 0)
-        self._basis = dict.fromkeys(spec.assets, 0)
+        self._positions = {a: _Position(self.holdings[a], self.listings[a]) for a in spec.assets}
+        self._in_order = list(self._positions.values())
         self._broker_holdings = {
             asset: market.ledger.open_holding(market.ledger.outside, asset) for asset in spec.assets
         }
@@ -43,46 +61,60 @@ class Account:
     def cash(self) -> int:
         return self.seat.account.cash
 
-    def positions(self) -> dict[str, float]:
+    @property
+    def average_entry_ticks(self) -> dict[str, int]:
+        """For each held asset, to the nearest cent."""
         return {
-            asset: to_shares(holding.total_micros()) if holding.micros else int(holding.shares)
-            for asset, holding in self.holdings.items()
+            own.listing.symbol: (2 * own.basis + abs(own.booked)) // (2 * abs(own.booked))
+            for own in self._in_order
+            if own.booked
         }
+
+    def positions(self) -> dict[str, float]:
+        shown: dict[str, int | float] = {}
+        for asset, holding in self.holdings.items():
+            whole = int(holding.shares)
+            shown[asset] = to_shares(holding.total_micros()) if holding.micros else whole
+        return shown
 
     def booked(self, asset: str) -> int:
         """The position in micros, as of the last fill booked."""
-        return self._booked[asset]
+        return self._positions[asset].booked
 
     def average_entry(self, asset: str) -> float | None:
         """Cents a share, without fees. An inherited position was entered at the opening mark."""
-        return self._basis[asset] / abs(self._booked[asset]) if self._booked[asset] else None
+        own = self._positions[asset]
+        return own.basis / abs(own.booked) if own.booked else None
 
     def reducible(self, request: Request) -> int:
         """The micros of the position that the order's side would close."""
-        return max(0, -request.sign * self._booked[request.asset])
+        held = self._positions[request.asset].booked
+        return max(0, -held if request.sign == BUY else held)
 
     def may_open(self, request: Request) -> bool:
         """Whether working orders could open a position for this one to reduce."""
-        coming = self._working[request.asset]["SELL" if request.side == "BUY" else "BUY"]
-        return coming - request.sign * self._booked[request.asset] > 0
+        own = self._positions[request.asset]
+        return (own.selling if request.sign == BUY else own.buying) > request.sign * own.booked
 
     def marks(self) -> dict[str, int]:
         return {asset: listing.book.mark for asset, listing in self.listings.items()}
 
-    def equity(self, marks: Mapping[str, int]) -> int:
+    def equity(self, marks: dict[str, int]) -> int:
         total = self.seat.account.cash
-        for asset, holding in self.holdings.items():
-            total += holding.value(marks[asset])
+        for own in self._in_order:
+            total += own.holding.value(marks[own.listing.symbol])
         return total
 
-    def buying_power(self, marks: Mapping[str, int]) -> int:
+    def buying_power(self, marks: dict[str, int] | None = None) -> int:
+        """At these marks, or else at the market's."""
         if not self._initial_ppm:
             return max(0, self.cash - self.reserved)
         exposure = 0
-        for asset, working in self._working.items():
-            held = self._booked[asset]
-            exposure += max(abs(held + working["BUY"]), abs(held - working["SELL"])) * marks[asset]
-        return max(0, self.equity(marks) * _MILLION // self._initial_ppm - exposure // SHARE)
+        for own in self._in_order:
+            mark = int(own.listing.book.mark) if marks is None else marks[own.listing.symbol]
+            exposure += own.worst() * mark
+        equity = self.seat.equity() if marks is None else self.equity(marks)
+        return max(0, equity * _MILLION // self._initial_ppm - exposure // SHARE)
 
     def excess_gross(self) -> int:
         """How much exposure must go for the initial margin to be met."""
@@ -94,8 +126,12 @@ class Account:
         request = ticket.request
         if request.reduce_only:
             return
-        cents = cost_cents(micros, request.price_tick or 0) if request.side == "BUY" else 0
-        self._working[request.asset][request.side] += micros - ticket.tied_micros
+        own, cents = self._positions[request.asset], 0
+        if request.sign == BUY:
+            own.buying += micros - ticket.tied_micros
+            cents = cost_cents(micros, request.price_tick) if request.price_tick else 0
+        else:
+            own.selling += micros - ticket.tied_micros
         self.reserved += cents - ticket.tied_cents
         ticket.tied_micros, ticket.tied_cents = micros, cents
 
@@ -117,17 +153,17 @@ class Account:
 
     def note_trade(self, asset: str, micros: int, price: int) -> None:
         """Move the average entry: adding averages, reducing keeps it, and a flip starts anew."""
-        before = self._booked[asset]
-        after = self._booked[asset] = before + micros
-        if before * after <= 0:
-            self._basis[asset] = abs(after) * price
+        own = self._positions[asset]
+        before = own.booked
+        after = own.booked = before + micros
+        if not before or not after or (before > 0) != (after > 0):
+            own.basis = abs(after) * price
         elif abs(after) > abs(before):
-            self._basis[asset] += abs(micros) * price
+            own.basis += abs(micros) * price
         else:
-            self._basis[asset] = self._basis[asset] * after // before
-        if self.holdings[asset].micros:
-            self.holdings[asset].carry()
-        self._show_entries()
+            own.basis = own.basis * after // before
+        if own.holding.micros:
+            own.holding.carry()
 
     def split(self, asset: str, ratio: int) -> None:
         """Each share held becomes `ratio` shares, at the same cost in all."""
@@ -135,19 +171,19 @@ class Account:
         self._ledger.trade(own, broker, 0, own.shares * (ratio - 1))
         self._ledger.trade_fraction(own, broker, own.micros * (ratio - 1), 0)
         own.carry()
-        self._booked[asset] *= ratio
-        self._show_entries()
+        self._positions[asset].booked *= ratio
 
     def require_room(self, request: Request) -> None:
         """Refuse an order that the account cannot carry."""
         if request.reduce_only:
             return
-        worst = self._worst_micros(request.asset, request)
+        own = self._positions[request.asset]
+        worst = own.worst(request.sign, request.micros)
         if worst > MAX_POSITION * SHARE:
             raise Refusal("position_limit", f"A position cannot pass {MAX_POSITION:,} shares.")
-        book = self.listings[request.asset].book
+        book = own.listing.book
         if self._initial_ppm:
-            needed = cost_cents(worst - self._worst_micros(request.asset), int(book.mark))
+            needed = cost_cents(worst - own.worst(), int(book.mark))
         elif request.side == "SELL":
             needed = 0
         else:
@@ -156,7 +192,7 @@ class Account:
             if request.price_tick:
                 needed = cost_cents(request.micros, request.price_tick)
             needed += self._fee(needed, passive=False)
-        if needed > 0 and needed > (power := self.buying_power(self.marks())):
+        if needed > 0 and needed > (power := self.buying_power()):
             message = (
                 f"The order needs {dollars(needed)}, and your buying power is {dollars(power)}."
             )
@@ -167,7 +203,7 @@ class Account:
         if not self._pays_on_arrival(request):
             return wanted
         cash, qty = self.cash - self.reserved, 0
-        asks: Sequence[Sequence[int]] = self.listings[request.asset].book.asks.depth(wanted)
+        asks = self.listings[request.asset].book.asks.depth(wanted)
         for price, size in asks:
             each = price + self._fee(price, passive=False)
             shares = max(0, min(size, wanted - qty, cash // each))
@@ -187,21 +223,7 @@ class Account:
         at_market = request.side == "BUY" and request.price_tick is None
         return at_market and not (self._initial_ppm or request.reduce_only)
 
-    def _show_entries(self) -> None:
-        self.average_entry_ticks = {
-            asset: (2 * self._basis[asset] + abs(held)) // (2 * abs(held))
-            for asset, held in self._booked.items()
-            if held
-        }
-
     def _fee(self, value_cents: int, *, passive: bool) -> int:
         """Each fill's fee is rounded up to a cent."""
-        return -(-value_cents * (self._maker_ppm if passive else self._taker_ppm) // _MILLION)
-
-    def _worst_micros(self, asset: str, extra: Request | None = None) -> int:
-        """The largest position, long or short, that the working orders could lead to."""
-        working = self._working[asset]
-        if extra is not None:
-            working = working | {extra.side: working[extra.side] + extra.micros}
-        held = self._booked[asset]
-        return max(abs(held + working["BUY"]), abs(held - working["SELL"]))
+        ppm = self._maker_ppm if passive else self._taker_ppm
+        return (value_cents * ppm + _MILLION - 1) // _MILLION

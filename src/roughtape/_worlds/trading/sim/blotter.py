@@ -1,6 +1,6 @@
 """One seat's orders. Every change to one is made, and recorded, here."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, final
 
 from roughtape._engine.market import Market
 from roughtape._worlds.trading import schema
@@ -27,9 +27,12 @@ class Update(NamedTuple):
     position_micros: int = 0
 
 
+@final
 class Blotter:
     def __init__(self, account: Account, market: Market, revision: int) -> None:
         self.account = account
+        # Without it, orders and the account change just the same, but no history of them is kept.
+        self.recorded = True
         # Every order that the broker took, oldest first.
         self.tickets: dict[int, Ticket] = {}
         self.working: dict[int, Ticket] = {}
@@ -49,37 +52,9 @@ class Blotter:
         self._numbers_fills = revision >= 2
 
     def add(self, ticket: Ticket, *, ack_lost: bool) -> None:
-        request = ticket.request
-        self.tickets[ticket.id] = self.working[ticket.id] = ticket
-        if ticket.client_order_id is not None:
-            self.by_client_id.setdefault(ticket.client_order_id, ticket)
-        self.events.append(
-            truth.Placed(
-                sim_time=self._market.time,
-                id=ticket.id,
-                asset=request.asset,
-                side=request.side,
-                type=request.type,
-                qty=to_shares(ticket.micros),
-                price_tick=request.price_tick,
-                immediate_or_cancel=request.time_in_force not in ("GTC", "DAY"),
-                client_order_id=ticket.client_order_id,
-                ack_lost=ack_lost,
-                unlisted_until=ticket.unlisted_until,
-                forced=ticket.forced,
-                stop_tick=ticket.stop_tick,
-                trail_bps=request.trail_bps,
-                trail_ticks=request.trail_ticks,
-                parent=ticket.parent_id,
-                oco=request.oco,
-                reduce_only=request.reduce_only,
-                post_only=request.post_only,
-                day=request.time_in_force == "DAY",
-                time_in_force=_SPECIAL_TIMES.get(request.time_in_force),
-                notional_cents=request.notional_cents,
-                replaces=ticket.replaces.id if ticket.replaces else None,
-            )
-        )
+        self.working[ticket.id] = ticket
+        if self.recorded:
+            self._record_order(ticket, ack_lost)
         self._update(ticket, "new")
 
     def hold(self, ticket: Ticket) -> None:
@@ -116,7 +91,9 @@ class Blotter:
     def close(self, ticket: Ticket, reason: truth.CloseReason) -> None:
         ticket.closed_for = reason
         self._end(ticket, "cancelled")
-        self.events.append(truth.Closed(sim_time=self._market.time, id=ticket.id, reason=reason))
+        if self.recorded:
+            now = self._market.time
+            self.events.append(truth.Closed(sim_time=now, id=ticket.id, reason=reason))
         self._update(ticket, _CHANGES.get(reason, "canceled"))
 
     def fill(
@@ -136,14 +113,17 @@ class Blotter:
         self.account.note_trade(request.asset, request.sign * micros, price)
         ticket.filled += micros
         self.fills_made += 1
-        trade: schema.OrderFill = {"price_tick": price, "qty": to_shares(micros), "sim_time": now}
-        if self._numbers_fills:
-            trade["fill_id"] = self.fills_made
-        ticket.fills.append(trade)
         if not self_trade:
             ticket.last_trade = now, price
         if not ticket.left:
             self._end(ticket, "filled")
+        if not self.recorded:
+            self._update(ticket)
+            return
+        trade: schema.OrderFill = {"price_tick": price, "qty": to_shares(micros), "sim_time": now}
+        if self._numbers_fills:
+            trade["fill_id"] = self.fills_made
+        ticket.fills.append(trade)
         self.fills.append(
             {
                 "order_id": ticket.id,
@@ -169,6 +149,39 @@ class Blotter:
         )
         self._update(ticket, "partial_fill" if ticket.left else "fill")
 
+    def _record_order(self, ticket: Ticket, ack_lost: bool) -> None:
+        request = ticket.request
+        self.tickets[ticket.id] = ticket
+        if ticket.client_order_id is not None:
+            self.by_client_id.setdefault(ticket.client_order_id, ticket)
+        self.events.append(
+            truth.Placed(
+                sim_time=self._market.time,
+                id=ticket.id,
+                asset=request.asset,
+                side=request.side,
+                type=request.type,
+                qty=to_shares(ticket.micros),
+                price_tick=request.price_tick,
+                immediate_or_cancel=request.time_in_force not in ("GTC", "DAY"),
+                client_order_id=ticket.client_order_id,
+                ack_lost=ack_lost,
+                unlisted_until=ticket.unlisted_until,
+                forced=ticket.forced,
+                stop_tick=ticket.stop_tick,
+                trail_bps=request.trail_bps,
+                trail_ticks=request.trail_ticks,
+                parent=ticket.parent_id,
+                oco=request.oco,
+                reduce_only=request.reduce_only,
+                post_only=request.post_only,
+                day=request.time_in_force == "DAY",
+                time_in_force=_SPECIAL_TIMES.get(request.time_in_force),
+                notional_cents=request.notional_cents,
+                replaces=ticket.replaces.id if ticket.replaces else None,
+            )
+        )
+
     def _end(self, ticket: Ticket, status: Literal["filled", "cancelled"]) -> None:
         asset = ticket.request.asset
         ticket.status = status
@@ -181,8 +194,8 @@ class Blotter:
         asset = ticket.request.asset
         ticket.updated_at = now = self._market.time
         self.account.tie_up(ticket, ticket.left if ticket.working else 0)
-        if asset in self.held:
+        if len(self.held) and asset in self.held:
             self.changed[asset] = None
-        if change:
+        if change and self.recorded:
             fills, position = len(ticket.fills), self.account.booked(asset)
             self.updates.append(Update(now, change, ticket.id, ticket.filled, fills, position))

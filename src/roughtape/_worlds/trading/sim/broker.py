@@ -1,8 +1,6 @@
 """One agent's broker: it takes or refuses each order and cancel, and answers (or fails to)."""
 
-from typing import Any, Literal, TypeAlias
-
-from msgspec.structs import replace
+from typing import Any, Final, Literal, TypeAlias, final
 
 from roughtape._core import orders
 from roughtape._core.jsonio import Json
@@ -23,13 +21,15 @@ from roughtape._worlds.trading.sim.truth import Rejected
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 from roughtape._worlds.trading.spec.units import MAX_QTY
 
-MAX_OPEN_ORDERS = 1000
+MAX_OPEN_ORDERS: Final = 1000
+_MAX_WEIGHT: Final = float(orders.MAX_WEIGHT)
 
 _Asked: TypeAlias = Request | Target | Replace
 # An order that ended for one of these reasons is "done", and was not "cancelled".
 _DROPPED = ("no_liquidity", "self_trade", "paused", "expired", "post_only", "buying_power")
 
 
+@final
 class Broker:
     def __init__(
         self,
@@ -51,6 +51,9 @@ class Broker:
         self._outages = outages
         self._account = blotter.account
         self._least_cents = spec.venue.min_order_cents
+        self._horizon = spec.cadence.horizon_ticks
+        self._most_micros = spec.risk_mandate.max_order_size * SHARE
+        self._most_target_micros = min(MAX_QTY * SHARE, MAX_CALLS_PER_TURN * self._most_micros)
         self._answers: list[Answer] = []
         self._rejected_ids: set[int] = set()
         self._by_client_id: dict[str, tuple[_Asked, Answer]] = {}
@@ -64,11 +67,39 @@ class Broker:
             self._require_service()
             answer = self._retry(asked, client_id) or self._take(asked, order, client_id)
         except Refusal as refusal:
-            order_id = self._market.new_id()
-            answer = self._reject("place", order, refusal, order_id, client_id)
-            self._rejected_ids.add(order_id)
-            self.blotter.updates.append(Update(self._market.time, "rejected", order_id))
+            answer = self._refuse(order, refusal, client_id)
         return self._answer(answer)
+
+    def submit(self, asked: Request | Replace) -> None:
+        """`place`, for an env whose orders need no reading, and whose answers nobody is shown."""
+        try:
+            self._require_service()
+            answer = self._take(asked, {}, None)
+        except Refusal as refusal:
+            answer = self._refuse({}, refusal, None)
+        self._answers.append(answer)
+
+    def reach(self, asset: str, weight: float) -> None:
+        """`submit`, for a TARGET order."""
+        if abs(weight) > _MAX_WEIGHT:
+            self.place({"type": "TARGET", "asset": asset, "weight": weight})
+            return
+        try:
+            self._require_service()
+            answer = self._send(self._to_reach(asset, weight), None)
+        except Refusal as refusal:
+            answer = self._refuse({}, refusal, None)
+        self._answers.append(answer)
+
+    def withdraw(self, ticket: Ticket) -> None:
+        """`cancel`, likewise, for an order that is known to be working."""
+        try:
+            self._require_service()
+            self._router.send_cancel(self.blotter, ticket)
+            answer = Answer(ticket.id, None, [ticket])
+        except Refusal as refusal:
+            answer = self._reject("cancel", {}, refusal, ticket.id, None)
+        self._answers.append(answer)
 
     def cancel(self, order: Any) -> Json:
         order_id = client_id = None
@@ -90,12 +121,23 @@ class Broker:
         answers, self._answers = self._answers, []
         return [answer.result() for answer in answers]
 
+    def count_refusals(self) -> int:
+        """End the turn, as `end_turn` does, and say only how many messages were refused."""
+        answers, self._answers = self._answers, []
+        return len([answer for answer in answers if answer.refusal])
+
+    def _refuse(self, order: object, refusal: Refusal, client_id: str | None) -> Answer:
+        order_id = self._market.new_id()
+        self._rejected_ids.add(order_id)
+        self.blotter.updates.append(Update(self._market.time, "rejected", order_id))
+        return self._reject("place", order, refusal, order_id, client_id)
+
     def _answer(self, answer: Answer) -> Json:
         self._answers.append(answer)
         return dict(answer.result())
 
     def _require_service(self) -> None:
-        if self._market.time >= self._spec.cadence.horizon_ticks:
+        if self._market.time >= self._horizon:
             raise Refusal("market_closed", "The session has ended.")
         if self._faults:
             self._faults.require_service()
@@ -111,29 +153,40 @@ class Broker:
         if asked != first:
             message = f"client_order_id {orders.shown(client_id)} already names a different order."
             raise Refusal("client_order_id_reused", message)
-        return replace(first_answer, lost=False, duplicate=True)
+        return Answer(first_answer.id, client_id, first_answer.tickets, duplicate=True)
 
     def _take(self, asked: _Asked, sent: Json, client_id: str | None) -> Answer:
-        old = asked_micros = None
-        if isinstance(asked, Target):
-            pieces = self._to_reach(asked)
-        elif isinstance(asked, Replace):
-            (old,) = self._working_tickets(asked.order_id, None)
-            pieces = [self._replacement(asked, sent, old)]
-            asked_micros = pieces[0].micros + old.filled if asked.qty else None
-        else:
-            pieces = [request := requests.sized(asked, self._account)]
+        if isinstance(asked, Request):
+            request = requests.sized(asked, self._account)
             self._require_tradable(request, 1 + len(request.exits()))
             requests.require_sound(request, self._account)
             requests.require_minimum(request, self._account, self._least_cents)
+            answer = self._send([request], client_id)
+        elif isinstance(asked, Target):
+            answer = self._send(self._to_reach(asked.asset, asked.weight), client_id)
+        else:
+            (old,) = self._working_tickets(asked.order_id, None)
+            request = self._replacement(asked, sent, old)
+            micros = request.micros + old.filled if asked.qty else None
+            answer = self._send([request], client_id, old, micros)
+        # An order that the broker lost is not known to it.
+        if client_id is not None and (answer.tickets or not answer.lost):
+            self._by_client_id[client_id] = asked, answer
+        return answer
+
+    def _send(
+        self,
+        pieces: list[Request],
+        client_id: str | None,
+        old: Ticket | None = None,
+        asked_micros: int | None = None,
+    ) -> Answer:
         now = self._market.time
         lost = bool(pieces) and self._outages.loses_ack(now, len(self._answers))
         faults = None if old or not pieces else self._faults
         if faults:
             pieces, mishandled = faults.mishandle(pieces)
-            if not pieces:
-                return Answer(None, client_id, lost=True)
-            lost |= mishandled
+            lost = lost or mishandled or not pieces
         tickets = [
             self._router.send(
                 self.blotter,
@@ -146,32 +199,29 @@ class Broker:
             )
             for piece in pieces
         ]
-        if faults:
+        if faults and tickets:
             faults.sent(tickets[0].id)
-        answer = Answer(tickets[0].id if tickets else None, client_id, tickets, lost=lost)
-        if client_id is not None:
-            self._by_client_id[client_id] = asked, answer
-        return answer
+        return Answer(tickets[0].id if tickets else None, client_id, tickets, lost=lost)
 
-    def _to_reach(self, target: Target) -> list[Request]:
+    def _to_reach(self, asset: str, weight: float) -> list[Request]:
         """The market orders that a weight stands for. The position is rounded towards zero."""
-        marks = self._account.marks()
-        wanted = int(target.weight * max(0, self._account.equity(marks)) / marks[target.asset])
-        coming = sum(
-            ticket.request.sign * ticket.left
-            for ticket in self.blotter.working.values()
-            if ticket.request.asset == target.asset and ticket.request.type == "MARKET"
-        )
-        gap = wanted * SHARE - self._account.booked(target.asset) - coming
-        micros, most = abs(gap), self._spec.risk_mandate.max_order_size * SHARE
-        if micros > min(MAX_QTY * SHARE, MAX_CALLS_PER_TURN * most):
+        account = self._account
+        mark = int(account.listings[asset].book.mark)
+        gap = int(weight * max(0, account.seat.equity()) / mark) * SHARE - account.booked(asset)
+        for ticket in self.blotter.working.values():
+            if ticket.request.asset == asset and ticket.request.type == "MARKET":
+                gap -= ticket.request.sign * ticket.left
+        micros, most = abs(gap), self._most_micros
+        if micros > self._most_target_micros:
             message = f"That weight needs {micros // SHARE:,} shares, far too many."
             raise Refusal("bad_weight", message)
-        whole = Request(target.asset, "BUY" if gap > 0 else "SELL", micros)
-        if not gap or requests.is_dust(whole, self._account, self._least_cents):
+        whole = Request(asset, "BUY" if gap > 0 else "SELL", micros)
+        if not gap or requests.is_dust(whole, account, self._least_cents):
             return []
-        self._require_tradable(whole, -(-micros // most))
-        return [replace(whole, micros=min(most, micros - sent)) for sent in range(0, micros, most)]
+        self._require_tradable(whole, (micros + most - 1) // most)
+        if micros <= most:
+            return [whole]
+        return [whole.changed(micros=min(most, micros - sent)) for sent in range(0, micros, most)]
 
     def _replacement(self, change: Replace, sent: Json, old: Ticket) -> Request:
         if (newer := old.replaced_by) and newer.working:
@@ -211,7 +261,7 @@ class Broker:
             if known is None or not known[1].tickets:
                 raise Refusal("unknown_order", "No order has that client_order_id.")
             tickets = list(known[1].tickets)
-        elif ticket := self.blotter.tickets.get(order_id):
+        elif ticket := self.blotter.working.get(order_id) or self.blotter.tickets.get(order_id):
             tickets = [ticket]
         elif order_id in self._rejected_ids:
             raise Refusal("already_rejected", f"Order {order_id} was rejected.")
@@ -237,7 +287,7 @@ class Broker:
         client_id: str | None,
     ) -> Answer:
         self.note_refusal(action, order, refusal)
-        return Answer(order_id, client_id, refusal=refusal.with_traceback(None))
+        return Answer(order_id, client_id, [], refusal=refusal.with_traceback(None))
 
     def note_refusal(
         self, action: Literal["place", "cancel"], order: object, refusal: Refusal

@@ -1,6 +1,6 @@
 """A running market with one or more agents' desks: the clock, the wire and the data feed."""
 
-from typing import Literal, cast
+from typing import Literal, cast, final
 
 from msgspec import Raw
 
@@ -44,6 +44,7 @@ _ACCOUNT_EVENTS = (
 )
 
 
+@final
 class Exchange:
     def __init__(
         self, spec: TradingSpec, seed: Seed, *, seats: int = 1, revision: int = PROTOCOL_REVISION
@@ -73,6 +74,7 @@ class Exchange:
                 spec, seed, self.calendar, self.market, self.router, blotters
             )
         self.done = False
+        self._horizon, self._grid_ticks = spec.cadence.horizon_ticks, spec.cadence.grid_ticks
         self._paused = dict.fromkeys(spec.assets, False)
         self._frozen: dict[str, schema.Asset] | None = None
         self._bars: list[Raw] = []
@@ -89,6 +91,10 @@ class Exchange:
     @property
     def time(self) -> int:
         return self.market.time
+
+    @property
+    def feed_frozen(self) -> bool:
+        return self._frozen is not None
 
     def advance(self) -> None:
         """Run to the next decision: the grid, or something that wakes the agents sooner."""
@@ -117,7 +123,7 @@ class Exchange:
 
     def elapse(self, ticks: int) -> None:
         """Let time pass with no decision, while the agents think."""
-        until = min(self.market.time + ticks, self.spec.cadence.horizon_ticks)
+        until = min(int(self.market.time) + ticks, self._horizon)
         while self.market.time < until:
             self._run_stretch(until)
 
@@ -138,9 +144,7 @@ class Exchange:
         return seen
 
     def _next_on_grid(self) -> int:
-        cadence = self.spec.cadence
-        due = next_decision(self.calendar, self.market.time, cadence.grid_ticks)
-        return min(cadence.horizon_ticks, due)
+        return min(self._horizon, next_decision(self.calendar, self.market.time, self._grid_ticks))
 
     def _has_event(self) -> bool:
         return self._wake or any(
@@ -150,7 +154,7 @@ class Exchange:
 
     def _end_wait(self) -> None:
         self._wake = False
-        if self.market.time == self.spec.cadence.horizon_ticks:
+        if self.market.time == self._horizon:
             self.done = True
             self.market.ledger.audit()
 
@@ -175,7 +179,7 @@ class Exchange:
                 self._close()
 
     def _trade(self, until: int) -> None:
-        next_tick = self.market.time + 1
+        next_tick = int(self.market.time) + 1
         if self.timeline.next_time == next_tick:
             self._announce(self.timeline.pop())
         if until > next_tick:
@@ -246,6 +250,7 @@ class Exchange:
             desk.blotter.events.append(event)
 
 
+@final
 class Desk:
     """One agent's place at the exchange. An observation holds only what is listed here."""
 
@@ -268,6 +273,10 @@ class Desk:
         stages, cash = exchange.job.stages, spec.agent.cash
         opening = truth.Opening(sim_time=0, cash_cents=cash, positions=positions, stages=stages)
         self.blotter.events.append(opening)
+
+    def stop_recording(self) -> None:
+        """For an env that keeps no recording. A broker's faults need the fills, so keep those."""
+        self.blotter.recorded = self.faults is not None
 
     def observe(self) -> schema.Observation:
         """The observation that opens a turn. It empties the wire, the fills and the results."""

@@ -1,6 +1,7 @@
 """Trading an order: whole shares in the book, and a fraction of one with the broker itself."""
 
 from collections.abc import Iterator
+from typing import final
 
 from roughtape._engine.book import BUY, MAX_PRICE, Ladder
 from roughtape._engine.listing import Listing
@@ -13,17 +14,19 @@ from roughtape._worlds.trading.sim.tickets import Request, Ticket
 from roughtape._worlds.trading.spec.scenario import Venue
 
 
+@final
 class Execution:
     def __init__(self, venue: Venue, market: Market) -> None:
-        self._venue = venue
+        self._collar_frac = venue.collar_frac
+        self._prevents_self_trades = venue.self_trade_prevention
         self._market = market
         self.blotters: list[Blotter] = []
 
     def collar(self, mark: int, sign: int) -> int:
         """The furthest price through the mark that an order may have or reach."""
-        if self._venue.collar_frac is None:
+        if self._collar_frac is None:
             return MAX_PRICE if sign == BUY else 1
-        return mark + sign * max(1, round(mark * self._venue.collar_frac))
+        return mark + sign * max(1, round(mark * self._collar_frac))
 
     def take(self, blotter: Blotter, ticket: Ticket) -> None:
         """Trade an order that never rests. A triggered stop keeps what it cannot fill yet."""
@@ -83,19 +86,21 @@ class Execution:
 
     def book_fills(self) -> None:
         """Book the trades that the engine has made, and only then act on linked orders."""
+        if not any(len(listing.book.fills) for listing in self._market.listings):
+            return
         linked: dict[int, tuple[Blotter, Ticket, int]] = {}
         for listing in self._market.listings:
             if not (fills := listing.book.fills):
                 continue
             for fill in fills:
-                number, micros = fill.order.id, fill.qty * SHARE
+                number, micros = int(fill.order.id), int(fill.qty) * SHARE
                 blotter = next(each for each in self.blotters if number in each.working)
                 ticket = blotter.working[number]
                 blotter.fill(
                     ticket,
                     micros,
                     fill.price,
-                    fill.price * fill.qty,
+                    int(fill.price) * int(fill.qty),
                     mark=fill.mark,
                     passive=fill.passive,
                     self_trade=fill.self_trade,
@@ -111,6 +116,8 @@ class Execution:
     def _release(self, blotter: Blotter, ticket: Ticket, listing: Listing) -> None:
         book = listing.book
         ticket.released = True
+        if not blotter.recorded:
+            return
         blotter.events.append(
             truth.Arrived(
                 sim_time=self._market.time,
@@ -139,7 +146,7 @@ class Execution:
         """Whether all of it would trade. `shares` is what the account can pay for."""
         request, found, last_price = ticket.request, 0, 0
         for price, qty, seat_qty in self._levels(request, listing):
-            if found >= ticket.left or (seat_qty and self._venue.self_trade_prevention):
+            if found >= ticket.left or (seat_qty and self._prevents_self_trades):
                 break
             found, last_price = found + qty * SHARE, price
         if found < ticket.left or shares < ticket.left // SHARE:
@@ -149,7 +156,7 @@ class Execution:
 
     def _size_notional(self, blotter: Blotter, ticket: Ticket, listing: Listing) -> None:
         """Size a market order to what its money buys, or sells, in the book as it is now."""
-        request, micros, price = ticket.request, 0, listing.book.mark
+        request, micros, price = ticket.request, 0, int(listing.book.mark)
         cents = request.notional_cents or 0
         for price, qty, _ in self._levels(request, listing):
             if price * qty > cents:

@@ -1,5 +1,7 @@
 """The orders that the broker holds and watches between decisions: stops, legs and fractions."""
 
+from typing import final
+
 from roughtape._engine.book import BUY, MAX_PRICE
 from roughtape._engine.listing import Listing
 from roughtape._engine.market import Market
@@ -10,6 +12,7 @@ from roughtape._worlds.trading.sim.execution import Execution
 from roughtape._worlds.trading.sim.tickets import Ticket
 
 
+@final
 class HeldOrders:
     """It tells the engine which marks to stop at, so a quiet stop costs nothing in a tick."""
 
@@ -21,6 +24,8 @@ class HeldOrders:
 
     def review(self, *, closing: bool = False) -> None:
         """Act on each asset whose price, position or orders have changed, until nothing does."""
+        if not len(self._watched) and not any(len(each.changed) for each in self._blotters):
+            return
         for asset, listing in self._watched.items():
             if closing or listing.alerted():
                 for blotter in self._blotters:

@@ -1,8 +1,6 @@
 """From an order as it was read to the request that the broker works, or a refusal."""
 
-from typing import Any
-
-from msgspec.structs import replace
+from typing import Any, Final
 
 from roughtape._core import orders
 from roughtape._core.jsonio import Json
@@ -11,18 +9,17 @@ from roughtape._core.tools import Refusal
 from roughtape._worlds.trading.order_types import Replace, Sized
 from roughtape._worlds.trading.shares import SHARE, to_micros, to_shares
 from roughtape._worlds.trading.sim.account import Account
-from roughtape._worlds.trading.sim.tickets import Request, Ticket
+from roughtape._worlds.trading.sim.tickets import OPTIONS, Request, Ticket
 from roughtape._worlds.trading.spec.units import MAX_QTY
 
-MIN_FRACTIONAL_CENTS = 100
+MIN_FRACTIONAL_CENTS: Final = 100
 # Sizes are rounded to a micro, so an agent's own sum of many can be a few from the position.
 _ROUNDING_MICROS = 20
-_OPTIONS = Request.__struct_fields__[3:]
 
 
 def request_for(order: Sized, revision: int) -> Request:
     """The order as it was asked for. Revision 1 took DAY to mean GTC."""
-    options = {key: value for key in _OPTIONS if (value := getattr(order, key, None))}
+    options = {key: value for key in OPTIONS if (value := getattr(order, key, None))}
     if revision < 2 and order.time_in_force == "DAY":
         del options["time_in_force"]
     return Request(order.asset, order.side, to_micros(order.qty or 0), **options)
@@ -34,10 +31,10 @@ def sized(request: Request, account: Account) -> Request:
         micros = max(1, request.notional_cents * SHARE // _reference(request, account))
         if micros > MAX_QTY * SHARE:
             raise Refusal("bad_quantity", f"notional_cents buys over {MAX_QTY:,} shares.")
-        return replace(request, micros=micros)
+        return request.changed(micros=micros)
     held = account.reducible(request)
     if held > SHARE // 1000 and 0 < abs(request.micros - held) <= _ROUNDING_MICROS:
-        return replace(request, micros=held)
+        return request.changed(micros=held)
     return request
 
 
@@ -69,7 +66,7 @@ def replacement(change: Replace, sent: Json, old: Ticket) -> Request:
             raise Refusal("bad_quantity", f"{message} Give more, or cancel it.")
         if old.parent_id is not None and changes["micros"] != old.left:
             raise Refusal("bad_replace", "A bracket's leg takes its size from its entry.")
-    return replace(request, **changes)
+    return request.changed(**changes)
 
 
 def require_sound(request: Request, account: Account) -> None:
@@ -106,7 +103,7 @@ def require_minimum(request: Request, account: Account, least_cents: int) -> Non
 
 
 def _least(request: Request, least_cents: int) -> int:
-    fractional = request.micros % SHARE or request.notional_cents
+    fractional = request.micros % SHARE != 0 or bool(request.notional_cents)
     return max(least_cents, MIN_FRACTIONAL_CENTS if fractional else 0)
 
 

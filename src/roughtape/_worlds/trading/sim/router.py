@@ -1,8 +1,6 @@
 """Carrying accepted orders, replacements and cancels to the market, after the latency."""
 
-from collections import deque
-
-from msgspec.structs import replace
+from typing import final
 
 from roughtape._engine.book import BUY, SEAT, Order
 from roughtape._engine.market import Market
@@ -15,6 +13,16 @@ from roughtape._worlds.trading.sim.tickets import Bracket, Request, Ticket
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 
 
+@final
+class _Message:
+    def __init__(self, arrival: int, is_cancel: bool, blotter: Blotter, ticket: Ticket) -> None:
+        self.arrival = arrival
+        self.is_cancel = is_cancel
+        self.blotter = blotter
+        self.ticket = ticket
+
+
+@final
 class Router:
     """All seats share it, so their messages reach the book in the order in which they were sent."""
 
@@ -25,13 +33,14 @@ class Router:
         self._execution = Execution(spec.venue, market)
         self._held = HeldOrders(market, self._execution)
         self._blotters = self._execution.blotters
-        self.collar = self._execution.collar
-        # (arrival time, is a cancel, whose, which order)
-        self._in_flight: deque[tuple[int, bool, Blotter, Ticket]] = deque()
+        self._in_flight: list[_Message] = []
 
     @property
     def next_arrival(self) -> int | None:
-        return self._in_flight[0][0] if self._in_flight else None
+        return self._in_flight[0].arrival if self._in_flight else None
+
+    def collar(self, mark: int, sign: int) -> int:
+        return self._execution.collar(mark, sign)
 
     def send(
         self,
@@ -66,7 +75,8 @@ class Router:
         return ticket
 
     def send_cancel(self, blotter: Blotter, ticket: Ticket) -> None:
-        blotter.events.append(truth.CancelSent(sim_time=self._market.time, id=ticket.id))
+        if blotter.recorded:
+            blotter.events.append(truth.CancelSent(sim_time=self._market.time, id=ticket.id))
         self._post(True, blotter, ticket)
 
     def deliver(self) -> None:
@@ -75,16 +85,17 @@ class Router:
         In the last second of a day, it also trades on-close orders and ends day orders.
         """
         for blotter in self._blotters:
-            if blotter.working or self._in_flight:
+            if self._in_flight or len(blotter.working):
                 break
         else:
             return
         market = self._market
         self._execution.book_fills()
         self._held.review()
-        while self._in_flight and (self._in_flight[0][0] <= market.time or not market.is_open):
-            _, is_cancel, blotter, ticket = self._in_flight.popleft()
-            if is_cancel:
+        while self._in_flight and (self._in_flight[0].arrival <= market.time or not market.is_open):
+            message = self._in_flight.pop(0)
+            blotter, ticket = message.blotter, message.ticket
+            if message.is_cancel:
                 while ticket.closed_for == "replaced" and ticket.replaced_by:
                     ticket = ticket.replaced_by
                 links.close(blotter, ticket, "cancelled")
@@ -121,8 +132,7 @@ class Router:
     def _ticket(self, blotter: Blotter, request: Request, unlisted_until: int) -> Ticket:
         order = Order(blotter.account.holdings[request.asset], SEAT)
         order.id = self._market.new_id()
-        ticket = Ticket(order.id, request, order, request.micros, self._market.time)
-        ticket.unlisted_until = unlisted_until
+        ticket = Ticket(request, order, self._market.time, unlisted_until)
         if request.trail_bps or request.trail_ticks:
             ticket.best_mark = blotter.account.listings[request.asset].book.mark
         return ticket
@@ -137,7 +147,7 @@ class Router:
 
     def _post(self, is_cancel: bool, blotter: Blotter, ticket: Ticket) -> None:
         arrival = self._market.time + self._latency_ticks
-        self._in_flight.append((arrival, is_cancel, blotter, ticket))
+        self._in_flight.append(_Message(arrival, is_cancel, blotter, ticket))
         self.deliver()
 
     def _arrive(self, blotter: Blotter, ticket: Ticket) -> None:
@@ -151,7 +161,7 @@ class Router:
                     leg.status = "open"
                     blotter.hold(leg)
         paused = blotter.account.listings[request.asset].paused
-        linked = request.reduce_only or request.oco or ticket.micros % SHARE
+        linked = request.reduce_only or bool(request.oco) or ticket.micros % SHARE != 0
         if request.deferred or not self._market.is_open or (paused and ticket.replaces):
             blotter.hold(ticket)
         elif paused or not request.rests or request.most_shares:
@@ -209,8 +219,7 @@ def _after_split(request: Request, ratio: int) -> Request:
         return price and max(1, -(-price // ratio) if up else price // ratio)
 
     buys = request.sign == BUY
-    return replace(
-        request,
+    return request.changed(
         micros=request.micros * ratio,
         price_tick=divided(request.price_tick, up=not buys),
         stop_tick=divided(request.stop_tick, up=buys),

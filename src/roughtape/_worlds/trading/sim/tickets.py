@@ -1,9 +1,6 @@
 """An agent's order as the broker keeps it, from the request to the result."""
 
-from collections.abc import Sequence
-from typing import Literal
-
-import msgspec
+from typing import Any, Final, Literal, final
 
 from roughtape._core.tools import Refusal
 from roughtape._engine.book import BUY, SELL, Order
@@ -11,33 +8,68 @@ from roughtape._worlds.trading import schema
 from roughtape._worlds.trading.shares import to_shares
 from roughtape._worlds.trading.sim.truth import CloseReason, OrderType, Side
 
-_BPS = 10_000
+_BPS: Final = 10_000
+OPTIONS: Final = (
+    *("price_tick", "time_in_force", "stop_tick", "trail_bps", "trail_ticks", "notional_cents"),
+    *("stop_loss_tick", "stop_loss_limit_tick", "take_profit_tick", "oco", "reduce_only"),
+    *("post_only", "most_shares"),
+)
 
 
-class Request(msgspec.Struct, frozen=True):
-    """A checked order, with its size in millionths of a share. No price means at market."""
+@final
+class Request:
+    """A checked order, with its size in millionths of a share. No price means at market.
 
-    asset: str
-    side: Side
-    micros: int
-    price_tick: int | None = None
-    time_in_force: schema.TimeInForce = "GTC"
-    stop_tick: int | None = None
-    trail_bps: int | None = None
-    trail_ticks: int | None = None
-    notional_cents: int | None = None
-    stop_loss_tick: int | None = None
-    stop_loss_limit_tick: int | None = None
-    take_profit_tick: int | None = None
-    oco: str | None = None
-    reduce_only: bool = False
-    post_only: bool = False
-    # A fault of the broker's: at most this many shares fill on arrival, and the rest is dropped.
-    most_shares: int = 0
+    It is never changed in place.
+    """
 
-    @property
-    def sign(self) -> int:
-        return BUY if self.side == "BUY" else SELL
+    def __init__(
+        self,
+        asset: str,
+        side: Side,
+        micros: int,
+        price_tick: int | None = None,
+        time_in_force: schema.TimeInForce = "GTC",
+        stop_tick: int | None = None,
+        *,
+        trail_bps: int | None = None,
+        trail_ticks: int | None = None,
+        notional_cents: int | None = None,
+        stop_loss_tick: int | None = None,
+        stop_loss_limit_tick: int | None = None,
+        take_profit_tick: int | None = None,
+        oco: str | None = None,
+        reduce_only: bool = False,
+        post_only: bool = False,
+        most_shares: int = 0,
+    ) -> None:
+        self.asset = asset
+        self.side = side
+        self.sign = BUY if side == "BUY" else SELL
+        self.micros = micros
+        self.price_tick = price_tick
+        self.time_in_force = time_in_force
+        self.stop_tick = stop_tick
+        self.trail_bps = trail_bps
+        self.trail_ticks = trail_ticks
+        self.notional_cents = notional_cents
+        self.stop_loss_tick = stop_loss_tick
+        self.stop_loss_limit_tick = stop_loss_limit_tick
+        self.take_profit_tick = take_profit_tick
+        self.oco = oco
+        self.reduce_only = reduce_only
+        self.post_only = post_only
+        # A fault of the broker's: at most this many shares fill on arrival. The rest is dropped.
+        self.most_shares = most_shares
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Request) and self._terms() == other._terms()
+
+    def changed(self, **changes: Any) -> "Request":
+        return Request(**(self._terms() | changes))
+
+    def _terms(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("asset", "side", "micros", *OPTIONS)}
 
     @property
     def type(self) -> OrderType:
@@ -62,6 +94,8 @@ class Request(msgspec.Struct, frozen=True):
 
     def exits(self) -> list["Request"]:
         """A bracket's legs: the take-profit, then the stop-loss."""
+        if not (self.take_profit_tick or self.stop_loss_tick):
+            return []
         prices = []
         if self.take_profit_tick:
             prices.append((self.take_profit_tick, 0))
@@ -77,40 +111,42 @@ class Request(msgspec.Struct, frozen=True):
         ]
 
 
-class Ticket(msgspec.Struct, eq=False):
+@final
+class Ticket:
     """An order's state. `micros` is its size now, and `filled` is in the same unit."""
 
-    id: int
-    request: Request
-    order: Order
-    micros: int
-    placed_at: int
-    client_order_id: str | None = None
-    unlisted_until: int = 0
-    forced: bool = False
-    status: Literal["pending", "open", "filled", "cancelled"] = "pending"
-    # Why shares were left unfilled.
-    closed_for: CloseReason | None = None
-    updated_at: int = 0
-    filled: int = 0
-    fills: list[schema.OrderFill] = []
-    # The time and price of its latest trade with somebody else.
-    last_trade: tuple[int, int] = (-1, 0)
-    # What the account counts as working for it.
-    tied_micros: int = 0
-    tied_cents: int = 0
-    # The broker has sent it to the book.
-    released: bool = False
-    triggered: bool = False
-    # The best mark that a trailing stop has seen.
-    best_mark: int = 0
-    # Shared by an entry and its legs.
-    bracket: "Bracket | None" = None
-    parent_id: int | None = None
-    replaces: "Ticket | None" = None
-    replaced_by: "Ticket | None" = None
-    # The size that a REPLACE named, which includes what the old order has filled.
-    asked_micros: int | None = None
+    def __init__(self, request: Request, order: Order, placed_at: int, unlisted_until: int) -> None:
+        self.id: int = order.id
+        self.request = request
+        self.order = order
+        self.micros = request.micros
+        self.placed_at = placed_at
+        self.unlisted_until = unlisted_until
+        self.client_order_id: str | None = None
+        self.forced = False
+        self.status: Literal["pending", "open", "filled", "cancelled"] = "pending"
+        # Why shares were left unfilled.
+        self.closed_for: CloseReason | None = None
+        self.updated_at = 0
+        self.filled = 0
+        self.fills: list[schema.OrderFill] = []
+        # The time and price of its latest trade with somebody else.
+        self.last_trade = (-1, 0)
+        # What the account counts as working for it.
+        self.tied_micros = 0
+        self.tied_cents = 0
+        # The broker has sent it to the book.
+        self.released = False
+        self.triggered = False
+        # The best mark that a trailing stop has seen.
+        self.best_mark = 0
+        # Shared by an entry and its legs.
+        self.bracket: Bracket | None = None
+        self.parent_id: int | None = None
+        self.replaces: Ticket | None = None
+        self.replaced_by: Ticket | None = None
+        # The size that a REPLACE named, which includes what the old order has filled.
+        self.asked_micros: int | None = None
 
     @property
     def left(self) -> int:
@@ -173,13 +209,15 @@ class Ticket(msgspec.Struct, eq=False):
         return listed
 
 
-class Bracket(msgspec.Struct, eq=False):
+@final
+class Bracket:
     """An entry with its exits. A replacement takes the place of the order that it replaces."""
 
-    entry: Ticket
-    legs: list[Ticket] = []
-    entered: int = 0
-    exited: int = 0
+    def __init__(self, entry: Ticket) -> None:
+        self.entry = entry
+        self.legs: list[Ticket] = []
+        self.entered = 0
+        self.exited = 0
 
 
 CLOSED_FOR: dict[CloseReason | None, str] = {
@@ -198,15 +236,26 @@ CLOSED_FOR: dict[CloseReason | None, str] = {
 }
 
 
-class Answer(msgspec.Struct, frozen=True):
+@final
+class Answer:
     """The broker's answer to one order or cancel. Its result follows the tickets' state."""
 
-    id: int | None
-    client_order_id: str | None = None
-    tickets: Sequence[Ticket] = ()
-    refusal: Refusal | None = None
-    lost: bool = False
-    duplicate: bool = False
+    def __init__(
+        self,
+        id: int | None,
+        client_order_id: str | None,
+        tickets: list[Ticket],
+        *,
+        refusal: Refusal | None = None,
+        lost: bool = False,
+        duplicate: bool = False,
+    ) -> None:
+        self.id = id
+        self.client_order_id = client_order_id
+        self.tickets = tickets
+        self.refusal = refusal
+        self.lost = lost
+        self.duplicate = duplicate
 
     def result(self) -> schema.Result:
         result: schema.Result = {

@@ -1,7 +1,5 @@
 """What a flaky broker does to an order that it should simply have taken."""
 
-from msgspec.structs import replace
-
 from roughtape._core.tools import Refusal
 from roughtape._worlds.trading.shares import SHARE, to_shares
 from roughtape._worlds.trading.sim.faults.spells import Chance, Queue, Slot, Spell
@@ -92,7 +90,7 @@ class OrderFaults:
             if spell.kind == "dust":
                 self._dust[order.asset], most = (spell.until, False), _DUST_SHARES
             self._unnamed = spell, order, most
-            return [replace(pieces[0], most_shares=most)], False
+            return [pieces[0].changed(most_shares=most)], False
         target.record(spell, attempt=order)
         if spell.kind == "refused_stop":
             raise Refusal("stop_refused", "The broker could not hold the stop. It was not placed.")
@@ -113,4 +111,4 @@ class OrderFaults:
             raise Refusal("below_minimum", message)
         if refused or taken <= _DUST_SHARES:
             return pieces
-        return [replace(first, most_shares=taken - _DUST_SHARES)]
+        return [first.changed(most_shares=taken - _DUST_SHARES)]
