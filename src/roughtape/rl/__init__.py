@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from roughtape._frontends.rl.evaluate import evaluate
     from roughtape._frontends.rl.json_env import JsonEnv
     from roughtape._frontends.rl.minari import from_minari, to_minari
+    from roughtape._frontends.rl.order_baselines import avellaneda_stoikov, twap
+    from roughtape._frontends.rl.order_envs import ExecutionEnv, MarketMakingEnv
     from roughtape._frontends.rl.parallel_env import ParallelBookEnv
     from roughtape._frontends.rl.vector_env import BarsVectorEnv
 
@@ -22,13 +24,17 @@ __all__ = [
     "BarsEnv",
     "BarsVectorEnv",
     "BookEnv",
+    "ExecutionEnv",
     "InvalidAction",
     "JsonEnv",
+    "MarketMakingEnv",
     "ParallelBookEnv",
     "as_agent",
+    "avellaneda_stoikov",
     "evaluate",
     "from_minari",
     "to_minari",
+    "twap",
 ]
 
 # Loaded on first use, so that each needs only its own extra.
@@ -38,6 +44,8 @@ _NAMES = {
     "evaluate": ["evaluate"],
     "json_env": ["JsonEnv"],
     "minari": ["from_minari", "to_minari"],
+    "order_baselines": ["avellaneda_stoikov", "twap"],
+    "order_envs": ["ExecutionEnv", "MarketMakingEnv"],
     "parallel_env": ["ParallelBookEnv"],
     "vector_env": ["BarsVectorEnv"],
 }

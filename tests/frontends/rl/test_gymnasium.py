@@ -14,8 +14,8 @@ IDS = [id for id in gymnasium.registry if id.startswith("Roughtape/")]
 DAYS = [id for id in IDS if "every" in gymnasium.spec(id).kwargs]
 
 
-def test_there_are_six_bar_envs_and_one_for_each_stress_scenario_and_market_hazard():
-    assert len(IDS) == 6 + 10 + 10
+def test_there_are_six_bar_envs_two_of_orders_and_one_for_each_stress_scenario_and_market_hazard():
+    assert len(IDS) == 6 + 2 + 10 + 10
     assert "Roughtape/MarketCrash-v1" in IDS
     assert {"Roughtape/Extreme-Eval-v1", "Roughtape/FlashCrash-v1"} <= set(IDS)
 
@@ -23,7 +23,10 @@ def test_there_are_six_bar_envs_and_one_for_each_stress_scenario_and_market_haza
 @pytest.mark.parametrize(
     ("id", "options"),
     [(id, {}) for id in IDS if id not in DAYS or "Split" in id]
-    + [(id, {"window": 5, "allow_short": False, "n_symbols": 4}) for id in (IDS[0], IDS[15])],
+    + [
+        (id, {"window": 5, "allow_short": False, "n_symbols": 4})
+        for id in (IDS[0], "Roughtape/ShortSqueeze-v1")
+    ],
 )
 def test_the_checker_passes_with_no_warning(id, options):
     with warnings.catch_warnings():

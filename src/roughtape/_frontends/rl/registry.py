@@ -18,6 +18,12 @@ def register_envs() -> None:
                 vector_entry_point="roughtape.rl:BarsVectorEnv",
                 kwargs={"scenario": tier + form.lower()},
             )
+    for task in ("Execution", "MarketMaking"):
+        gymnasium.register(
+            f"Roughtape/{task}-v1",
+            entry_point=f"roughtape.rl:{task}Env",
+            vector_entry_point=f"roughtape._frontends.rl.order_envs:{task}VectorEnv",
+        )
     for name in (*STRESS, *(name for name in HAZARDS if name not in _UNSEEN)):
         gymnasium.register(
             f"Roughtape/{name.title().replace('-', '')}-v1",
