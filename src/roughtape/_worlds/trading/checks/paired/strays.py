@@ -115,7 +115,13 @@ def _blamed(run: TradingRun, faults: list[Cause], difference: Difference) -> Cau
         may_sway = fits or fault.rules.check != "broker_faults"
         return may_sway and time < window_end(run, fault), fits, fault.sim_time
 
-    if before := [fault for fault in faults if fault.sim_time <= time]:
+    def is_known(fault: Cause) -> bool:
+        """That an answer was lost shows only in the next turn."""
+        is_late = fault.kind == "lost_ack" and not run.keeps_own_hours
+        return fault.sim_time + is_late <= time
+
+    before = [fault for fault in faults if fault.sim_time <= time]
+    if before := list(filter(is_known, before)) or before:
         return max(before, key=likelihood)
     raise Varies
 
