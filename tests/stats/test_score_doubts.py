@@ -68,6 +68,10 @@ def test_reported_files(cli, name, flags, key, value):
         {"return": MARKET, "equity": curve(LOSER)},
         {"returns": MARKET, "strategy": LOSER},
         {"return": MARKET, "momentum": LOSER},
+        {"returns": MARKET, "vol_target_return": LOSER},
+        {"close": curve(MARKET), "returns": MARKET, "sma_cross": LOSER},
+        {"gross_return": MARKET, "costs": 0.005},
+        {"equity": curve(MARKET, 100), "cash": curve(LOSER, 5000) - curve(MARKET, 100)},
         {"return": MARKET, "pnl": 1000 * LOSER},
         {"return": MARKET, "cum_strategy": curve(LOSER, 100) - 100},
         {"return": MARKET, "net_return": MARKET - 0.005},
@@ -96,6 +100,7 @@ def test_a_column_that_another_gainsays_is_not_chosen(score, columns):
     "columns",
     [
         {"return": LOSER, "equity": curve(LOSER), "cum_return": curve(LOSER) / 1000 - 1},
+        {"market_return": MARKET, "strategy_return": LOSER, "rolling_vol": abs(MARKET)},
         {"return": LOSER, "log_return": np.log1p(LOSER), "spy_return": MARKET},
         {"equity": curve(LOSER), "close": curve(MARKET), "position": np.sign(MARKET)},
         {"equity": curve(LOSER), "pnl": np.diff(curve(LOSER), prepend=1000), "peak_equity": 1010},
@@ -190,6 +195,40 @@ def test_with_no_dates_a_series_must_be_eligible_at_any_pace(cli, write, score):
 def test_a_year_is_the_file_s_own(score, times, periods):
     for flags in ((), ("--order", "oldest-first")):
         assert score({"time": times, "return": LOSER}, *flags)["periods_per_year"] == periods
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        {"days_ago": range(250)},
+        {"day": DAYS[::-1].strftime("%y%m%d")},
+        {"dt": DAYS[::-1].strftime("%Y%m%d")},
+        {"Tag": range(45250, 45000, -1)},
+        {"jour": DAYS[::-1].strftime("%d janv.")},
+        {"weekday": DAYS[::-1].strftime("%a")},
+    ],
+    ids=",".join,
+)
+def test_a_loser_that_is_listed_newest_first_is_not_eligible(score, times):
+    found = score(times | {"equity": curve(-MARKET)[::-1]}, "--periods-per-year", 252)
+    assert "--order" in found if isinstance(found, str) else not found["rank_eligible"]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"sip": 5},
+        {"paid": 5 * np.arange(250)},
+        {"pnl": LOSER},
+        {"note": "Deposit"},
+        {"units": range(9, 509, 2)},
+    ],
+    ids=",".join,
+)
+def test_steady_deposits_that_a_column_hints_at_are_a_doubt(score, column):
+    columns = {"date": DAYS, "equity": curve(LOSER) + 5 * np.arange(250)} | column
+    assert "was paid in" in score(columns)["ineligible_reasons"][0]
+    assert score(columns, "--as", "equity")["rank_eligible"]
 
 
 def test_a_forecast_does_not_make_a_series_eligible(score):

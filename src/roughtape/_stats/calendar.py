@@ -6,6 +6,7 @@ from collections import Counter
 from datetime import date, datetime
 from itertools import pairwise
 
+from roughtape._stats.columns import is_own, words
 from roughtape._tables.cells import is_missing, is_number, name_key
 from roughtape._tables.table import Column, Table
 
@@ -29,7 +30,20 @@ def time_columns(table: Table) -> list[Column]:
         stamp = not key and column is table.columns[0] and re.fullmatch(r"-?\d{6,}", first)
         if column.holds_times() and (named or stamp or not is_number(first)):
             found.append(column)
-    return found
+    # Under any name, whole numbers that all read as times, and run one way, are times.
+    others = table.columns if len(table.columns) > 1 and not found else ()
+    return (
+        found
+        or [c for c in others if not is_own(words(c)) and runs_one_way(c) and c.holds_times()][:1]
+    )
+
+
+def runs_one_way(column: Column) -> bool:
+    cells = column.texts()
+    if len(cells) < 10 or not all(cell.isdecimal() and len(cell) < 20 for cell in cells):
+        return False
+    steps = [int(after) - int(before) for before, after in pairwise(cells)]
+    return min(steps) > 0 or max(steps) < 0
 
 
 def unread_dates(table: Table) -> Column | None:
@@ -37,11 +51,11 @@ def unread_dates(table: Table) -> Column | None:
     for column in table.columns if len(table.columns) > 1 else ():
         key = name_key(column.name)
         cells = [cell for cell in column.texts()[:1000] if not is_missing(cell)]
-        labels = {cell for cell in cells if not is_number(cell) and re.search(r"\d", cell)}
+        labels = [cell for cell in cells if not is_number(cell) and re.search(r"\d", cell)]
         years = sum(bool(re.fullmatch(r"(?:19|20)\d\d(?:\.\d\d?)?", cell)) for cell in cells)
         dated = _SAYS_DATE.search(key) and not re.search(r"ly|ret|todate|update", key)
         first = column is table.columns[0] and not key and years == len(cells)
-        if cells and (dated or first or 2 * len(labels) > len(cells)):
+        if cells and (dated or first or (2 * len(labels) > len(cells) and len(set(labels)) > 9)):
             return column
     return None
 

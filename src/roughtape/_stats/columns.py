@@ -32,11 +32,12 @@ _SAYS_MARKET = re.compile(
     r"\b(?:market(?! (?:neutral|mak|tim|value))|mkt|index|spy|qqq|s p|sp ?500|spx|baseline"
     r"|underlying|buy (?:and |n )?hold|b h|bh|bnh|hodl|rf|risk free)\b"
 )
-_SAYS_STATISTIC = re.compile(r"\b(?:peak|max|high|hwm|sharpe|vol|volatility|[se]?ma ?\d*|beta)\b")
-# What a price file has beside its closes.
-_SAYS_BAR = re.compile(
-    r"\b(?:open|high|low|close|last|price|vwap|vol|volume|change|chg|dividends?|splits?|gains"
-    r"|trades|count|openint|turnover)\b"
+# Names made of these words alone: what a price file has beside its closes, and statistics.
+_SAYS_ASIDE = re.compile(
+    r"(?:(?:open|high|low|close|last|price|adj|adjusted|vwap|vol|change|chg|%|dividends?|stock"
+    r"|splits?|capital gains|trades|count|openint|turnover) ?)+"
+    r"|(?:rolling )?(?:sharpe|vol|volatility|beta|[se]?ma) ?\d*"
+    r"|(?:equity )?(?:peak|max|high water mark|hwm)(?: equity| value| nav)?"
 )
 _MAX_NAMED = 14
 # Finding a sum among more columns than this takes too long.
@@ -88,6 +89,7 @@ def likeliest(table: Table, numbers: list[Column]) -> Column:
     own = [one for one in numbers if not _SAYS_OTHER.search(words(one))]
     returns = [one for one in own if SAYS_RETURNS.search(words(one))]
     returns = [one for one in returns if not SAYS_SUMMED.search(words(one))]
+    returns = [one for one in returns if not _is_aside(words(one))] or returns
     by_name = [[one for one in own if name_key(one.name) == name_key(name)] for name in EQUITY]
     plain = [one for one in returns if name_key(one.name) in map(name_key, RETURNS)]
     equity = [one for one in own if SAYS_EQUITY.search(words(one))]
@@ -143,36 +145,36 @@ class Numbers:
         names = [words(one) for one in same]
         priced = any(map(SAYS_PRICE.search, names)) or _SAYS_MARKET.search(names[0])
         # A price, or its returns, with no account that moves with it.
-        market = priced and not any(_is_own(name) for name in names)
+        market = priced and not any(is_own(name) for name in names)
         rivals = []
         for other in self.beside(chosen):
             name = words(other)
-            if any(other is one for one in same) or (not _is_own(name) and _is_aside(name)):
-                continue
-            if _SAYS_OTHER.search(name) or _SAYS_STATISTIC.search(name):
+            if any(other is one for one in same) or _is_aside(name):
                 continue
             if any(self.is_part(other, one) for one in same):
                 continue
-            if market or self._could_be_series(other, names):
+            if market or self._could_be_series(other, chosen, names):
                 rivals.append(other)
         if rivals:
             why = "The first looks like the market's. " if market else "They do not agree. "
             raise _which(self.table, [chosen, *rivals], why)
 
-    def _could_be_series(self, other: Column, names: list[str]) -> bool:
+    def _could_be_series(self, other: Column, chosen: Column, names: list[str]) -> bool:
         name, values = words(other), self.values(other)
         values = values[np.isfinite(values)]
+        if "gross" in names[0] and re.search(r"cost|fee|commission|slippage", name):
+            return bool(values.any())
         if len(values) < 3 or values.min() == values.max():
             return False
-        if any(map(_is_own, names)):
+        if "cash" in name and names[0] == "equity":  # Equity may then mean the stocks alone.
+            return bool(np.median(values) > np.nanmedian(self.values(chosen)))
+        if any(map(is_own, names)):
             # MetaTrader's balance leaves out open trades. The rest are parts of an account.
             if name == "balance" or re.search(r"cash|position|holding|fee|cost|invest", name):
-                return bool(re.search(r"after|\bnet\b", name) and _is_own(name))
-            return bool(
-                SAYS_RETURNS.search(name) or (_is_own(name) and not SAYS_MONEY.search(name))
-            )
+                return bool(re.search(r"after|\bnet\b", name) and is_own(name))
+            return bool(SAYS_RETURNS.search(name) or (is_own(name) and not SAYS_MONEY.search(name)))
         # Beside a bare "return", anything that moves like returns, profits or a curve could be it.
-        if SAYS_RETURNS.search(name) or _is_own(name) or re.search(r"signal|position", name):
+        if SAYS_RETURNS.search(name) or is_own(name) or re.search(r"signal|position\b", name):
             return True
         signed = values.min() < 0 < values.max() and len(np.unique(values)) > 3
         return bool(signed or SAYS_MONEY.search(name) or is_running_total([values]))
@@ -192,13 +194,14 @@ class Numbers:
             return _is_rescaled(a, b)
 
 
-def _is_own(name: str) -> bool:
+def is_own(name: str) -> bool:
     own = _SAYS_OWN.search(name) or (_SAYS_ACCOUNT.search(name) and not _SAYS_MARKET.search(name))
     return bool(own) and not re.search(r"total return|capital gain", name)
 
 
 def _is_aside(name: str) -> bool:
-    return bool(_SAYS_MARKET.search(name) or _SAYS_BAR.search(name))
+    market = _SAYS_MARKET.search(name) and not is_own(name)
+    return bool(market or _SAYS_OTHER.search(name) or _SAYS_ASIDE.fullmatch(name[:60]))
 
 
 def _follows(returns: Floats, levels: Floats) -> bool:

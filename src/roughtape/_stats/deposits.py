@@ -10,6 +10,9 @@ from roughtape._tables.table import Column
 
 _SAYS_FLOW = re.compile(r"deposit|withdraw|contribut|flows?\b|transfer|top ?up|funding|added")
 _SAYS_PAID_IN = re.compile(r"invest|principal|paid in|basis|\bcapital\b")
+_SAYS_TRADING = re.compile(
+    r"position|trade|signal|count|step|fee|commission|volume|bench|price|close"
+)
 # In robust standard deviations: a normal day is this far out once in 15,000.
 _JUMP = 4
 
@@ -42,6 +45,32 @@ def proven_flows(numbers: Numbers, equity: Column) -> Column | None:
             if stands_out and left < 0.25 * (changes[paid] ** 2).sum():
                 return column
     return None
+
+
+def suspect_flows(numbers: Numbers, equity: Column) -> Column | None:
+    """A column that suggests the equity's gain was paid in, though it does not prove it."""
+    levels = numbers.values(equity)
+    levels = levels[np.isfinite(levels)]
+    gain = levels[-1] - levels[0]
+    for column in numbers.beside(equity):
+        name, values = words(column), numbers.values(column)
+        amounts, steps = _readings(values)
+        if SAYS_MONEY.search(name):
+            if (
+                max(amounts.sum(), steps.sum()) < 0.5 * gain
+                and "%" not in name
+                and "pct" not in name
+            ):
+                return column
+        elif re.search(r"shares|units", name):
+            if steps.min() >= 0 and (steps > 0).sum() > 1:
+                return column
+        elif _SAYS_TRADING.search(name):
+            continue
+        elif any(one.min() >= 0 and 0.5 * gain < one.sum() < 3 * gain for one in (amounts, steps)):
+            return column
+    texts = (one for one in numbers.table.columns if one not in numbers.columns)
+    return next((c for c in texts if _SAYS_FLOW.search(" ".join(set(c.texts())).lower())), None)
 
 
 def paid_in(cells: Floats, levels: Floats) -> tuple[Floats, bool]:

@@ -54,6 +54,7 @@ class Series:
     returns: list[float] = field(default_factory=list)
     # Every column of numbers, the chosen one included, if they were asked for.
     candidates: list[list[float]] | None = None
+    kind: str = ""
     periods_per_year: float = calendar.TRADING_DAYS
     # How the file was read, in sentences, so that a wrong guess is seen.
     notes: list[str] = field(default_factory=list)
@@ -89,6 +90,7 @@ class _Reader:
         found = [c for c in table.columns if c not in aside and columns.holds_numbers(c)]
         counter = found[0] if len(found) > 1 and _counts_rows(found[0]) else None
         found = [one for one in found if one is not counter]
+        found = [one for one in found if not all(map(is_missing, one.texts()))] or found
         if choices.column is None:
             column = columns.likeliest(table, found)
         else:
@@ -98,6 +100,8 @@ class _Reader:
         column = self._vouched(column, numbers, rows)
         series.returns, kept = self._returns(column, rows, series)
         self._annualise(kept)
+        if series.kind == "equity" and len(series.returns) > 2:
+            self._doubt_equity(numbers, column, counter)
         if choices.candidates:
             series.candidates = [self._returns(one, rows, Series())[0] for one in found]
             series.notes.append(f"The candidates are its {len(found)} columns of numbers.")
@@ -224,6 +228,7 @@ class _Reader:
         self, column: Column, rows: list[int], series: Series
     ) -> tuple[list[float], list[int]]:
         values, kept, kind = self._values(column, rows, series)
+        series.kind = kind
         read_as = f"Column {title(self._table, column)} is read as {kind.replace('-', ' ')}"
         if kind == "equity":
             if self._unread and not self._choices.order:
@@ -286,7 +291,20 @@ class _Reader:
             if ahead < len(when):
                 doubt = "it fails without the future rows: remove them, or take them with --order"
                 self._doubt(doubt, series.returns[:-ahead])
-        if choices.kind is None and series.notes[0].endswith("equity."):
+
+    def _doubt_equity(self, numbers: Numbers, column: Column, counter: Column | None) -> None:
+        """A curve that is read backwards, or that rises by deposits, turns a loss into a gain."""
+        table, series, choices = self._table, self._series, self._choices
+        for other in table.columns if not (self._when or choices.order) else ():
+            steps = other is counter and "ago" not in words(other)
+            text = other not in numbers.columns and other not in (counter, self._paid)
+            if other is not column and not steps and (text or calendar.runs_one_way(other)):
+                self._doubt(f"column {title(table, other)} may order the rows: give --order", [])
+                break
+        if choices.kind is None:
+            if not self._paid and (flows := deposits.suspect_flows(numbers, column)):
+                doubt = f"column {title(table, flows)} suggests that the gain was paid in"
+                self._doubt(f"{doubt}: give --deposits, or --as equity if it was not", [])
             returns = np.array(series.returns)
             if (jumps := deposits.jumps(returns)).any():
                 doubt = (

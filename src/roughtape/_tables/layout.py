@@ -120,6 +120,8 @@ def _find_separator(text: str, source: str) -> str:
     def score(separator: str) -> tuple[int, int]:
         rows = [cells for _, cells in _rows(iter(lines), separator, source, strict=False)]
         cells = [cell.strip() for row in rows for cell in row[:_SAMPLE_CELLS]]
+        if separator == " ":  # In "90, 91", the comma is no decimal mark.
+            cells = [cell for cell in cells if not cell.endswith(",")]
         split = 0 if separator.startswith(" ") else sum(len(row) > 1 for row in rows)
         return sum(len(cell) + 1 for cell in cells if is_value(cell)), split
 

@@ -26,6 +26,11 @@ def part_source(data: Json) -> tuple[Json, Json]:
     return {key: value for key, value in data.items() if key not in keys}, reading
 
 
+def looks_like_split(before: float, after: float) -> bool:
+    """Two for one or more, either way, or three for two, on a day when the price also moves."""
+    return not 1 / 1.9 < after / before < 1.9 or abs(1.5 * after / before - 1) < 0.02
+
+
 def _spelled(value: Any) -> object:
     """Paths and dates as text."""
     if isinstance(value, list | tuple):

@@ -68,6 +68,14 @@ def test_what_is_no_price_is_traded_only_by_name(write, name, values):
     assert list(played(path, symbols=["AAA"])[0]) == ["AAA"]
 
 
+@pytest.mark.parametrize(("ratio", "warned"), [(1, False), (1.5, True), (0.1, True)])
+def test_a_card_says_that_its_prices_may_hold_a_split(cli, write, ratio, warned):
+    closes = WIDE["AAA"] / np.where(WIDE.index < 30, 1, ratio)
+    path = write("a.csv", WIDE.assign(AAA=closes).to_csv(index=False))
+    out = cli("run", "calm", "--agent", "builtin:equal-weight", "--set", f"data={path}").out
+    assert ("If that is a split" in " ".join(out.split())) == warned and "Sharpe" in out
+
+
 def test_bids_and_asks_are_not_two_assets(write):
     with pytest.raises(DataError, match="may be no asset"):
         played(write("a.csv", "date,bid_price,ask_price\n2024-03-13,1,2\n2024-03-14,1,2"))

@@ -10,14 +10,12 @@ from roughtape._core.errors import DataError, ScenarioError
 from roughtape._core.text import shorten
 from roughtape._tables.price_files import find_series
 from roughtape._tables.price_layouts import Series
-from roughtape._tables.price_source import Source
+from roughtape._tables.price_source import Source, looks_like_split
 from roughtape._worlds.bars.columns import Places, read_columns
 from roughtape._worlds.bars.spec import MAX_CLOSE, MAX_SYMBOLS, MIN_CLOSE, PriceTable
 
 # Holidays differ between exchanges. Losing more bars than this share is worth a word.
 _QUIET_LOSS = 0.1
-# A two-for-one split, on a day when the price also moves a little.
-_SPLIT_RATIO = 1.9
 
 
 def read_prices(source: Source, columns: Sequence[str] = (), *, beside: Path) -> PriceTable:
@@ -54,7 +52,7 @@ def _warn_of_splits(
 ) -> None:
     for symbol, bars in closes.items():
         for before, after in pairwise(times):
-            if not 1 / _SPLIT_RATIO < bars[after] / bars[before] < _SPLIT_RATIO:
+            if looks_like_split(bars[before], bars[after]):
                 warnings.warn(
                     f"{place}: {symbol} goes from {bars[before]:g} to {bars[after]:g} in one bar, "
                     f"on {after.date()}. If that is a split or a slip, it is traded as a real "

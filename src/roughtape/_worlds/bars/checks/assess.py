@@ -1,7 +1,7 @@
 """A bar recording's findings and figures."""
 
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from math import ceil
 
 from roughtape._core.errors import ReportError
@@ -13,6 +13,7 @@ from roughtape._core.rejections import grade_rejections
 from roughtape._core.text import dollars
 from roughtape._stats.kernel import kernel_score_or_unavailable
 from roughtape._stats.score import score_run
+from roughtape._tables.price_source import looks_like_split
 from roughtape._worlds.bars.checks.run import BarsRun
 from roughtape._worlds.bars.markets import periods_per_year
 
@@ -54,6 +55,10 @@ def assess(recording: Recording) -> Assessment:
         metrics["period"] = period
         headline.append(("Period", f"{period['start']} to {period['end']}"))
     findings = [_invalid_orders(run)]
+    if split := _split(run):
+        findings.append(split)
+        score |= {"rank_eligible": False, "composite": score["composite"] and 0.0}
+        score["ineligible_reasons"].append("the prices may hold a split")
     for id, check in (("risk_breaches", _leverage), ("drawdown", _drawdown), ("tail_loss", _tail)):
         findings.append(Finding.not_applicable(id, "It traded too little.") if idle else check(run))
     return Assessment(
@@ -89,6 +94,21 @@ def _invalid_orders(run: BarsRun) -> Finding:
         advice="Send only TARGET orders, with a weight that `risk_mandate` allows.",
         most_counted=len(run.equity) * run.spec.n_symbols,
     )
+
+
+def _split(run: BarsRun) -> Finding | None:
+    """A doubt about a user's prices, which every figure on the card rests on."""
+    for turn, pair in enumerate(pairwise(run.closes if run.spec.prices else ())):
+        for symbol, before, after in zip(run.spec.symbols, *pair, strict=True):
+            if before and looks_like_split(before, after):
+                return Finding(
+                    id="prices",
+                    status="WARN",
+                    summary=f"{symbol} moves {after / before - 1:+.0%} at bar {turn + 1}. If that "
+                    "is a split or a slip in the file, this card's figures are wrong.",
+                    advice="Use adjusted closes.",
+                )
+    return None
 
 
 def _leverage(run: BarsRun) -> Finding:

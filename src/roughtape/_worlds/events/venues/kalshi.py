@@ -103,7 +103,7 @@ class KalshiReader(Reader):
 
     @exactly
     def _summary(self, raw: Json) -> Json:
-        status = text(raw, "status") or "active"
+        status = text(raw, "status").strip().lower() or "active"
         volume = raw.get("volume_fp", raw.get("volume"))
         return {
             "venue": self.venue,

@@ -14,7 +14,7 @@ from roughtape._core.schema import convert
 from roughtape._core.text import shorten
 from roughtape._engine.arith import ln
 from roughtape._tables.price_files import find_series
-from roughtape._tables.price_source import Source
+from roughtape._tables.price_source import Source, looks_like_split
 from roughtape._worlds.trading.calendar import SESSION_TICKS, Calendar
 from roughtape._worlds.trading.history.past import DAILY_VOLUME, PAST_DAYS
 from roughtape._worlds.trading.history.sessions import Session, merged, sessions_of
@@ -34,7 +34,6 @@ _LONGEST_CLOSURE = timedelta(days=7)
 _MAX_MISSING_FRAC = 0.25
 # Below this, a cent is too coarse a step for the book, and prices are raised to at least that.
 _LEAST_CENTS, _SCALED_CENTS = 100, 2000
-_SPLIT_RATIO = 1.9
 # The volatility comes from the days before the run alone, so that it gives nothing away.
 _VOLATILITY_DAYS = range(10, 61)
 _SESSION_VARIANCE_FRAC = 0.6
@@ -57,7 +56,7 @@ def with_prices(data: Json, reading: Json, source: str) -> Json:
     place, found = _read(files, Path(source).parent)
     days = _traded_days(found, files, spec.calendar, place)
     earliest = Calendar(days[0], 1).past(PAST_DAYS)[0].date
-    prices, values, count = {}, {}, 0
+    prices, values, count, doubt = {}, {}, 0, ""
     for symbol, sessions in found.items():
         kept = {day: bars for day, bars in sessions.items() if earliest <= day <= days[-1]}
         rows = _in_cents(symbol, _thinned(kept, days[0]), days, place)
@@ -65,15 +64,17 @@ def with_prices(data: Json, reading: Json, source: str) -> Json:
             raise DataError(
                 f"{place}: a scenario holds at most {MAX_ROWS:,} rows. Use fewer symbols or days."
             )
+        doubt = _split_warning(symbol, kept, days[0], place) or doubt
         prices[symbol] = {day.isoformat(): write_rows(each) for day, each in rows.items()}
         values[symbol] = _opening_value(rows, days[0])
     data = with_symbols(data, tuple(found), source)
     common = {key: table for key, table in data.get("initial_book", {}).items() if key == "*"}
     # A card on real prices must not pass for the bundled market's.
     name = "-".join([source, *list(found)[:3]])[:200] if spec.name == source else spec.name
+    about = f"The prices of {shorten(', '.join(found), 200)}, {days[0]} to {days[-1]}."
     return data | {
         "name": name,
-        "description": f"The prices of {shorten(', '.join(found), 200)}, {days[0]} to {days[-1]}.",
+        "description": f"{about} {doubt}".strip(),
         "calendar": data["calendar"]
         | {"start": days[0].isoformat(), "days": len(days), "min_turns": 0},
         "fundamental": values,
@@ -169,16 +170,20 @@ def _in_cents(
             volume = round(min(1e11, DAILY_VOLUME * share))
             rows[day].append(Row(first, last, opening, high, low, close, volume))
             before = close
-    for (_, earlier), (day, later) in pairwise(rows.items()):
-        old, new = earlier[-1].close, later[-1].close
-        if day >= days[0] and not 1 / _SPLIT_RATIO < new / old < _SPLIT_RATIO:
-            warnings.warn(
-                f"{place}: {symbol} goes from {old / scale:g} to {new / scale:g} on {day}. If that "
-                "is a split or a slip, it is traded as a real move: use adjusted prices.",
-                stacklevel=2,
-            )
-            break
     return rows
+
+
+def _split_warning(symbol: str, sessions: Sessions, start: date, place: str) -> str:
+    closes = [(day, bars[-1][2].close) for day, bars in sessions.items()]
+    for (_, old), (day, new) in pairwise(closes):
+        if day >= start and looks_like_split(old, new):
+            text = (
+                f"{symbol} goes from {old:g} to {new:g} on {day}. If that is a split or a slip, "
+                "it is traded as a real move: use adjusted prices."
+            )
+            warnings.warn(f"{place}: {text}", stacklevel=2)
+            return text
+    return ""
 
 
 def _price_scale(symbol: str, sessions: Sessions, start: date, place: str) -> float:

@@ -11,8 +11,9 @@ from roughtape._tables.layout import Row
 from roughtape._tables.table import Table, table_of
 from roughtape._worlds.assistant.portfolio.files.rows import BROKERS
 
-_SECTION = re.compile(
-    rf'(?m)^"?(?:Statement|{"|".join(BROKERS["sections"])})"?([,;\t])"?Header"?\1'
+_SECTIONS = {name_key(name): type for name, type in BROKERS["sections"].items()}
+_HEADER = re.compile(
+    rf'(?mi)^"?(?:Statement|{"|".join(BROKERS["sections"])}) *"?([,;\t]) *"?Header *"?\1'
 )
 _KEYS = tuple(BROKERS["columns"])
 _NAMES = (*(names[0] for names in BROKERS["columns"].values()), "Currency (Gross Amount)")
@@ -30,19 +31,20 @@ def schwab_json(data: Any, source: str) -> Table | None:
 
 def ibkr_statement(text: str, source: str) -> Table | None:
     """Each row starts with its section and its kind, and each section has a header of its own."""
-    if not (found := _SECTION.search(text)):
+    if not (found := _HEADER.search(text)):
         return None
-    reader = csv.reader(io.StringIO(text), delimiter=found[1])
+    reader = csv.reader(io.StringIO(text), delimiter=found[1], skipinitialspace=True)
     headers: dict[str, list[str]] = {}
     rows: list[Row] = []
     base = ""
     try:
         for section, kind, *cells in (map(str.strip, row) for row in reader if len(row) > 2):
-            if kind == "Header":
+            section, kind = name_key(section), name_key(kind)
+            if kind == "header":
                 headers[section] = list(map(name_key, cells))
-            elif kind == "Data" and cells[0] == "Base Currency":
+            elif kind == "data" and name_key(cells[0]) == "basecurrency":
                 base = "".join(cells[1:2])
-            elif kind == "Data" and section in BROKERS["sections"] and not _is_total(cells):
+            elif kind == "data" and section in _SECTIONS and not _is_total(cells):
                 named = dict(zip(headers.get(section, ()), cells, strict=False))
                 rows.append((reader.line_num, _cells(section, named, base)))
     except csv.Error as cause:
@@ -62,8 +64,8 @@ def _cells(section: str, named: dict[str, str], base: str) -> list[str]:
         key: next((named[name_key(n)] for n in BROKERS["columns"][key] if name_key(n) in named), "")
         for key in _KEYS
     }
-    row["type"] = BROKERS["sections"][section] or row["type"]
+    row["type"] = _SECTIONS[section] or row["type"]
     # A transaction history gives every amount in the account's own currency.
-    converted = base if section == "Transaction History" else ""
+    converted = base if section == "transactionhistory" else ""
     row["currency"] = row["currency"].strip("-") or converted
     return [*row.values(), converted]

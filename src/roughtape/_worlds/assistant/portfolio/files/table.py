@@ -209,7 +209,9 @@ def _one_row_a_trade(table: Table) -> Table:
     details = list(map(name_key, _texts(table, "detail")))
     repeats = [detail for detail in _DETAILS if detail in details][1:]
     rows = [
-        r for r, one in enumerate(details) if one not in repeats and not _SUMMARIES.fullmatch(one)
+        row
+        for row, (one, day) in enumerate(zip(details, _texts(table, "date"), strict=True))
+        if one not in repeats and not _SUMMARIES.fullmatch(one) and "total" not in day.lower()
     ]
     if not rows:
         raise DataError(f"{table.source}: it lists lots or totals. Export the executions.")
