@@ -63,8 +63,8 @@ BREAKS = {
     ),
     "mcp.unknown_reply_is_no_book": (
         "_worlds/events/venues/kalshi.py",
-        '        raise InvalidArgument(f"the reply is in no',
-        "        return Depth(*[{'yes': [], 'no': []}] * 2, 0)  # ",
+        '    raise InvalidArgument(f"the reply is in no',
+        "    return Depth(*[{'yes': [], 'no': []}] * 2, 0)  # ",
     ),
     "mcp.paper_retry_fills_once": (
         "_worlds/events/execution/paper.py",
