@@ -101,7 +101,7 @@ PORTFOLIO = "roughtape.assistant.Portfolio"
 # These reach into other parts of the package, so they replace a function and edit no text.
 PATCHES = {
     "trading.refuse_negative_order": (
-        "roughtape._core.orders.whole_number",
+        "roughtape._core.orders.shares",
         lambda order, key, *_: abs(order[key]),
     ),
     "trading.retry_places_one_order": ("roughtape._core.orders.client_order_id", lambda _: None),
