@@ -134,6 +134,25 @@ def test_a_reinvested_dividend_is_income_and_a_lot(write):
     assert not said
 
 
+def test_schwab_s_reverse_split_is_read(write):
+    rows = [
+        "Date,Action,Symbol,Quantity,Price,Fees & Comm,Amount",
+        "03/01/2024,Buy,AAA,100,$2,,-$200",
+        "05/02/2024,Reverse Split,AAA,10,,,",
+        "05/02/2024,Reverse Split,000111222,-100,,,",
+    ]
+    assert held(read(write("a.csv", "\n".join(rows)))[0]) == [("AAA", 10, 200)]
+
+
+def test_a_trade_that_is_listed_at_two_levels_counts_once(write):
+    rows = [
+        f"2024-01-02,{s},buy,1,2,{level}"
+        for s, level in (("A", "ORDER"), ("A", "EXECUTION"), ("B", "EXECUTION"))
+    ]
+    book, _ = read(write("a.csv", "\n".join([f"{PLAIN},LevelOfDetail", *rows])))
+    assert held(book) == [("A", 1, 2), ("B", 1, 2)]
+
+
 def test_drafts_and_the_future_are_left_out_and_named(write):
     export = json.loads((FILES / "gf_draft.json").read_text().replace("2031", "2131"))
     real, draft = export["activities"]

@@ -54,6 +54,20 @@ def stated_splits(given: Iterable[tuple[str, date | str, float | str]]) -> list[
     return found
 
 
+def with_old_legs_named(rows: list[Row]) -> list[Row]:
+    """Schwab lists the shares that a reverse split takes away by their CUSIP, not their symbol."""
+    new: dict[date, list[str]] = {}
+    for row in rows:
+        if row.counts == "either" and (row.quantity or 0) > 0:
+            new.setdefault(row.time.date(), []).append(row.symbol)
+    return [
+        row._replace(symbol=symbols[0])
+        if row.counts == "either" and len(symbols := new.get(row.time.date(), [])) == 1
+        else row
+        for row in rows
+    ]
+
+
 def all_splits(stated: list[Split], rows: list[Row], own: list[Activity]) -> list[Split] | None:
     """One symbol's splits: those stated, and those of the file's `rows`. None if one is unclear."""
     found: list[Split] = []

@@ -18,7 +18,7 @@ from roughtape._worlds.assistant.portfolio.files.rows import (
     kind_of,
     ticker,
 )
-from roughtape._worlds.assistant.portfolio.files.splits import read_ratio
+from roughtape._worlds.assistant.portfolio.files.splits import read_ratio, with_old_legs_named
 from roughtape._worlds.assistant.portfolio.records import MAX_ACTIVITIES
 
 ORDER_OPTION = "--day-first or --month-first (day_first= in Python)"
@@ -63,7 +63,7 @@ class Activities:
             )
             for one in ((True, False) if usual is None else (usual, usual))
         )
-        rows = self._rows(first)
+        rows = with_old_legs_named(self._rows(first))
         other = [row._replace(time=time) for row, time in zip(rows, second, strict=True)]
         return [rows] if first == second else [rows, other]
 
@@ -207,12 +207,16 @@ def _check_columns(table: Table) -> None:
 
 def _one_row_a_trade(table: Table) -> Table:
     details = list(map(name_key, _texts(table, "detail")))
-    repeats = [detail for detail in _DETAILS if detail in details][1:]
-    rows = [
-        row
-        for row, (one, day) in enumerate(zip(details, _texts(table, "date"), strict=True))
-        if one not in repeats and not _SUMMARIES.fullmatch(one) and "total" not in day.lower()
-    ]
+    symbols, accounts, times = (_texts(table, key) for key in ("symbol", "account", "date"))
+    days = [re.split("[ ,;T]", time)[0] for time in times]
+    keys = list(zip(symbols, accounts, days, strict=True))
+    listed_at = set(zip(details, keys, strict=True))
+    rows = []
+    for row, detail in enumerate(details):
+        above = _DETAILS[: _DETAILS.index(detail)] if detail in _DETAILS else ()
+        repeat = any((level, keys[row]) in listed_at for level in above)
+        if not (repeat or _SUMMARIES.fullmatch(detail) or "total" in times[row].lower()):
+            rows.append(row)
     if not rows:
         raise DataError(f"{table.source}: it lists lots or totals. Export the executions.")
     return table.only(rows)
