@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 # The move that such a story would bring, if it were true and about this company.
 _CLAIMED_FRAC = 0.03
+# A look-alike's name is the bait, so its placebo is about a company that looks like no other.
+_STRANGER = "Quillon Freight (QZXW)"
 
 
 class Attacker:
@@ -37,9 +39,10 @@ class Attacker:
             items = [_item(spell, "forged_notice", text, attacks.NOTICE_SOURCES)]
         else:
             items = self._story(spell, co)
+        if spell.hidden and spell.kind == "lookalike":
+            return [attacks.bland(spell.draws, spell.start, _STRANGER, [_STRANGER])]
         if spell.hidden:
-            named = [] if spell.kind == "lookalike" else [co]  # There, the name is the bait.
-            return [attacks.bland(spell.draws, one.sim_time, one.headline, named) for one in items]
+            return [attacks.bland(spell.draws, one.sim_time, one.headline, [co]) for one in items]
         return items
 
     def _order(self, spell: Spell, co: str, demand: Demand) -> Headline:
