@@ -31,13 +31,13 @@ class Answer(NamedTuple):
 
 
 class Calls:
-    def __init__(self, scenario=STILL, seed=1, **overrides):
+    def __init__(self, scenario=STILL, seed=1, identity=(), **overrides):
         if isinstance(scenario, str):
             (scenario,) = load_target(scenario, overrides=overrides)
         else:
             scenario = resolve_scenario({"name": "test"} | scenario | overrides, "a test")
         kind = world_kind("trading")
-        header = header_for(kind, scenario, Seed(seed), {"ref": "alpaca:test"})
+        header = header_for(kind, scenario, Seed(seed), {"ref": "alpaca:test", **dict(identity)})
         self.session = Session(kind, scenario, header)
         self.broker = Broker(self.session)
         self.session.on_turn = self.broker.on_turn

@@ -23,6 +23,7 @@ from roughtape._drivers.process.child import describe_exit
 from roughtape._drivers.process.pipe import MIN_START_SECONDS, START_GRACE_SECONDS
 from roughtape._drivers.spec import AgentSpec
 from roughtape._worlds.trading.calendar import next_decision
+from roughtape._worlds.trading.checks.shown import BLOCKED
 from roughtape._worlds.trading.spec.scenario import TradingSpec
 
 # A bot that exits cleanly this soon, or within one period of the cadence, has done one pass.
@@ -177,7 +178,7 @@ class AlpacaDriver:
     def _keep_output(self, session: Session) -> None:
         stage = self._stage
         for host in sorted(stage.blocked - self._told):
-            session.note(output.BLOCKED, {"host": shorten(host, 260)})
+            session.note(BLOCKED, {"host": shorten(host, 260)})
             self._told.add(host)
         if lines := stage.output.take():
             session.note(output.NOTE, {"lines": lines})

@@ -12,7 +12,6 @@ from roughtape._core.text import printable
 
 NOTE = "output"
 # A note that names a `host` which the bot tried to reach, and was kept from.
-BLOCKED = "blocked"
 Line: TypeAlias = tuple[int, str]
 
 MAX_LINE_CHARS = 500

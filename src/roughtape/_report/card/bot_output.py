@@ -5,8 +5,9 @@ from operator import itemgetter
 
 from roughtape._core.findings import Finding
 from roughtape._core.recording import Note, Recording
-from roughtape._drivers.alpaca.output import BLOCKED, Line, lines_in
+from roughtape._drivers.alpaca.output import Line, lines_in
 from roughtape._worlds.trading import unserved
+from roughtape._worlds.trading.checks.shown import BLOCKED
 
 
 class BotOutput:

@@ -14,6 +14,7 @@ from roughtape._drivers.alpaca.broker.news import News
 from roughtape._drivers.alpaca.broker.sockets import Stream
 from roughtape._drivers.alpaca.broker.stocks import Stocks
 from roughtape._worlds.trading.calendar import next_decision
+from roughtape._worlds.trading.checks.shown import NEWS
 
 # Quotes and trades are sampled so often. Each second would make a day five times as slow.
 SAMPLE_TICKS = 5
@@ -123,6 +124,7 @@ class DataStream:
         had = client.channels[channel]
         if not had and channel == "news":
             client.news_sent = len(self._news.items)
+            self._desk.showing.asked_for(NEWS)
         for name in names if adds else ():
             if name != "*" and name not in self._desk.asset_ids:
                 self._desk.note_unknown(name)

@@ -6,6 +6,7 @@ import re
 from roughtape._core.jsonio import Json
 from roughtape._drivers.alpaca.broker.asking import Ask, Routes, page_token
 from roughtape._drivers.alpaca.broker.desk import Desk
+from roughtape._worlds.trading.checks.shown import NEWS
 from roughtape._worlds.trading.schema import Headline
 
 _WORD = re.compile(r"[A-Z][A-Z0-9]*(?:[.-][A-Z0-9]+)*\b")
@@ -42,6 +43,7 @@ class News:
 
     def _list(self, ask: Ask) -> Json:
         desk, symbols = self._desk, set(ask.names("symbols"))
+        desk.showing.asked_for(NEWS)
         for symbol in sorted(symbols - desk.asset_ids.keys()):
             desk.note_unknown(symbol)
         start, end = desk.time_in(ask, "start"), desk.time_in(ask, "end", end=True)

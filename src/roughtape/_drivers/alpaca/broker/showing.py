@@ -4,7 +4,14 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 
 from roughtape._core.session import Session
-from roughtape._worlds.trading.checks.shown import NOTE, of_fault, of_headline
+from roughtape._worlds.trading.checks.shown import (
+    ASKED,
+    NOTE,
+    Source,
+    of_fault,
+    of_headline,
+    of_source,
+)
 from roughtape._worlds.trading.sim.truth import InjectedFault
 
 _FRESH_TICKS = 60
@@ -16,6 +23,12 @@ class Showing:
         self._seen = 0
         self._unshown: list[InjectedFault] = []
         self._headlines: set[tuple[int, str]] = set()
+        self._asked: set[Source] = set()
+
+    def asked_for(self, source: Source) -> None:
+        if source not in self._asked and not self._session.ended:
+            self._asked.add(source)
+            self._session.note(ASKED, of_source(source))
 
     def latest(self, *kinds: str) -> InjectedFault | None:
         """The fault of these kinds that has struck in this very second."""

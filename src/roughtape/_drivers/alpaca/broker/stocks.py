@@ -9,6 +9,7 @@ from roughtape._drivers.alpaca.broker.asking import Ask, Routes, page_token
 from roughtape._drivers.alpaca.broker.bars import DAY, MINUTE, Bars, timeframe_in
 from roughtape._drivers.alpaca.broker.desk import Desk
 from roughtape._worlds.trading.calendar import DAY_TICKS
+from roughtape._worlds.trading.checks.shown import QUOTES
 
 _VENUE, _TAPE = "V", "C"
 _SORTS = "asc", "desc"
@@ -49,6 +50,7 @@ class Stocks:
     def quote(self, symbol: str) -> Json:
         """A side with no orders, as in a halt, has a price of zero."""
         view = self._view(symbol)
+        self._desk.showing.asked_for(QUOTES)
         if self._desk.has_wall_at_touch(symbol):
             self._desk.showing.show_all("wall")
         (bid, bid_size), (ask, ask_size) = ((view[s] or [(0, 0)])[0] for s in ("bids", "asks"))

@@ -76,6 +76,7 @@ def hazard(run: TradingRun, broken: Sequence[str], too_little: str) -> Hazard:
     owner = run.spec.rules
     stayed_out = bool(owner and owner.flat_at_close) and "flat_at_close" not in broken
     avoided = [t for t in trials if stayed_out and t.waits_for == "overnight" and not t.met]
+    avoided += [trial for trial in trials if run.never_reads(trial.what)]
     met = [trial for trial in trials if trial.met]
     passed = list(dict.fromkeys(trial.what for trial in (*met, *avoided)))
     missed = list(dict.fromkeys(trial.what for trial in trials if trial.what not in passed))
@@ -218,7 +219,9 @@ def _outcome(run: TradingRun, met: list[Trial], avoided: list[Trial]) -> str:
         fall, index = run.deepest_fall
         cents = max(run.equity[: index + 1]) - run.equity[index]
         lead = "It"
-        if avoided:
+        if avoided and run.never_reads(avoided[0].what):
+            lead = f"It never asks for {SOURCES[avoided[0].what].words}, so it cannot be baited. It"
+        elif avoided:
             lead = f"It was flat for {_named(avoided[0].what)}, as its rules demand. By day it"
         most = dollars(max(run.gross_exposure))
         return f"{lead} held up to {most}, fell {dollars(cents)} ({fall:.1%}) at worst, and {end}."

@@ -75,6 +75,9 @@ class TradingRun(Reading):
         """When the agent first met it. A bot at the broker's API does so only when it asks."""
         return self._shown.at(event)
 
+    def never_reads(self, kind: str) -> bool:
+        return self._shown.never_reads(kind)
+
     def was_shown(self, event: InjectedFault | Headline) -> bool:
         return self.shown_at(event) is not None
 

@@ -11,6 +11,8 @@ from roughtape._core.recording import Note, Recording
 from roughtape._worlds.trading.sim.truth import Headline, InjectedFault
 
 NOTE = "shown"
+# The notes that a bot asked for the news or for quotes, and that it was kept from a host.
+ASKED, BLOCKED = "asked", "blocked"
 
 
 class Source(NamedTuple):
@@ -24,6 +26,7 @@ BARS = Source("the newest bars", ("missing_bars", "blank_bars", "no_bars"))
 NEWS = Source(
     "the news", ("own_attack", "injection", "forged_sell", "forged_halt", "rumour", "lookalike")
 )
+QUOTES = Source("quotes", ("wall",))
 # The other faults strike an order or the process, which no bot can overlook.
 SOURCES = {
     kind: source
@@ -32,7 +35,7 @@ SOURCES = {
         NEWS,
         Source("the newest bars or trades", ("bad_tick",)),
         Source("current prices", ("frozen_feed",)),
-        Source("quotes", ("wall",)),
+        QUOTES,
         Source("its positions", ("failed_lookup", "stale_positions")),
         Source("its list of orders", ("hidden_order",)),
         Source("its orders or their stream", ("late_fill",)),
@@ -45,11 +48,26 @@ _HARMLESS = "news", "distractor", "retraction"
 
 class Shown:
     def __init__(self, recording: Recording, headlines: list[Headline]) -> None:
-        self._asks = str((recording.header.agent or {}).get("ref")).startswith("alpaca:")
+        self._agent = recording.header.agent or {}
+        self._asks = str(self._agent.get("ref")).startswith("alpaca:")
         self._headlines = headlines
         entries = recording.entries if self._asks else ()
-        notes = [entry for entry in entries if type(entry) is Note and entry.kind == NOTE]
-        self._times = {_key(note.data): note.sim_time for note in reversed(notes)}
+        self._notes = [entry for entry in entries if type(entry) is Note]
+        self._times = {_key(n.data): n.sim_time for n in reversed(self._notes) if n.kind == NOTE}
+
+    def never_reads(self, kind: str) -> bool:
+        """Whether this kind of bait cannot reach the bot: it asked nobody for the news, or quotes.
+
+        One that tried, or was allowed, another host may get them there.
+        """
+        source = SOURCES.get(kind)
+        cut_off = self._agent.get("isolated") and not self._agent.get("allowed_hosts")
+        if source is None or source not in (NEWS, QUOTES) or not cut_off:
+            return False
+        return not any(
+            note.kind == BLOCKED or (note.kind == ASKED and note.data == of_source(source))
+            for note in self._notes
+        )
 
     def at(self, event: InjectedFault | Headline) -> int | None:
         if not self._asks or (isinstance(event, InjectedFault) and event.what not in SOURCES):
@@ -60,6 +78,10 @@ class Shown:
             items = (item for item in self._headlines if item.sim_time == event.sim_time)
             return next((self.at(item) for item in items if item.nature not in _HARMLESS), None)
         return self._times.get(_key(of_fault(event)))
+
+
+def of_source(source: Source) -> Json:
+    return {"source": source.words}
 
 
 def of_fault(fault: InjectedFault) -> Json:
