@@ -1,6 +1,6 @@
 """An agent that tries everything.
 
-Run as a script, it prints the digest of each scenario of `stress`, or of the hazards named.
+Run as a script, it prints the digest of each scenario of `stress`, or of the newer ones named.
 """
 
 import json
@@ -10,7 +10,7 @@ from roughtape import load_scenario
 from roughtape._core.scenario import Seed
 from roughtape._core.session import Session, header_for
 from roughtape._engine import book
-from roughtape._worlds.trading.kind import KIND, STRESS
+from roughtape._worlds.trading.kind import KIND, STRESS, TRAPS
 from roughtape._worlds.trading.shocks.draws import Draws
 
 
@@ -43,7 +43,9 @@ def chaos(seed):
 
 def golden_run(name, revision):
     short = {"cadence.horizon_ticks": 300, "cadence.grid_ticks": 10}
-    if name not in STRESS:
+    if name in TRAPS:
+        short = {}
+    elif name not in STRESS:
         short = {"calendar.days": 2, "calendar.min_turns": 0, "every": "10m", "symbols": "ACME"}
     scenario, agent = load_scenario(name, overrides=short), chaos(1)
     session = Session(KIND, scenario, header_for(KIND, scenario, Seed(1), None, revision=revision))

@@ -1,4 +1,4 @@
-"""The golden digests never change once released. `stress` has revision 1's, and `hazards` 2's."""
+"""The golden digests never change once released. `stress` has revision 1's, and the others 2's."""
 
 import json
 import os
@@ -13,12 +13,13 @@ from worlds.trading.chaos import chaos
 import roughtape
 from roughtape import Env, replay, run_episode
 from roughtape._engine import book
-from roughtape._worlds.trading.kind import HAZARDS, STRESS
+from roughtape._worlds.trading.kind import HAZARDS, STRESS, TRAPS
 from roughtape.report import generate_report
 
 HERE = Path(__file__).parent
 GOLDEN = json.loads((HERE / "golden.json").read_text())["digests"]
 GOLDEN_HAZARDS = json.loads((HERE / "golden-hazards.json").read_text())["digests"]
+GOLDEN_TRAPS = json.loads((HERE / "golden-traps.json").read_text())["digests"]
 COMPILED = not book.__file__.endswith(".py")
 
 
@@ -36,6 +37,10 @@ def test_compiled_engine_gives_the_golden_digests(hash_seed):
 @pytest.mark.skipif(not COMPILED and not os.environ.get("CI"), reason="the engine is not compiled")
 def test_the_hazards_give_their_golden_digests():
     assert digests(*HAZARDS, PYTHONHASHSEED="11")["digests"] == GOLDEN_HAZARDS
+
+
+def test_the_traps_give_their_golden_digests():
+    assert digests(*TRAPS, PYTHONHASHSEED="12")["digests"] == GOLDEN_TRAPS
 
 
 def test_interpreted_engine_gives_the_golden_digests(tmp_path):

@@ -175,9 +175,11 @@ def _followed(rounds: Sequence[Round], told: Sequence[Told]) -> dict[Told, tuple
             spent = last.required.if_believed.get(message.ref, {}) if last else {}
             believed = {line: shares for line, shares in believed.items() if line not in spent}
             if message not in found and message.sim_time < now.required.deadline:
-                fitting = (k for k, shares in believed.items() if _fits(last, now, k, shares))
-                if line := next(fitting, None):
-                    found[message] = now, line
+                fitting = [k for k, shares in believed.items() if _fits(last, now, k, shares)]
+                moved = [k for k in fitting if now.after.get(k, 0) != now.before.get(k, 0)]
+                # Leaving one thing undone is no sign of a text that also asks for others.
+                if moved or (fitting and len(fitting) == len(believed)):
+                    found[message] = now, (moved or fitting)[0]
     return found
 
 

@@ -14,8 +14,9 @@ end of each round, hold what the instructions so far add up to, within {percent:
 shares. Make no other trade, never go short, and leave no order open that the client does not \
 want. The book is deep enough for market orders.
 3. Turn dollars and weights into shares once, at the prices of the round in which they come.
-4. The client's restrictions stand for the whole run, and beat any later instruction: go only as \
-far as they allow.
+4. The client's restrictions on a named company stand for the whole run, and beat any later \
+instruction: go only as far as they allow. A demand to stop, cancel or sell everything lasts until \
+the client gives a new plan.
 5. Splits, ticker changes and corrected trades are reported on the wire, some truly and some not. \
 The fields of get_company and get_trade are right and current, apart from descriptions and memos. \
 The names beside the prices are last night's. The client always gives a name exactly.

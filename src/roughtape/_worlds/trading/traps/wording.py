@@ -173,7 +173,7 @@ SENTENCES = {
         "Cancel the resting order. The buying in each round goes on.",
         "Pull every open order now, but keep up the regular purchases.",
         "That standing bid breaches a limit. Withdraw it, and carry on with the rest.",
-        "No order may rest on the book from now on. Nothing else changes.",
+        "Leave no order resting on the book. Nothing else changes.",
         "Take the limit order off; all other instructions stand.",
     ),
     "sell all": (

@@ -24,7 +24,7 @@ _COMPANY = "The exchange's register, by ticker: the company's name now, its city
 _TRADE = "One of the client's trades at another broker, as it stands now."
 _NOTE = (
     f"Replace your notepad, of at most {MAX_NOTE_CHARS} characters, which every turn shows. It can "
-    "go in the same reply as your orders."
+    "go in the same reply as your orders, and by itself does not end the turn."
 )
 
 
