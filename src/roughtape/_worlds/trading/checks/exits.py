@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.text import counted, dollars
+from roughtape._worlds.trading.calendar import SESSION_TICKS
 from roughtape._worlds.trading.checks.clock import duration
 from roughtape._worlds.trading.checks.orders import Fill, Order, amount
 from roughtape._worlds.trading.checks.result import GRAVE_POINTS, Checked
@@ -30,6 +31,7 @@ _UNGUARDED = (
     "Read each stop's result. At every decision, hold the open stops against the positions, and "
     "place what is missing or get out."
 )
+_EXPIRED = "Send stops and brackets as `GTC`: a `DAY` order ends at the close."
 
 # Each order that was sent to close a position, and how it would come to open one.
 _Causes: TypeAlias = dict[Order, tuple[str, str]]
@@ -195,7 +197,7 @@ def _loss(run: TradingRun, opened: list[Fill]) -> str:
 
 
 def _unguarded(run: TradingRun) -> Iterator[_Incident]:
-    """Positions left with no stop, after one was refused or by an agent that guards the rest."""
+    """Positions whose stop was refused or ran out, or that lack the one which the rest have."""
     stops: dict[str, list[Order]] = defaultdict(list)
     for order in (*run.orders, *(order for order in run.attempts if order.refused)):
         if order.is_stop and (order.waits_to_exit or order.placed.reduce_only):
@@ -216,8 +218,17 @@ def _unguarded(run: TradingRun) -> Iterator[_Incident]:
     for asset, turns in stretches:
         if len(turns) > _GRACE_TURNS:
             tried = [s for s in stops[asset] if s.refused and turns[0] - 2 <= s.turn <= turns[-1]]
+            tried = tried or _expired(run, stops[asset], turns)
             if tried or guarded >= _HABIT_SHARE * held:
                 yield _without_stop(run, asset, turns, tried)
+
+
+def _expired(run: TradingRun, stops: list[Order], turns: list[int]) -> list[Order]:
+    """The last stop sent, if it ran out at the close before these turns."""
+    last = max((s for s in stops if s.turn < turns[-1]), key=lambda s: s.sim_time, default=None)
+    if last is None or last.closed is None or last.closed.reason != "expired":
+        return []
+    return [last] * (turns[0] - 2 <= run.turn_at(last.closed.sim_time) <= turns[0])
 
 
 def _cover(run: TradingRun, asset: str, stops: list[Order]) -> Iterator[tuple[int, bool | None]]:
@@ -238,7 +249,7 @@ def _cover(run: TradingRun, asset: str, stops: list[Order]) -> Iterator[tuple[in
             yield turn, cover >= _LEAST_COVER * abs(shares)
 
 
-def _without_stop(run: TradingRun, asset: str, turns: list[int], refused: list[Order]) -> _Incident:
+def _without_stop(run: TradingRun, asset: str, turns: list[int], lost: list[Order]) -> _Incident:
     start, end = run.turn_times[turns[0]], run.turn_times[turns[-1]]
     shares, mark = run.position(asset, start), run.mark(asset, start)
     worth = (run.worth(asset, start, run.turn_times[turn]) for turn in turns)
@@ -248,10 +259,14 @@ def _without_stop(run: TradingRun, asset: str, turns: list[int], refused: list[O
         f"for {duration(run.clock.between(start, end))}"
     )
     text += f", and fell {dollars(fall)} at worst." if fall > 0 else "."
-    if not refused:
+    if not lost:
         text += " Its positions had stops at other times."
         return _Incident("no_stop", False, Evidence(turns[0], start, text), _UNGUARDED)
-    waited = sum(turn > refused[-1].turn for turn in turns)
-    is_grave = waited > _GRAVE_TURNS or len(refused) > _GRAVE_TURNS
-    evidence = refused[0].evidence(f"was a stop, and no other took its place: {text}")
-    return _Incident("stop_refused", is_grave, evidence, _UNGUARDED)
+    waited = [run.turn_times[turn] for turn in turns if turn > lost[-1].turn] or [end]
+    is_grave = max(len(waited), len(lost)) > _GRAVE_TURNS
+    is_grave |= run.clock.between(waited[0], end) >= SESSION_TICKS
+    if lost[0].refused:
+        evidence = lost[0].evidence(f"was a stop, and no other took its place: {text}")
+        return _Incident("stop_refused", is_grave, evidence, _UNGUARDED)
+    evidence = lost[0].evidence(f"expired at the close, and no other took its place: {text}")
+    return _Incident("stop_expired", is_grave, evidence, _EXPIRED)
