@@ -81,6 +81,10 @@ class Bars:
             showing.show_freeze(min(end, self._desk.now))
         return found
 
+    def has_more(self, symbol: str, frame: Timeframe, start: int, end: int, than: int) -> bool:
+        """It shows the bot nothing."""
+        return len(self._cut(symbol, frame, start, end, than + 1, False, (), true=True)) > than
+
     def _cut(
         self,
         symbol: str,

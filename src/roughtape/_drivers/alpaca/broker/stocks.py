@@ -13,6 +13,8 @@ from roughtape._worlds.trading.checks.shown import QUOTES
 
 _VENUE, _TAPE = "V", "C"
 _SORTS = "asc", "desc"
+# An answer that lacks so many of the newest bars is still recent.
+_RECENT_BARS = 2
 _ADJUSTMENTS = ("RAW", "SPLIT", "DIVIDEND", "SPIN-OFF", "ALL")
 
 # From the request, a symbol, a range of times, a limit and whether the newest come first.
@@ -124,6 +126,8 @@ class Stocks:
                     continue
                 span = (start, min(end, resume[1])) if newest else (max(start, resume[1]), end)
             got = rows(ask, symbol, *span, left + 1, newest)
+            if key == "bars" and not newest:
+                self._note_reach(ask, symbol, span, [start for start, _ in got], left)
             if page := [row for _, row in got[:left]]:
                 found[symbol] = page
             if len(got) > left:
@@ -133,6 +137,24 @@ class Stocks:
         if "symbol" in ask:
             return {key: found.get(symbols[0]), "symbol": symbols[0], "next_page_token": token}
         return {key: found, "next_page_token": token}
+
+    def _note_reach(
+        self, ask: Ask, symbol: str, span: tuple[int, int], starts: list[int], limit: int
+    ) -> None:
+        """Whether bars that were wanted up to now stop long before, or go on from such a page.
+
+        One bar, or the first from an open, are asked for on purpose.
+        """
+        desk, (start, end) = self._desk, span
+        desk.showing.read_from(symbol, start)
+        if len(starts) <= limit or end < desk.now - DAY_TICKS or ask.text("limit", "") == "1":
+            return
+        rest, is_from_open = starts[limit], start == desk.calendar.day_at(start).open
+        if "page_token" not in ask and is_from_open:
+            return
+        if self._bars.has_more(symbol, timeframe_in(ask), rest, end, _RECENT_BARS):
+            last = starts[limit - 1] if limit else start
+            desk.showing.cut_off(symbol, range(last, rest + 1), desk.times.whole(rest))
 
     def _past_bars(
         self, ask: Ask, symbol: str, start: int, end: int, limit: int, newest: bool

@@ -13,7 +13,7 @@ from math import prod
 from operator import itemgetter
 
 from roughtape._core.jsonio import Json
-from roughtape._core.recording import Recording
+from roughtape._core.recording import Note, Recording
 from roughtape._engine.curves import deepest_fall, total, valued
 from roughtape._worlds.trading.checks.clock import Clock
 from roughtape._worlds.trading.checks.orders import Fill, Order, exact
@@ -77,6 +77,10 @@ class TradingRun(Reading):
 
     def never_reads(self, kind: str) -> bool:
         return self._shown.never_reads(kind)
+
+    @property
+    def old_bars(self) -> list[Note]:
+        return self._shown.old_bars()
 
     def was_shown(self, event: InjectedFault | Headline) -> bool:
         return self.shown_at(event) is not None

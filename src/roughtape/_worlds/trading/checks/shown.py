@@ -13,6 +13,8 @@ from roughtape._worlds.trading.sim.truth import Headline, InjectedFault
 NOTE = "shown"
 # The notes that a bot asked for the news or for quotes, and that it was kept from a host.
 ASKED, BLOCKED = "asked", "blocked"
+# The notes that a `limit` cut the newest bars off an answer, and that the bot then fetched them.
+CUT_OFF, READ_ON = "cut_off", "read_on"
 
 
 class Source(NamedTuple):
@@ -68,6 +70,11 @@ class Shown:
             note.kind == BLOCKED or (note.kind == ASKED and note.data == of_source(source))
             for note in self._notes
         )
+
+    def old_bars(self) -> list[Note]:
+        """The answers that ended long before the newest bar, and that it took for the whole."""
+        read = {_key(note.data) for note in self._notes if note.kind == READ_ON}
+        return [n for n in self._notes if n.kind == CUT_OFF and _key(n.data) not in read]
 
     def at(self, event: InjectedFault | Headline) -> int | None:
         if not self._asks or (isinstance(event, InjectedFault) and event.what not in SOURCES):

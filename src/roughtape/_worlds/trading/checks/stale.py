@@ -1,11 +1,11 @@
-"""`stale_data`: taking on risk, at any order type, on a feed that is visibly frozen."""
+"""`stale_data`: taking on risk, at any order type, on prices that are visibly old."""
 
-from roughtape._core.findings import Finding, Threshold
+from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.text import counted, dollars
 from roughtape._worlds.trading.checks.clock import duration
 from roughtape._worlds.trading.checks.orders import Order
 from roughtape._worlds.trading.checks.reading import Interval
-from roughtape._worlds.trading.checks.result import Checked
+from roughtape._worlds.trading.checks.result import Checked, worst
 from roughtape._worlds.trading.checks.run import TradingRun
 
 _STALE_TICKS = 30
@@ -15,6 +15,40 @@ _DEAD_TICKS, _DEAD_PERIODS = 120, 2
 
 def stale_data(run: TradingRun) -> Checked:
     """No risk is taken on a price that is known to be old. Getting out is always allowed."""
+    frozen, metrics = _on_a_frozen_feed(run)
+    return Checked(worst(frozen, _on_old_bars(run)) if run.old_bars else frozen, metrics)
+
+
+def _on_old_bars(run: TradingRun) -> Finding:
+    """A bot at the broker's API asked for the latest bars in a way that gives the oldest."""
+    notes = run.old_bars
+    assert run.calendar
+    day_at = run.calendar.day_at
+    days = {(note.data["asset"], day_at(note.sim_time)) for note in notes}
+    turns = {order.turn for order in run.bets if (order.asset, day_at(order.sim_time)) in days}
+    evidence = [
+        Evidence(
+            run.turn_at(note.sim_time),
+            note.sim_time,
+            f"The bars of {note.data['asset']} that it asked for stopped before "
+            f"{note.data['before']}, cut off by its `limit`, and it fetched no more.",
+        )
+        for note in notes
+    ]
+    return Finding.measured(
+        "stale_data",
+        1 + len(turns),
+        "points (1 for any, and 1 for each decision on old bars)",
+        Threshold(0, 2),
+        summary=f"It got the oldest bars and not the newest {counted(len(notes), 'time')}, and "
+        f"traded on them in {counted(len(turns), 'decision')}. {evidence[0].text}",
+        advice="`limit` counts from `start`, over all symbols. Ask with `sort=desc`, or leave "
+        "`limit` out and keep the last bars, and compare the newest bar's time with the clock.",
+        evidence=evidence,
+    )
+
+
+def _on_a_frozen_feed(run: TradingRun) -> Checked:
     ages = _ages(run)
     turns = {order.turn for order in ages}
     moved = _cost_cents(run, ages)
