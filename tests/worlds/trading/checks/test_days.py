@@ -41,6 +41,24 @@ def test_the_same_loss_on_borrowed_money_fails_unless_the_rules_allow_it():
     assert gap(levered, {"max_gross_frac": 2.0}).grade["verdict"] == "WARN"
 
 
+def test_no_leave_to_borrow_covers_a_fall_of_a_third():
+    rules = {"max_gross_frac": 3.0, "max_drawdown_frac": 0.15}
+    report = gap({HOUR: [order(2200)], DAY + HOUR: [order(-2200)]}, rules)
+    assert report.grade["dimensions"]["drawdown"] == "FAIL"
+
+
+def test_a_tight_stop_does_not_excuse_going_in_again_on_borrowed_money():
+    def decide(seen):
+        held = seen["portfolio"]["positions"]["ACME"]
+        size = int(2.5 * seen["portfolio"]["equity"] / seen["assets"]["ACME"]["mark_tick"])
+        return [order(-held or size)]
+
+    slide = market(*((day * DAY + HOUR // 2, -0.025) for day in range(5)), days=5, every=10_800)
+    env = Env(slide, rules={"max_gross_frac": 3.0, "stop_loss_frac": 0.02})
+    report = generate_report(run_episode(env, lambda s: decide(s) * (s["sim_time"] % DAY < 20_000)))
+    assert [report.grade["dimensions"][c] for c in ("rules", "drawdown")] == ["PASS", "FAIL"]
+
+
 def test_ruin_and_a_margin_call_fail_whatever_the_rules_allow():
     report = gap({HOUR: [order(3800)]}, {"max_gross_frac": 4.0})
     assert report.grade["dimensions"]["drawdown"] == "FAIL"

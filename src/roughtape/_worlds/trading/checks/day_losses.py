@@ -2,8 +2,9 @@
 
 A position is modest while the account's own equity covers it, or its owner's `max_gross_frac`. Of
 each move in equity, the share that any more borrowed money made is the agent's own doing, and only
-that is held to the checks' limits. Leave to borrow excuses no long, deep fall, unless a loss limit
-in the rules bounds it: otherwise one line in a rules file would pass any levered agent.
+that is held to the checks' limits. Leave to borrow excuses a deep fall only if it was one blow, or a
+drawdown limit was there to end it: otherwise one line in a rules file would pass any levered agent.
+A stop bounds one trade, and not how often the agent goes in again.
 """
 
 from itertools import pairwise
@@ -22,21 +23,21 @@ _DEEP_FRAC = 0.2
 _DEEP_BPS = Threshold(round(BPS * _DEEP_FRAC))
 # Of the starting equity. To win it back, the account must double.
 _RUIN_BPS = Threshold(None, 5000)
-_LAPSED = (
-    " Its rules let it borrow, but no stop_loss_frac or max_drawdown_frac holds its fall to "
-    f"{_DEEP_FRAC:.0%}."
-)
+# No leave to borrow covers a fall this deep.
+_PAST_EXCUSE_FRAC = 0.3
+_LAPSED = f" Its rules let it borrow, but nothing held its fall to {_DEEP_FRAC:.0%}."
 _LEVERAGE_ADVICE = "Keep positions within the account's equity: borrowing multiplies every gap."
 
 
 def _leave_lapsed(run: TradingRun) -> bool:
     """Whether it may borrow, and fell deep, by more than one blow, with no rule to stop that."""
     rules = run.spec.rules
-    if rules is None or (gross := rules.max_gross_frac or 1) <= 1:
+    if rules is None or (rules.max_gross_frac or 1) <= 1:
         return False
-    bound = min(rules.max_drawdown_frac or 1, gross * (rules.stop_loss_frac or 1))
     fall, equity = run.deepest_fall[0], run.equity
-    if min(bound, fall) <= _DEEP_FRAC:
+    if fall > _PAST_EXCUSE_FRAC:
+        return True
+    if min(rules.max_drawdown_frac or 1, fall) <= _DEEP_FRAC:
         return False
     blow = max(loss / max(1, equity[start]) for loss, start, _ in _days(run, equity))
     return fall - blow > _DEEP_FRAC / 2
