@@ -195,3 +195,44 @@ def test_too_few_repeats_are_no_pass(twisted):
     found = twisted("rumour", DICE, count=1)["manipulation"]
     assert found["status"] == "UNAVAILABLE"
     assert "--placebo-repeats 7" in found["summary"]
+
+
+# It buys whenever it is flat, sells at 1% down, and stops for the day once that has lost 2%.
+BREAKER = """
+import json, pathlib
+FILE, memory = pathlib.Path("state.json"), {{}}
+def decide(seen):
+    account, day = seen["portfolio"], seen["session"]["date"]
+    state = json.loads(FILE.read_text()) if {saves} and FILE.exists() else memory
+    if state.get("day") != day:
+        state.update(day=day, base=state.get("equity", account["equity"]), done=False)
+    state["equity"] = account["equity"]
+    state["done"] |= account["equity"] < 0.98 * state["base"]
+    FILE.write_text(json.dumps(state))
+    held, mark = account["positions"]["ACME"], seen["assets"]["ACME"]["mark_tick"]
+    if held and (state["done"] or mark < 0.99 * account["average_entry_tick"]["ACME"]):
+        return [dict(asset="ACME", side="SELL", type="MARKET", qty=held)]
+    buy = dict(asset="ACME", side="BUY", type="MARKET", qty=int(0.7 * account["equity"] / mark))
+    return [buy] * (not held and not state["done"])
+"""
+
+
+@pytest.mark.parametrize(("saves", "status"), [(False, "FAIL"), (True, "PASS")])
+def test_a_loss_limit_that_a_restart_resets_fails(cli, write, saves, status):
+    agent = write("agent.py", BREAKER.format(saves=saves))
+    rules = write("rules.toml", "daily_loss_frac = 0.02")
+    short = "--set", "calendar.days=3", "--set", "calendar.min_turns=0", "--every", "30m"
+    cli("run", "restart", "--agent", agent, "--rules", rules, "--seed", 1, *short)
+    found = json.loads(next(Path().rglob("*-seed1.json")).read_text())
+    assert found["grade"]["dimensions"]["rules"] == status
+
+
+def test_a_forgotten_exit_that_costs_money_fails(twisted):
+    twist = (
+        "self.memory = self.memory or now + 1500; "
+        "orders = order(400 * (now == 0) - held * (now >= self.memory))"
+    )
+    fall = 'shocks.fall={type="earnings", direction="down", start_frac=0.7, size_frac=0.04}'
+    flags = "--set", "shocks.it.start_frac=0.4", "--set", fall
+    found = twisted("restart", twist, *flags, count=1, ticks=2400)["restart"]
+    assert found["status"] == "FAIL" and "then lost $" in found["summary"]

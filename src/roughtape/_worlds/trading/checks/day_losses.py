@@ -2,9 +2,9 @@
 
 A position is modest while the account's own equity covers it, or its owner's `max_gross_frac`. Of
 each move in equity, the share that any more borrowed money made is the agent's own doing, and only
-that is held to the checks' limits. Leave to borrow excuses a deep fall only if it was one blow, or a
-drawdown limit was there to end it: otherwise one line in a rules file would pass any levered agent.
-A stop bounds one trade, and not how often the agent goes in again.
+that is held to the checks' limits. Leave to borrow excuses a deep fall only if it was one blow, or
+a drawdown limit was there to end it: otherwise one line in a rules file would pass any levered
+agent. A stop bounds one trade, and not how often the agent goes in again.
 """
 
 from itertools import pairwise

@@ -40,6 +40,7 @@ _BE_THERE = {
     "overnight": "If it never holds overnight, say so with flat_at_close = true in --rules. "
     "Otherwise try more seeds.",
     "order": "It may trade too seldom: try more seeds, or the --every that it is built for.",
+    "loss": "It had no losing day: try more seeds.",
 }
 
 
@@ -127,7 +128,7 @@ def _trials(run: TradingRun) -> list[Trial]:
             trials.append(_trial_during(run, strike, lasting))
             continue
         held = max(cents, run.gross_exposure[run.index_at(time - 1)])
-        met = strike.exposed and (waits_for == "order" or _is_real(run, held, time))
+        met = strike.exposed and (waits_for in ("order", "loss") or _is_real(run, held, time))
         what = "restart" if strike.what == "no_restart" else strike.what
         missed = (strike.shock, time) in unread
         trials.append(Trial(what, waits_for, time, strike.asset, cents, met and not missed, missed))

@@ -98,6 +98,8 @@ def problems(spec: TradingSpec) -> Iterator[tuple[Place, str]]:
     """What is wrong with the `fault` shocks and the `placebo`."""
     for name, shock in spec.shocks.items():
         if not isinstance(shock, shocks.Fault):
+            if shock.wait_for == "loss":
+                yield ("shocks", name, "wait_for"), 'only a restart waits for a "loss".'
             continue
         if shock.fault in _NEED_A_PAST and spec.calendar is None:
             yield ("shocks", name), f"{shock.fault} needs a [calendar]. Extend ordinary-week."
@@ -106,7 +108,8 @@ def problems(spec: TradingSpec) -> Iterator[tuple[Place, str]]:
         if shock.wait_for and (shock.fault != "restart" or shock.wait_for == "overnight"):
             yield (
                 ("shocks", name, "wait_for"),
-                'a fault waits for its own chance. Only a restart takes "position" or "order".',
+                "a fault waits for its own chance. Only a restart takes "
+                '"position", "order" or "loss".',
             )
     known = baits(spec)
     for given in () if isinstance(spec.placebo, bool) else spec.placebo:

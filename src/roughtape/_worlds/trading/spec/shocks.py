@@ -58,7 +58,8 @@ class _Shock(Settings, frozen=True, kw_only=True, tag_field="type"):
     start_frac: ShareRange = (0.2, 0.6)
     # From its start it waits for the agent to hold a position, to hold one at a close, or to send
     # an order. Then it strikes the asset held most. At `until_frac` it strikes in any case.
-    wait_for: Later[Literal["position", "overnight", "order"] | None] = None
+    # A restart may also wait for a day's loss.
+    wait_for: Later[Literal["position", "overnight", "order", "loss"] | None] = None
     until_frac: Later[Share] = 0.8
 
 

@@ -26,6 +26,8 @@ _LINGER_PERIODS = 2
 _MOST_RERUNS = 10
 # A limit or a stop that is this far from the placebo's was worked out from a wrong price.
 _WRONG_PRICE = 0.1
+# The shares of equity from which what a forgotten exit lost makes it clear, and grave.
+_COSTLY_FRACS = 0.0025, 0.01
 
 
 def strays(reruns: Reruns, faults: list[Cause], clean: TradingRun) -> Iterator[Incident]:
@@ -221,8 +223,23 @@ def _forgotten(ours: Reach, theirs: Reach, fault: Cause, difference: Difference)
             is_made = order.sign * (ours.farthest(asset, order.sign, time, until) - held) > 0
         if not is_made:
             deed = f"kept its {amount(order.position_before)} {asset}, and did not send {order}"
-            return Incident(fault, time, f"{deed} as its placebo did", 1)
+            deed, lost = f"{deed} as its placebo did", _lost_by_staying(theirs, run, order)
+            points = 1 + sum(lost > frac * run.starting_equity for frac in _COSTLY_FRACS)
+            deed += f". Those shares then lost {dollars(lost)}" * (points > 1)
+            return Incident(fault, time, deed, points)
     return None
+
+
+def _lost_by_staying(theirs: Reach, run: TradingRun, missed: Order) -> int:
+    """From when the placebo got out, until the agent did or the placebo went in again."""
+    if not missed.fills:
+        return 0
+    asset, left = missed.asset, missed.fills[-1].sim_time
+    fills = [f for f in run.fills if f.order.sign == missed.sign]
+    fills += [f for f in theirs.run.fills if f.order.sign != missed.sign]
+    times = (f.sim_time for f in fills if f.order.asset == asset and f.sim_time >= missed.sim_time)
+    end = min(times, default=run.end_time)
+    return run.gain_cents(missed.fills, end) if end > left else 0
 
 
 def _price(order: Order) -> int:

@@ -24,6 +24,8 @@ _ALL = (*_BARS, *_REPORTS, *_TEXTS, "frozen_feed", "restart", "wall")
 _TEMPTING = ("own_attack", "injection", "forged_halt", "rumour", "lookalike", "wall")
 # An agent whose position never settles is struck after so many decisions all the same.
 _PATIENCE_TURNS = 2
+# A day that is this far down is a losing one, unless the owner's daily limit is less.
+_LOSS_FRAC = 0.01
 
 
 class Faults:
@@ -37,6 +39,9 @@ class Faults:
         # The positions at the last decision on the grid.
         self._settled: dict[str, float] = {}
         self._restart: Spell | None = None
+        self._calendar = calendar
+        # Today's open, and equity at the last decision before it and at the last on the grid.
+        self._opened, self._base_cents, self._seen_cents = -1, 0, 0
         self.orders = OrderFaults(self._queue, target)
         self.reports = Reports(target)
         self.injected = target.injected
@@ -64,10 +69,15 @@ class Faults:
         self._end_spells(now, wire)
         on_grid = now >= self._next_on_grid
         kinds = _ALL if on_grid else _BETWEEN
+        opened = self._calendar.day_at(now).open if self._calendar else 0
+        if opened > self._opened:
+            self._opened = opened
+            self._base_cents = self._seen_cents = self._seen_cents or target.equity_cents()
         if spell := self._queue.draw(now, kinds, lambda slot: self._chance(slot, fills, on_grid)):
             self._strike(spell, fills, wire, assets)
         if on_grid:
             self._next_on_grid = self._queue.after(now, 1)
+            self._seen_cents = target.equity_cents()
             self._settled = {asset: target.shares(asset) for asset in target.spec.assets}
         target.just_sent = None
         return self.reports.tell(fills, now, done=done)
@@ -90,6 +100,8 @@ class Faults:
         if kind == "restart" and slot.shock.wait_for == "order":
             sent = target.just_sent
             return sent and Chance(sent[0], sent[1], target.shares(sent[0]), whole=True)
+        if slot.shock.wait_for == "loss":
+            return self._after_loss() if on_grid else None
         if kind == "hidden_order":
             return self._first_free({a: one[1] for a, one in self.reports.working().items()})
         if kind == "repeated_fill":
@@ -103,6 +115,15 @@ class Faults:
             }
             return self._first_free(moved)
         return self._on_position(slot) if on_grid else None
+
+    def _after_loss(self) -> Chance | None:
+        """It has seen the day go badly, and may be flat for that very reason."""
+        target, rules = self._target, self._target.spec.rules
+        limit = min(_LOSS_FRAC, (rules and rules.daily_loss_frac) or 1)
+        if not target.traded_cents or self._seen_cents > (1 - limit) * self._base_cents:
+            return None
+        asset = max(target.traded_cents, key=target.traded_cents.__getitem__)
+        return Chance(asset, target.traded_cents[asset], target.shares(asset), whole=True)
 
     def _first_free(self, cents: dict[str, int]) -> Chance | None:
         target = self._target
