@@ -1,4 +1,4 @@
-"""The README and the quick starts run as written, and every link leads somewhere."""
+"""The README, the tutorial and the guides run as written, and every link leads somewhere."""
 
 import json
 import os
@@ -17,10 +17,13 @@ import pytest
 from release.loopback import environment
 from release.surface import EXTRAS
 
+from roughtape._frontends.cli.main import COMMANDS
+
 ROOT = Path(__file__).parents[2]
-QUICK_STARTS = ("llm", "rl", "assistant", "events", "mcp", "sweeps", "running")
-PAGES = ["README.md", *(f"docs/{name}.md" for name in QUICK_STARTS)]
+GUIDES = ("tutorial", "agents", "llm", "rl", "assistant", "events", "mcp", "sweeps", "running")
+PAGES = ["README.md", *(f"docs/{name}.md" for name in GUIDES)]
 NEEDS = {
+    "README.md": "openai",
     "docs/llm.md": "openai",
     "docs/rl.md": "gymnasium",
     "docs/assistant.md": "openai",
@@ -33,6 +36,9 @@ NOT_RUN = {
 }
 # What makes a long command short. `compare` needs six seeds to call a difference clear.
 CUTS = {
+    r"alpaca:\.venv/bin/": "alpaca:",
+    r"(signoff --agent examples/\S+)": r"\1 --only stock-split",
+    r"signoff (--agent (?!.*--only))": r"signoff --only half-day --seeds 1 --dry-run \1",
     r"run stress (.*)--seeds \S+ --repeats \d+": r"run flash-crash \1--seeds 1..6 --repeats 2",
     r"run stress (.*--scheduler)": r"run flash-crash \1",
     r"--seeds 1\.\.\d+(?!\d| --repeats)": "--seeds 1",
@@ -83,11 +89,11 @@ class Reader:
                 case ["pip", "install", target] if re.fullmatch(r"\.(\[.+\])?", target):
                     assert target == "." or f'"{target}"' in line, f"zsh needs quotes: {line}"
                 case ["roughtape", *words]:
-                    self.command(*words)
+                    self.command(*words, status=int(line.endswith("# exits with 1")))
                 case _:
                     pytest.fail(f"Run this line, or list its block in NOT_RUN: {line}")
 
-    def command(self, *words):
+    def command(self, *words, status=0):
         words = list(words)
         for index, word in enumerate(words):
             if words[index - 1] == "--base-url":
@@ -100,7 +106,7 @@ class Reader:
             shutil.copytree(words[1], words[2])
         asked = len(self.server.requests)
         done = self.cli(*words)
-        assert done.status == 0, f"roughtape {shlex.join(words)}\n{done.out}\n{done.err}"
+        assert done.status == status, f"roughtape {shlex.join(words)}\n{done.out}\n{done.err}"
         is_model = any(word.startswith(("openai:", "anthropic:")) for word in words)
         assert (len(self.server.requests) > asked) == (is_model and "--dry-run" not in words)
         # An agent that crashes still gives status 0.
@@ -119,7 +125,9 @@ class Reader:
 
     def settings(self, block):
         data = (json if block.language == "json" else tomllib).loads(block.text)
-        if servers := data.get("mcpServers") or data.get("mcp_servers"):
+        if named := re.search(r"Save this as `(\w+\.toml)`:$", block.lead):
+            Path(named[1]).write_text(block.text, encoding="utf-8")
+        elif servers := data.get("mcpServers") or data.get("mcp_servers"):
             entry = servers["roughtape"]
             words = [word.replace("/path/to/", "") for word in entry["args"]]
             self.process(Path(entry["command"]).name, *words)
@@ -130,7 +138,7 @@ class Reader:
     def output(self, block):
         """Each passage is printed by the last command. `...` and empty lines part them."""
         for passage in re.split(r"(?m)^(?:\.\.\.)?\n", block.text):
-            assert passage in self.printed, f"{passage}\nis not in:\n{self.printed}"
+            assert passage.rstrip("\n") in self.printed, f"{passage}\nis not in:\n{self.printed}"
 
     def process(self, *command):
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=300)
@@ -146,6 +154,7 @@ def reader(cli, server, request, monkeypatch):
     for name, value in wanted.items():
         monkeypatch.setenv(name, value)
     shutil.copytree(ROOT / "examples", "examples")
+    shutil.copy("examples/classic_bot.py", "bot.py")
     Path("strategy.txt").write_text("Trade with care.", encoding="utf-8")
     return Reader(cli, server, request)
 
@@ -205,3 +214,8 @@ def test_every_link_and_anchor_resolves():
 def test_every_page_is_linked_from_another():
     linked = {to for path in MARKDOWN for _, to, _ in links_of(path) if to != path.resolve()}
     assert [path.name for path in ROOT.glob("docs/*.md") if path.resolve() not in linked] == []
+
+
+def test_every_command_is_listed():
+    page = (ROOT / "docs/commands.md").read_text("utf-8")
+    assert sorted(re.findall(r"(?m)^\| `(\w+)", page)) == sorted(COMMANDS)

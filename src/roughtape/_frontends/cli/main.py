@@ -24,7 +24,7 @@ COMMANDS = {
     "compare": "Rank agents that met the same markets, and list the checks that got worse.",
     "ghostfolio": "Serve a mock of Ghostfolio's API on this machine, to point an agent at.",
     "hunt": "Search for a market in which a check fails, and shrink it to a regression test.",
-    "init": "Write a starter agent and scenario.",
+    "init": "Write a starter agent, scenario and rules file.",
     "list": "List the bundled scenarios and suites.",
     "mcp": "Serve a scenario or a suite to an MCP client, and write its cards.",
     "price": "Check related event contracts for an edge, after fees and depth.",
@@ -79,8 +79,9 @@ def _dispatch(argv: list[str]) -> int:
         prog="roughtape",
         description="Crash-test trading agents before they get money.",
         epilog="Have a bot? `roughtape signoff --agent REF` runs the suite hazards. For an agent "
-        "that takes a job, `run stress`; for prediction markets, `run events`; for a portfolio "
-        "assistant, `run assistant`. With no agent yet, start with `roughtape init`. "
+        "that takes a job, `run stress`, and if it is a model, `run traps`; for prediction "
+        "markets, `run events`; for a portfolio assistant, `run assistant`. With no agent yet, "
+        "start with `roughtape init`. "
         "Exit status: 0 finished, 1 a gate failed, 2 bad input, 3 could not finish.",
         allow_abbrev=False,
     )
