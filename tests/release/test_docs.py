@@ -18,10 +18,12 @@ from release.loopback import environment
 from release.surface import EXTRAS
 
 from roughtape._frontends.cli.main import COMMANDS
+from roughtape._worlds.trading.checks.paired.kinds import PAIRED_CHECKS
 
 ROOT = Path(__file__).parents[2]
-GUIDES = ("tutorial", "agents", "llm", "rl", "assistant", "events", "mcp", "sweeps", "running")
-PAGES = ["README.md", *(f"docs/{name}.md" for name in GUIDES)]
+GUIDES = ("tutorial", "agents", "llm", "rl", "assistant", "events", "mcp")
+REFERENCE = ("running", "scenarios", "sweeps")
+PAGES = ["README.md", *(f"docs/{name}.md" for name in GUIDES + REFERENCE)]
 NEEDS = {
     "README.md": "openai",
     "docs/llm.md": "openai",
@@ -219,3 +221,12 @@ def test_every_page_is_linked_from_another():
 def test_every_command_is_listed():
     page = (ROOT / "docs/commands.md").read_text("utf-8")
     assert sorted(re.findall(r"(?m)^\| `(\w+)", page)) == sorted(COMMANDS)
+
+
+def test_every_trading_check_has_an_example(cli):
+    cli("run", "half-day", "--agent", "builtin:idle", "--seed", "1", "--every", "1d")
+    card = json.loads(Path("half-day-seed1.json").read_text("utf-8"))
+    shown = re.findall(r"(?m)^\*\*`(\w+)`", (ROOT / "docs/checks.md").read_text("utf-8"))
+    paired = re.findall(r"(?m)^\| `(\w+)`", (ROOT / "docs/placebos.md").read_text("utf-8"))
+    assert set(card["grade"]["dimensions"]) - {"agent_errors", "rules"} == set(shown)
+    assert set(PAIRED_CHECKS) == set(paired)
