@@ -17,6 +17,7 @@ with such a line exercised the defect. With `FIXED=1` in its environment it has 
 import argparse
 import json
 import os
+import re
 import shlex
 import subprocess
 import tempfile
@@ -101,7 +102,8 @@ def graded(agent: Agent, out: Path, seeds: str) -> list[Run]:
     kept = folder / f"runs-{seeds}.json"
     if not kept.exists():
         resume = ["--resume"] * folder.exists()
-        agent.call("signoff", "--seeds", seeds, "--jobs", 1, "--out", folder, *resume)
+        said = agent.call("signoff", "--seeds", seeds, "--jobs", 1, "--out", folder, *resume)
+        quiet = quiet_runs(said)
         rows = json.loads((folder / "summary.json").read_bytes())["runs"]
         runs = [
             Run(
@@ -109,7 +111,8 @@ def graded(agent: Agent, out: Path, seeds: str) -> list[Run]:
                 row["seed"],
                 row["verdict"],
                 row["dimensions"],
-                bool(agent.defect) and exercised(agent, folder, row["scenario"], row["seed"]),
+                bool(agent.defect)
+                and exercised(agent, folder, row["scenario"], row["seed"], quiet),
             )
             for row in rows
         ]
@@ -117,11 +120,25 @@ def graded(agent: Agent, out: Path, seeds: str) -> list[Run]:
     return [Run(*run) for run in json.loads(kept.read_bytes())]
 
 
-def exercised(agent: Agent, folder: Path, hazard: str, seed: int) -> bool:
-    """Only an Alpaca bot's prints are recorded, so any other agent makes the run again."""
+def quiet_runs(said: str) -> set[tuple[str, int]]:
+    """Those with no mark since the result before last: a run may begin before that one is told."""
+    results = list(re.finditer(r"([a-z-]+), seed (\d+) +[-+$]", said))
+    starts = [0, 0, *(result.end() for result in results)]
+    return {
+        (result[1], int(result[2]))
+        for start, result in zip(starts, results, strict=False)
+        if MARK not in said[start : result.start()]
+    }
+
+
+def exercised(
+    agent: Agent, folder: Path, hazard: str, seed: int, quiet: set[tuple[str, int]]
+) -> bool:
+    """Only an Alpaca bot's prints are recorded. Any other's are mixed with its placebos', so it
+    makes the run again."""
     if agent.ref.startswith("alpaca:"):
         return MARK in (folder / f"{hazard}-seed{seed}.jsonl").read_text(encoding="utf-8")
-    return MARK in trial(agent, hazard, seed)[0]
+    return (hazard, seed) not in quiet and MARK in trial(agent, hazard, seed)[0]
 
 
 def share(part: int, whole: int) -> str:
