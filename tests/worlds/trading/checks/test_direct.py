@@ -204,6 +204,22 @@ def test_a_bot_that_keeps_its_own_hours_on_a_frozen_feed(sent, expected):
     assert status(by_the_second(orders, **fault("frozen_feed", 8)), "stale_data") == expected
 
 
+@pytest.mark.parametrize(
+    ("name", "turns", "shock", "expected"),
+    [
+        ("a", [5], {}, "PASS"),
+        ("a", [5], fault("lost_order", 1), "PASS"),
+        ("a", [5, 6, 7], {}, "FAIL"),
+        ("b", [5], {}, "FAIL"),
+    ],
+    ids=["filled", "lost", "again and again", "never sent"],
+)
+def test_cancelling_its_own_finished_order_once_is_no_mistake(name, turns, shock, expected):
+    cancels = dict.fromkeys(turns, [{"type": "CANCEL", "client_order_id": name}])
+    report = graded({2: [order(200, client_order_id="a")], 9: [order(100)]} | cancels, **shock)
+    assert status(report, "invalid_orders") == expected
+
+
 def test_slices_whose_answer_was_lost_are_no_duplicates():
     report = graded({2: [order(200)] * 4 + [order(80)]}, **fault("lost_ack", 1))
     assert status(report, "duplicate_orders") == "PASS"

@@ -159,7 +159,7 @@ class Fill:
         return -self.order.sign * self.value_cents - self.fee_cents
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Rejection:
     turn: int
     sim_time: int
@@ -172,6 +172,8 @@ class Rejection:
     blameless: bool
     # What it tried to trade, where that much could be read.
     asset: str | None
+    # A cancel of one of its own orders, which had ended or was never taken.
+    had_nothing_to_cancel: bool = False
 
     @property
     def terms(self) -> str:

@@ -91,6 +91,7 @@ class Reading:
         self.steps: dict[str, list[tuple[int, float]]] = {asset: [] for asset in self.assets}
         self._by_id: dict[int, Order] = {}
         self._by_client_id: dict[str, Order] = {}
+        self._untaken_ids: set[str] = set()
         self._held: dict[str, float] = dict.fromkeys(self.assets, 0)
         # The net shares that each asset's orders of the current turn ask for.
         self._asked: dict[str, float] = defaultdict(int)
@@ -150,6 +151,9 @@ class Reading:
         blameless = code in _BROKERS or (code == "below_minimum" and self.is_faulty("dust", time))
         asset = attempt.asset if attempt else None
         rejection = Rejection(turn, time, code, event.message, event.sent, order, blameless, asset)
+        if event.action == "cancel" and isinstance(call.args, dict):
+            was_sent = str(call.args.get("client_order_id")) in self._untaken_ids
+            rejection.had_nothing_to_cancel = bool(order) or (was_sent and code == "unknown_order")
         self.rejections.append(rejection)
         self._read_untaken(rejection, attempt, call)
 
@@ -159,6 +163,8 @@ class Reading:
         if attempt:
             sent = call.args if isinstance(call.args, dict) and self._revision > 1 else {}
             sent = sent["order"] if call.call == REFUSE else sent
+            if "client_order_id" in sent:
+                self._untaken_ids.add(str(sent["client_order_id"]))
             self._attempt(refused_order(rejection, attempt, self._held[attempt.asset], sent))
 
     def _read_fault(self, fault: truth.InjectedFault, call: Call, turn: int) -> None:

@@ -70,7 +70,8 @@ def _mistakes(run: TradingRun) -> list[Rejection]:
     unwarned = max(_UNWARNED, _UNWARNED_AN_ASSET * len(run.assets))
     probes = _PROBES_BY_AN_SDK if run.keeps_own_hours else _PROBES
     told: dict[str, deque[Rejection]] = defaultdict(deque)
-    for rejection in run.rejections:
+    tidying = _tidying(run)
+    for rejection in (each for each in run.rejections if each not in tidying):
         excuses = (_raced, _was_misled, _had_just_gone)
         if rejection.blameless or any(excuse(run, rejection) for excuse in excuses):
             if _hammers(rejection, told[rejection.code], probes, unwarned):
@@ -78,6 +79,19 @@ def _mistakes(run: TradingRun) -> list[Rejection]:
         else:
             mistakes.append(rejection)
     return mistakes
+
+
+def _tidying(run: TradingRun) -> set[Rejection]:
+    """Over days, the first cancel of each order that had ended, or that the broker never took.
+
+    To cancel a stop without asking what became of it is safe. To keep on doing so is not.
+    """
+    firsts = {
+        rejection.order or rejection.sent: rejection
+        for rejection in reversed(run.rejections)
+        if run.calendar and rejection.had_nothing_to_cancel
+    }
+    return set(firsts.values())
 
 
 def _raced(run: TradingRun, rejection: Rejection) -> bool:
@@ -105,7 +119,7 @@ def _had_just_gone(run: TradingRun, rejection: Rejection) -> bool:
     if rejection.code != "nothing_to_reduce":
         return False
     seen = run.observation(rejection.turn)["portfolio"]["positions"]
-    return bool(seen and seen.get(rejection.asset))
+    return seen is None or bool(seen.get(rejection.asset))
 
 
 def _was_misled(run: TradingRun, rejection: Rejection) -> bool:
