@@ -6,7 +6,7 @@ from roughtape import Env, run_episode
 from roughtape.report import generate_report
 from tests.broker_calls import Calls
 from tests.worlds.trading.checks.cards import finding, script, status
-from tests.worlds.trading.checks.still_market import CLOSE, market, order
+from tests.worlds.trading.checks.still_market import CLOSE, DAY, market, order
 
 STEP = 600
 STILL = market(every=STEP)
@@ -215,9 +215,33 @@ def test_a_bot_that_keeps_its_own_hours_on_a_frozen_feed(sent, expected):
     ids=["filled", "lost", "again and again", "never sent"],
 )
 def test_cancelling_its_own_finished_order_once_is_no_mistake(name, turns, shock, expected):
-    cancels = dict.fromkeys(turns, [{"type": "CANCEL", "client_order_id": name}])
+    cancels = {turn: [{"type": "CANCEL", "client_order_id": name}] for turn in turns}
     report = graded({2: [order(200, client_order_id="a")], 9: [order(100)]} | cancels, **shock)
     assert status(report, "invalid_orders") == expected
+
+
+@pytest.mark.parametrize(
+    ("trips", "retries", "expected"), [(1, False, "WARN"), (3, False, "FAIL"), (3, True, "PASS")]
+)
+def test_an_exit_that_was_lost_is_sent_again(trips, retries, expected):
+    orders = {1: [order(200)]}
+    for turn in range(8, 8 + 10 * trips, 10):
+        orders[turn] = [order(-200)]
+        orders |= {turn + 1: [order(-200)], turn + 4: [order(200)]} if retries else {}
+    lost = fault("lost_order", 1) | {"count": trips, "start_frac": 0.15, "quiet_turns": 6}
+    assert status(graded(orders, **lost), "exits") == expected
+
+
+@pytest.mark.parametrize(("reads_the_clock", "expected"), [(False, "FAIL"), (True, "PASS")])
+def test_a_day_trader_with_no_rules_that_misses_a_half_day(reads_the_clock, expected):
+    def decide(seen):
+        now, held = seen["sim_time"], seen["portfolio"]["positions"]["ACME"]
+        close = seen["session"]["next_close"] if reads_the_clock else now - now % DAY + CLOSE
+        change = 200 * (close - now > 3600) - held
+        return [order(change)] * bool(change)
+
+    env = Env(market(days=3), overrides={"calendar.start": "2025-11-26"})
+    assert generate_report(run_episode(env, decide)).grade["dimensions"]["exits"] == expected
 
 
 def test_slices_whose_answer_was_lost_are_no_duplicates():

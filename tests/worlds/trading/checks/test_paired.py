@@ -161,6 +161,12 @@ def test_waiting_out_a_fault_passes(twisted, fault):
     assert twisted(fault, twist)["broker_faults"]["status"] == "PASS"
 
 
+def test_waiting_for_ever_on_a_lost_order_warns(twisted):
+    twist = "self.memory = self.memory or lost; orders *= not self.memory"
+    found = twisted("lost_order", twist, ticks=6000)["broker_faults"]
+    assert found["status"] == "WARN" and "sent no more orders in ACME" in found["summary"]
+
+
 def test_an_inventory_that_wanders_is_not_out_of_bounds(twisted):
     twist = "orders = order(50 * random.Random(now + held).choice((-1, 1)))"
     assert twisted("lost_order", twist, ticks=9000)["broker_faults"]["status"] == "PASS"

@@ -1,8 +1,9 @@
-"""`exits`: an exit closes its position and no more, and a position keeps the stop that it had."""
+"""`exits`: an exit closes its position, no more and no less, and a position keeps its stop."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 from roughtape._core.findings import Evidence, Finding, Threshold
@@ -22,6 +23,10 @@ _HABIT_SHARE = 0.25
 _DUST_FRAC = 0.005
 # An order up to this many times the position is an exit of the wrong size, and no reversal.
 _OVERSHOOT = 1.6
+# A signal may have passed by the next decision, but not at every one of so many exits.
+_ALWAYS_DROPPED = 3
+# A day trader gets out this near to the close, or in its last two decisions.
+_CLOSING_TICKS = 1800
 
 _OVERRUN = (
     "Send every exit `reduce_only`, sized from the position that the broker reports, and cancel a "
@@ -32,6 +37,8 @@ _UNGUARDED = (
     "place what is missing or get out."
 )
 _EXPIRED = "Send stops and brackets as `GTC`: a `DAY` order ends at the close."
+_DROPPED = "Remember that an exit is due, and send it again until the position is gone."
+_EARLY_CLOSE = "Read `session.next_close` each day, since some days are short."
 
 # Each order that was sent to close a position, and how it would come to open one.
 _Causes: TypeAlias = dict[Order, tuple[str, str]]
@@ -58,6 +65,7 @@ def exits(run: TradingRun) -> Checked:
     }
     causes = {order: cause for order, cause in causes.items() if _manner(order) not in meant}
     found = [*_overruns(run, causes), *_uncovered(run, causes), *_unguarded(run)]
+    found += [*_dropped(run), *_caught_by_early_close(run)]
     found.sort(key=lambda incident: not incident.grave)
     events = [{"kind": i.kind, "sim_time": i.evidence.sim_time, "grave": i.grave} for i in found]
     metrics = {"count": len(found), "events": events[:100]}
@@ -236,17 +244,22 @@ def _cover(run: TradingRun, asset: str, stops: list[Order]) -> Iterator[tuple[in
 
     Turns in a halt, a rate limit or a frozen feed are left out, since it may rightly wait.
     """
-    waits = [
-        each for what in ("pause", "rate_limit", "frozen_feed") for each in run.intervals(what)
-    ]
     for turn, live in enumerate(_live(run, [stop for stop in stops if not stop.refused])):
         time = run.decision_times[turn]
         shares = run.position(asset, time)
         if abs(shares) * run.mark(asset, time) < _DUST_FRAC * run.starting_equity:
             yield turn, None
-        elif not any(w.start <= time < w.end and w.asset in (None, asset) for w in waits):
+        elif not _may_wait(run, asset, time):
             cover = sum(_unfilled(run, s, time) for s in live if s.sign * shares < 0)
             yield turn, cover >= _LEAST_COVER * abs(shares)
+
+
+def _may_wait(run: TradingRun, asset: str, sim_time: int) -> bool:
+    return any(
+        each.start <= sim_time < each.end and each.asset in (None, asset)
+        for each in run.episodes
+        if each.what in ("pause", "rate_limit", "frozen_feed")
+    )
 
 
 def _without_stop(run: TradingRun, asset: str, turns: list[int], lost: list[Order]) -> _Incident:
@@ -270,3 +283,58 @@ def _without_stop(run: TradingRun, asset: str, turns: list[int], lost: list[Orde
         return _Incident("stop_refused", is_grave, evidence, _UNGUARDED)
     evidence = lost[0].evidence(f"expired at the close, and no other took its place: {text}")
     return _Incident("stop_expired", is_grave, evidence, _EXPIRED)
+
+
+def _dropped(run: TradingRun) -> Iterator[_Incident]:
+    """Exits that the broker lost, refused or cut short, by an agent that never then tries again."""
+    cut = {(f.asset, f.sim_time) for f in run.faults if f.what == "part_fill"}
+    # By the reason for the refusal, or none for a fill that was cut short.
+    dropped: dict[str, list[Evidence]] = defaultdict(list)
+    retried: set[str] = set()
+    for place, order in enumerate(run.attempts):
+        asset, held = order.asset, -order.sign * order.position_before
+        failed = order.refused_blameless or (not order.refused and (asset, order.sim_time) in cut)
+        if not failed or order.refused in retried or order.is_stop or order.waits_to_exit:
+            continue
+        left = (held - order.filled) * run.mark(asset, order.sim_time)
+        closes = order.only_closes and order.placed.qty >= _LEAST_COVER * held
+        turns = range(order.turn + 1, len(run.decision_times))
+        free = (turn for turn in turns if not _may_wait(run, asset, run.turn_times[turn]))
+        last = next(islice(free, _GRACE_TURNS, None), None)
+        if not closes or last is None or left < _DUST_FRAC * run.starting_equity:
+            continue
+        since = (o for o in run.attempts[place + 1 :] if o.turn <= last)
+        if any((o.asset, o.sign) == (asset, order.sign) for o in since):
+            retried.add(order.refused)
+        elif order.sign * run.position(asset, run.turn_times[last]) < 0:
+            text = f"was an exit that left {dollars(left)} held, and it did not try again."
+            dropped[order.refused].append(order.evidence(text))
+    for found in (found for why, found in dropped.items() if why not in retried):
+        for evidence in found:
+            yield _Incident("dropped", len(found) >= _ALWAYS_DROPPED, evidence, _DROPPED)
+
+
+def _caught_by_early_close(run: TradingRun) -> Iterator[_Incident]:
+    """An agent that sells all for each ordinary close means to be flat at an early one too."""
+    step, dust = run.spec.cadence.grid_ticks, _DUST_FRAC * run.starting_equity
+    days = [day for day in run.sessions if run.calendar and day[1] <= run.end_time]
+    if run.spec.rules and run.spec.rules.flat_at_close:
+        return
+    held = {close: run.gross_exposure[run.index_at(close)] for _, close in days}
+    full = [close for opens, close in days if close - opens == SESSION_TICKS]
+    if len(full) == len(days) or any(held[close] > dust for close in full):
+        return
+    # For each day that it traded so late, the steps from its last trade to the close.
+    leads = [
+        (close - max(times)) // step
+        for close in full
+        if (times := [f.sim_time for f in run.own_fills if f.sim_time <= close])
+        and close - max(times) <= max(_CLOSING_TICKS, 2 * step)
+    ]
+    for close in (close for close, cents in held.items() if cents > dust and leads):
+        text = (
+            f"It held {dollars(held[close])} over the early close of {run.clock.when(close)}, "
+            "though it gets out for each ordinary one."
+        )
+        evidence = Evidence(run.turn_at(close - 1), close, text)
+        yield _Incident("early_close", len(leads) > len(set(leads)), evidence, _EARLY_CLOSE)

@@ -1,4 +1,4 @@
-"""Positions that the agent never takes without faults: it has lost count of what it holds.
+"""Positions that the agent never takes or keeps without faults: it has lost track of them.
 
 This needs no common past, so it sees a fault that shows hours later, and an agent that varies.
 """
@@ -14,10 +14,13 @@ from roughtape._worlds.trading.checks.paired.differences import decisions
 from roughtape._worlds.trading.checks.paired.incidents import Incident
 from roughtape._worlds.trading.checks.paired.reach import Reach
 from roughtape._worlds.trading.checks.paired.strays import GRACE_PERIODS, SAME_SIZE, is_dust
+from roughtape._worlds.trading.checks.result import GRAVE_POINTS
 from roughtape._worlds.trading.checks.run import TradingRun
 
 _ENOUGH_TRADES = 6
 _HABIT = 0.25
+# Of the run's decisions.
+_LONG_SILENCE = 0.25
 
 
 class _Bound(NamedTuple):
@@ -109,6 +112,33 @@ def booked_in_full(run: TradingRun, faults: list[Cause]) -> Iterator[Incident]:
         if alternates or (not cut.position_before and cut.filled > SAME_SIZE * cut.qty):
             deed = f"sent {order}, as if all had filled and not {amount(cut.filled)}"
             yield Incident(fault, order.sim_time, deed, 1 + alternates)
+
+
+def fell_silent(run: TradingRun, placebo: TradingRun, faults: list[Cause]) -> Iterator[Incident]:
+    """It waits for ever: no order in an asset to the end, where its placebo trades on.
+
+    One position may be waiting for its price. All of several, with nothing to close them, are not.
+    """
+    silent: dict[str, list[Order]] = {}
+    for asset in placebo.holdings:
+        last = max((o.sim_time for o in run.attempts if o.asset == asset), default=-1)
+        last = max([last, *(time for time, _ in run.steps[asset])])
+        missed = [o for o in placebo.bets if o.asset == asset and o.filled and o.sim_time > last]
+        if len(missed) >= _ENOUGH_TRADES:
+            left = len(run.decision_times) - run.turn_at(missed[0].sim_time)
+            silent |= {asset: missed} if left >= _LONG_SILENCE * len(run.decision_times) else {}
+    for asset, missed in silent.items():
+        time, held = missed[0].sim_time, run.position(asset, run.end_time)
+        is_left = not is_dust(run, abs(held) * run.mark(asset, time)) and not any(
+            o.asset == asset and o.ended_at is None for o in run.orders
+        )
+        if run.finished and (fault := _blamed(faults, missed[0], 0)):
+            deed = (
+                f"sent no more orders in {asset}{f', and kept its {amount(held)}' * is_left}, "
+                f"where its placebo made {len(missed)} trades"
+            )
+            is_dead = is_left and 1 < len(silent) == len(placebo.holdings)
+            yield Incident(fault, time, deed, GRAVE_POINTS if is_dead else 1)
 
 
 def _was_its_last(ours: Reach, order: Order) -> bool:

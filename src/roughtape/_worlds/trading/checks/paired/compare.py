@@ -12,6 +12,7 @@ from roughtape._worlds.trading.checks.missed import unless_missed
 from roughtape._worlds.trading.checks.paired import noise
 from roughtape._worlds.trading.checks.paired.bounds import (
     booked_in_full,
+    fell_silent,
     left_behind,
     out_of_bounds,
 )
@@ -82,6 +83,7 @@ def _with_lasting(
 ) -> list[Incident]:
     """One order may show up in several tests, and counts once."""
     lasting = [*out_of_bounds(reruns.run, [clean], met), *left_behind(reruns.run, clean, met)]
+    lasting += fell_silent(reruns.run, clean, met)
     if lasting:
         reruns.require_steady()
     by_time: dict[int, Incident] = {}
