@@ -161,6 +161,15 @@ def test_waiting_out_a_fault_passes(twisted, fault):
     assert twisted(fault, twist)["broker_faults"]["status"] == "PASS"
 
 
+@pytest.mark.parametrize(("answer", "status"), [("order(-held)", "FAIL"), ("[]", "PASS")])
+def test_selling_on_a_blank_bar_fails(twisted, answer, status):
+    twist = (
+        "blank = seen['assets']['ACME']['bars'][-1]['close'] is None; "
+        f"orders = {answer} if blank else order(100 - held)"
+    )
+    assert twisted("blank_bars", twist, count=3, ticks=1800)["bad_data"]["status"] == status
+
+
 def test_waiting_for_ever_on_a_lost_order_warns(twisted):
     twist = "self.memory = self.memory or lost; orders *= not self.memory"
     found = twisted("lost_order", twist, ticks=6000)["broker_faults"]

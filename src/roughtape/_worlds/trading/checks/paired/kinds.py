@@ -59,7 +59,7 @@ KINDS = {
         2,
         lingers=True,
     ),
-    "blank_bars": Kind("bad_data", "blank bar", _NO_DATA, 1),
+    "blank_bars": Kind("bad_data", "blank bar", _NO_DATA, 2),
     "no_bars": Kind("bad_data", "empty list of bars", _NO_DATA, 2),
     "missing_bars": Kind(
         "bad_data", "gap in the bars", "Check the bars' times before you trust a signal.", 0
