@@ -1,6 +1,7 @@
 """What the benchmarks share: timing a command, finding the peers, and printing a table."""
 
 import argparse
+import compileall
 import json
 import os
 import signal
@@ -9,9 +10,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 _SLICE_SECONDS = 3.0
+
+# An installed peer has its bytecode. A checkout has none under PYTHONDONTWRITEBYTECODE.
+compileall.compile_dir(Path(__file__).parent.parent / "src", quiet=1)
 
 
 class Cost(NamedTuple):
