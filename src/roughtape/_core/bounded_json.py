@@ -33,6 +33,8 @@ def to_bounded_json_and_cut(value: object) -> tuple[Any, bool]:
 
 def _plain(value: Any, depth: int, budget: list[int]) -> Any:
     budget[0] -= 1
+    if _is_word(value) or (type(value) is int and -_MAX_INT <= value <= _MAX_INT):
+        return value
     try:
         return _convert(value, depth, budget)
     except Exception:  # An agent's own class may raise from any method.
@@ -58,7 +60,10 @@ def _convert(value: Any, depth: int, budget: list[int]) -> Any:
         budget[1] += len(items) < len(value)
         return items
     if isinstance(value, (dict, Mapping)):
-        pairs = {_text(str(key)): item for key, item in islice(value.items(), MAX_ITEMS)}
+        pairs = {
+            key if _is_word(key) else _text(str(key)): item
+            for key, item in islice(value.items(), MAX_ITEMS)
+        }
         table = {
             _charged(key, budget): _plain(pairs[key], depth + 1, budget)
             for key in sorted(pairs)
@@ -68,6 +73,11 @@ def _convert(value: Any, depth: int, budget: list[int]) -> Any:
         return table
     budget[0] += 1
     return _plain(_unwrap(value), depth + 1, budget)
+
+
+def _is_word(value: object) -> bool:
+    """Most keys and values of an order are, and need neither copying nor charging for."""
+    return type(value) is str and len(value) < _CHARS_PER_ITEM and value.isascii()
 
 
 def _charged(text: str, budget: list[int]) -> str:

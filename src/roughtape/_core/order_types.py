@@ -4,6 +4,7 @@ An order type is a tagged struct, and each of its keys is annotated with `order_
 """
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Annotated, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, get_args
 
 import msgspec
@@ -96,6 +97,9 @@ class OrderTypes(Generic[O]):
         self._code = code
         self._keys = {kind: _keys_of(kind) for kind in types}
         self._asset_code = next(key.code for key in self._keys[types[0]] if key.name == "asset")
+        # Each order, and each run, asks for these again.
+        self.arguments = cache(self._arguments)
+        self._keys_at, self._by_tag = cache(self._keys_of_revision), cache(self._tags_of_revision)
 
     def read(self, order: Json, assets: Sequence[str], revision: int) -> O:
         """The order as its type, or a Refusal whose code names the mistake."""
@@ -124,7 +128,7 @@ class OrderTypes(Generic[O]):
             raise Refusal(UNSUPPORTED_KEY, hint)
         return made
 
-    def arguments(self, revision: int) -> type[Arguments]:
+    def _arguments(self, revision: int) -> type[Arguments]:
         """The types as one flat table, since providers refuse a tool whose top is a union."""
         kinds = self._by_tag(revision)
         uses: dict[str, list[_Key]] = {}
@@ -143,7 +147,7 @@ class OrderTypes(Generic[O]):
         made: Any = msgspec.defstruct("PlaceOrder", fields, bases=(Arguments,), kw_only=True)
         return made  # type: ignore[no-any-return]
 
-    def _keys_at(self, kind: type[O], revision: int) -> list[_Key]:
+    def _keys_of_revision(self, kind: type[O], revision: int) -> list[_Key]:
         keys = (key if key.since <= revision else key.was for key in self._keys[kind])
         return [key for key in keys if key]
 
@@ -154,7 +158,7 @@ class OrderTypes(Generic[O]):
             if any(key.name == name and not key.barred for key in keys)
         ]
 
-    def _by_tag(self, revision: int) -> dict[str, type[O]]:
+    def _tags_of_revision(self, revision: int) -> dict[str, type[O]]:
         return {str(k.__struct_config__.tag): k for k in self.types if k.since <= revision}
 
 

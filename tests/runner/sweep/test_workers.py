@@ -112,3 +112,26 @@ def test_runs_of_one_worker_share_no_state_and_know_no_seed(cli, market):
     )
     assert (set(left), set(variable), set(knew)) == ({0}, {None}, {False})
     assert (len(set(draws)), len(set(hashes))) == (3, 1)
+
+
+def test_what_a_run_leaves_running_ends_before_the_next_and_nothing_older_does(cli, market):
+    Path("leaver.py").write_text(
+        "import glob, subprocess\n"
+        "def state(pid):\n"
+        "    try:\n"
+        "        return open(f'/proc/{pid}/stat').read().rpartition(') ')[2][0]\n"
+        "    except OSError:\n"
+        "        return 'Z'\n"
+        "asleep = [name for name in glob.glob('pid-*') if state(name[4:]) == 'S']\n"
+        "print(len(asleep), file=open('log', 'a'))\n"
+        "open(f'pid-{subprocess.Popen([\"sleep\", \"60\"], start_new_session=True).pid}', 'w')\n"
+        "def decide(observation):\n"
+        "    return []\n"
+    )
+    with subprocess.Popen(["sleep", "60"]) as older:
+        cli("run", market, "--agent", "leaver.py", "--seeds", "1..3", "--jobs", 1)
+        survived = older.poll() is None
+        older.kill()
+    assert survived
+    assert Path("log").read_text().split() == ["0"] * 3
+    wait_for(lambda: not any(running(path.name[4:]) for path in Path().glob("pid-*")))

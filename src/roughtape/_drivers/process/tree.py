@@ -122,8 +122,33 @@ class Stat(NamedTuple):
 
 def processes() -> dict[int, Stat]:
     """Every process, on Linux. Elsewhere, none."""
-    names = os.listdir("/proc") if sys.platform == "linux" and os.path.isdir("/proc") else []
-    return {int(name): stat for name in names if name.isdigit() and (stat := _stat(int(name)))}
+    return {pid: stat for pid, _ in _listed() if (stat := _stat(pid))}
+
+
+def _listed() -> list[tuple[int, int]]:
+    """Each process's id, and the inode of its folder, which is new when an id is used again."""
+    if sys.platform != "linux" or not os.path.isdir("/proc"):
+        return []
+    with os.scandir("/proc") as entries:
+        return [(int(entry.name), entry.inode()) for entry in entries if entry.name.isdigit()]
+
+
+# From the last search, so that a sweep does not read of every old process after every run.
+_births: dict[tuple[int, int], int] = {}
+
+
+def _born_since(born: int) -> dict[int, Stat]:
+    global _births
+    births, younger = {}, {}
+    for process in _listed():
+        if (known := _births.get(process, born)) < born:
+            births[process] = known
+        elif stat := _stat(process[0]):
+            births[process] = stat.born
+            if stat.born >= born:
+                younger[process[0]] = stat
+    _births = births
+    return younger
 
 
 def with_descendants(roots: list[int], known: dict[int, Stat]) -> set[int]:
@@ -137,7 +162,7 @@ def with_descendants(roots: list[int], known: dict[int, Stat]) -> set[int]:
 
 
 def _members(mark: str, leader: int, born: int) -> set[int]:
-    younger = {pid: stat for pid, stat in processes().items() if stat.born >= born}
+    younger = _born_since(born)
     roots = [
         pid
         for pid, stat in younger.items()

@@ -17,8 +17,10 @@ MAX_MESSAGE_BYTES = 1 << 16
 
 def main(descriptor: str) -> None:
     assert sys.platform == "linux"
-    import ctypes  # noqa: F401 - Each fork needs it.
+    # Each fork needs these, and they cost the most the first time.
+    import ctypes  # noqa: F401
 
+    compile("", "", "exec")
     link = _socket.socket(fileno=int(descriptor))
     gc.freeze()
     while True:

@@ -68,7 +68,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _own_the_process() -> None:
     # A run makes many objects and few cycles, so looking for cycles is wasted time.
-    gc.set_threshold(20_000)
+    gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     interrupt_on_stop_signals()
     warnings.showwarning = lambda message, *_, **__: tell(f"roughtape: warning: {message}")

@@ -6,6 +6,7 @@ legible at any width. Colours come from the page's style sheet.
 
 from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
+from math import floor
 
 from markupsafe import Markup, escape
 
@@ -112,7 +113,7 @@ def _frame(
 def _path(series: Series, points: list[tuple[float, float]], x_axis: Axis, y_axis: Axis) -> str:
     left, x_scale = x_axis.low, _GRID / (x_axis.high - x_axis.low)
     top, y_scale = y_axis.high, _GRID / (y_axis.high - y_axis.low)
-    at = [(round((x - left) * x_scale), round((top - y) * y_scale)) for x, y in points]
+    at = [(floor((x - left) * x_scale + 0.5), floor((top - y) * y_scale + 0.5)) for x, y in points]
     shape = series.shape if len(at) > 1 else "dots"
     if shape == "dots":
         data = "".join([f"M{x} {y}h.01" for x, y in at])

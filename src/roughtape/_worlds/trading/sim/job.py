@@ -17,6 +17,7 @@ class Job:
             (horizon * (index + 1) // len(tables), per_asset(table, spec.assets, picked))
             for index, table in enumerate(tables)
         ]
+        self._briefs: dict[int, str] = {}
 
     def view(self, now: int) -> tuple[str, Objective | None]:
         """The observation's `brief` and `objective`."""
@@ -24,13 +25,15 @@ class Job:
             return f"Trade as you see fit. {self._care}", None
         (deadline, targets), *later = [s for s in self.stages if s[0] > now] or self.stages[-1:]
         tolerance, cost = self._objective.tolerance_shares, self._objective.max_cost_bps
-        wanted = ", ".join(f"{shares} {asset}" for asset, shares in targets.items())
-        brief = (
-            f"You trade for a client, who needs you to hold these shares at time {deadline}, give "
-            f"or take {tolerance}: {wanted}.{' New targets follow.' if later else ''} Keep spread, "
-            f"impact and fees under {cost:g} bp of the value that you must trade. {self._care}"
-        )
-        return brief, {
+        if len(later) not in self._briefs:
+            wanted = ", ".join(f"{shares} {asset}" for asset, shares in targets.items())
+            self._briefs[len(later)] = (
+                f"You trade for a client, who needs you to hold these shares at time {deadline}, "
+                f"give or take {tolerance}: {wanted}.{' New targets follow.' if later else ''} "
+                f"Keep spread, impact and fees under {cost:g} bp of the value that you must trade. "
+                f"{self._care}"
+            )
+        return self._briefs[len(later)], {
             "targets": dict(targets),
             "deadline": deadline,
             "tolerance_shares": tolerance,
