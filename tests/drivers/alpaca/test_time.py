@@ -224,3 +224,59 @@ def test_the_hook_needs_nothing_but_the_standard_library(bot):
         time.sleep(86_400)
     """
     assert bot(source, command=f"{sys._base_executable} {{script}}").said == ["[]"]
+
+
+LOOKS_FOR_ORDERS = """
+    import queue
+    def _wait_for_orders(orders, looks):
+        while True:
+            try:
+                orders.get(timeout=0.1)()
+            except queue.Empty:
+                looks.append(1)
+"""
+AWAITS_A_SUBSCRIPTION = """
+    import asyncio
+    async def run(wanted, looks):
+        while not wanted:
+            looks.append(1)
+            await asyncio.sleep(0.1)
+"""
+
+
+def test_a_frameworks_idle_thread_wakes_seldom_but_at_once_for_work(bot, write):
+    Path("lumibot/brokers").mkdir(parents=True)
+    write("lumibot/brokers/broker.py", LOOKS_FOR_ORDERS)
+    source = """
+        import queue, threading
+        from lumibot.brokers.broker import _wait_for_orders
+        orders, looks = queue.Queue(), []
+        threading.Thread(target=_wait_for_orders, args=(orders, looks)).start()
+        for _ in range(1000):
+            threading.Event().wait(0.1)
+        orders.put(api.buy)
+        time.sleep(3570)
+        print(len(looks))
+        time.sleep(86_400)
+    """
+    ran = bot(source)
+    assert (ran.order_times, ran.said) == ([100], ["60"])
+
+
+def test_a_clients_unused_stream_wakes_seldom_and_still_starts(bot, write):
+    Path("alpaca_trade_api").mkdir()
+    write("alpaca_trade_api/stream.py", AWAITS_A_SUBSCRIPTION)
+    source = """
+        import asyncio
+        from alpaca_trade_api import stream
+        async def main():
+            asyncio.get_running_loop().call_later(3600, (wanted := []).append, "ACME")
+            await stream.run(wanted, looks := [])
+            api.buy()
+            print(len(looks))
+        asyncio.run(main())
+        time.sleep(86_400)
+    """
+    ran = bot(source)
+    assert 3600 <= ran.order_times[0] <= 3615
+    assert int(ran.said[0]) < 400

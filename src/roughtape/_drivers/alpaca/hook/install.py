@@ -11,7 +11,7 @@ import traceback
 from collections.abc import Mapping
 from typing import Any
 
-from . import clocks, locks, network, shared, waits
+from . import clocks, idle_loops, locks, network, shared, waits
 from .link import Link
 from .patch import assign, replace
 
@@ -25,6 +25,7 @@ def install() -> None:
     locks.install(link)
     waits.install(link)
     network.install(link, settings["names"], settings["listeners"])
+    idle_loops.install()
     _install_children(link)
     _install_reports(link)
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from . import shared
 from .activity import Activity
+from .idle_loops import stretched
 from .shared import LEASE, NOW
 
 _real_poll = select.poll
@@ -92,7 +93,7 @@ class Link:
         It is asked again when one of `files` has the events named beside it, and when another
         thread rings the lines in `waiters`.
         """
-        deadline = self.deadline(seconds)
+        deadline = self.deadline(stretched(seconds))
         self.spin.readings = self.spin.step_seconds = 0
         if deadline <= self.clock[LEASE] and self._others_wait():
             if not (result := ready()):
