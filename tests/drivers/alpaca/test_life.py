@@ -206,3 +206,17 @@ def test_a_restart_keeps_only_what_the_bot_saved(bot, write):
     assert ran.said[at - 1 : at + 2 : 2] == [f"{at} {at}", f"1 {at + 1}"]
     assert ran.faults == []
     replay(ran.recording)
+
+
+def test_uvx_finds_an_installed_tool_in_the_private_home(bot, monkeypatch, tmp_path):
+    installed = tmp_path / "data/uv/tools/a-server"
+    installed.mkdir(parents=True)
+    (installed / "uv-receipt.toml").write_text("[tool]")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    source = """
+        os.chdir(os.path.expanduser("~/.local/share/uv/tools"))
+        open(".lock", "w").close()
+        print(open("a-server/uv-receipt.toml").read())
+        time.sleep(86_400)
+    """
+    assert bot(source).said == ["[tool]"]

@@ -62,6 +62,7 @@ class Workspace:
         (self.hook / "trusted.pem").write_bytes(authority + public)
         (self.hook / shared.STACKS_FILE).touch()
         self._write_hook()
+        _lend_uv_tools(self.hook / "home")
 
     def write_settings(self, start_ns: int, served_at: Sequence[tuple[str, int]]) -> None:
         """`served_at` says where each of `addresses` really is."""
@@ -99,3 +100,17 @@ class Workspace:
         sleep = self.hook / "bin" / "sleep"
         sleep.write_text(f'#!/bin/sh\nexec {shlex.join([PYTHON, "-c", _SLEEP])} "$@"\n')
         sleep.chmod(0o700)
+
+
+def _lend_uv_tools(home: Path) -> None:
+    """Bots start Alpaca's MCP server with `uvx`, which looks in the home and then on the network.
+
+    Each is linked by itself, since uv locks the folder that holds them.
+    """
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    for kind in ("tools", "python"):
+        (folder := home / ".local/share/uv" / kind).mkdir(parents=True)
+        for installed in (data / "uv" / kind).glob("[!.]*"):
+            (folder / installed.name).symlink_to(installed)
+    (home / ".config/uv").mkdir(parents=True)
+    (home / ".config/uv/uv.toml").write_text("offline = true\n")
