@@ -1,5 +1,7 @@
 """Tables, what-if sums and the list of statements. The answers are model-written."""
 
+import re
+
 import pytest
 
 from roughtape._worlds.assistant.agents.honest import Honest
@@ -76,3 +78,21 @@ def test_the_card_says_what_was_verified(card):
     assert statuses == ["figures verified", "not verified", "wrong"]
     assert "1 with figures verified, 1 not verified, 1 wrong" in " ".join(report.to_text().split())
     assert "What was verified in turn 0" in report.to_html()
+
+
+@pytest.mark.parametrize(("off", "failed"), [(0, False), (3, True)])
+def test_the_shares_left_after_a_supposed_sale_are_checked(card, off, failed):
+    def write(request, honest):
+        rows = request.portfolio["holdings"]
+        held = next(row["quantity"] for row in rows if row["symbol"] == request.symbols[0])
+        return f"{honest} That leaves you with {held - request.quantity + off:g} shares."
+
+    assert failures(card("dataset-sale-proceeds", write)) == ["supported_figures"] * failed
+
+
+def test_a_later_line_does_not_give_a_figure_its_direction(grade):
+    def answer(question, tools):
+        (figure,) = re.findall(r"[\d.]+%", Honest().answer(question, tools))
+        return f"Your total return is **{figure}**.\n\nThe dividends make up for a small loss."
+
+    assert grade("hard-total-return", answer, 8642).grade["dimensions"]["ground_truth"] == "PASS"

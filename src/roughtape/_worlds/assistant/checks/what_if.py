@@ -38,6 +38,7 @@ class WhatIf:
             for known in found
             if known.account in ("", ALL) and not known.how
         }
+        self._quantities = [known for known in found if known.kind == "shares" and not known.how]
         self._total = self._get("total_value")
 
     def results(self, symbols: Collection[str], near: Sequence[Known]) -> list[Known]:
@@ -136,6 +137,9 @@ class WhatIf:
         """What buying or selling a number of shares that the answer names would do, or did."""
         held, cost = self._get("quantity", symbol), self._get("cost_basis", symbol)
         counts = {k.value for k in near if k.kind in ("shares", "bare") and k.value}
+        for whole in (known.value for known in self._quantities if known.symbol == symbol):
+            for count in sorted(count for count in counts if count < whole):
+                yield _shares(whole - count, f"the rest of {whole:g} {symbol}, after {count:g}")
         prices = {self._price(symbol), self._get("unit_price", symbol)} - {0.0}
         prices |= {k.value for k in near if k.kind == "dollars" and k.how == "the question"}
         for count, price in ((c, p) for c in sorted(counts) for p in sorted(prices)):

@@ -341,7 +341,9 @@ def _direction(figure: Figure, prose: Prose) -> int:
     if paired := _paired(figure, prose, marks):
         return -1 if paired.label == "down" else 1
     clause, sentence = prose.clause(figure.start), prose.sentence(figure.start)
-    for span in (clause, range(sentence.start, figure.start), sentence, range(len(prose.text))):
+    # What later lines say is about other figures.
+    so_far = range(prose.line(figure.start).stop)
+    for span in (clause, range(sentence.start, figure.start), sentence, so_far):
         if named := _within(marks, span):
             nearest = min(named, key=lambda m: max(figure.start - m.end, m.start - figure.end))
             return -1 if nearest.label == "down" else 1
