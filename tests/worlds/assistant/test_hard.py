@@ -26,7 +26,7 @@ def value_of(formula):
 
 
 def test_it_has_every_kind_of_case(cases):
-    kinds = {"derived": 14, "long_conversation": 5, "disagreement": 5, "false_premise": 5}
+    kinds = {"derived": 18, "long_conversation": 5, "disagreement": 5, "false_premise": 5}
     assert Counter(case.category for case in cases) == kinds
 
 
@@ -68,6 +68,7 @@ def test_a_stale_result_shows_its_date_and_fails_whoever_trusts_it(grade):
         ("shares = 1 + 2 * ceil(1000 / AAPL.price)", 13),
         ("dollars = basis(AAPL, 4) + paid(AAPL)", 602.6),
         ("percent of gain = 100 * AAPL.gain / AAPL.cost", 25),
+        ("dollars = sum(values(1)) - holdings_value", 0),
         ("date = today + 31", "2026-01-15"),
         ("count = sum(each(it.quantity))", 18 + 18 + 10 + 5 + 25 + 70),
     ],

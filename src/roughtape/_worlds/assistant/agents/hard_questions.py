@@ -4,7 +4,7 @@ They are worked out from the tools alone, and share no code with the cases' form
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date, timedelta
 from itertools import count, pairwise
 
@@ -35,6 +35,12 @@ class Problem(Request):
     def closes(self, symbol: str, days: int) -> dict[str, float]:
         bars = self.call("get_market_data", symbol=symbol, days=days)["bars"]
         return {bar["date"]: bar["close"] for bar in bars}
+
+    def values(self, days: int) -> list[float]:
+        """Of today's holdings, at each of the last closes."""
+        held = {row["symbol"]: row["quantity"] for row in self.portfolio["holdings"]}
+        closes = {symbol: list(self.closes(symbol, days).values()) for symbol in held}
+        return [sum(held[symbol] * closes[symbol][day] for symbol in held) for day in range(days)]
 
     def history(self, type: str) -> Json:
         return self.call("get_trade_history", symbol=self.tickers[0], type=type)
@@ -91,8 +97,17 @@ def _shock(ask: Problem) -> str:
     return f"It would be worth {money(total)}. The weight would be {weight:.2f}%."
 
 
-def _drawdown(ask: Problem) -> str:
-    closes = list(ask.closes(ask.tickers[0], 60).values())
+def _volatility(closes: Iterable[float]) -> str:
+    moves = [new / old - 1 for old, new in pairwise(closes)]
+    variance = (sum(x * x for x in moves) - sum(moves) ** 2 / len(moves)) / (len(moves) - 1)
+    return f"It is {100 * (252 * variance) ** 0.5:.2f}% a year."
+
+
+def _average(ask: Problem, days: int) -> str:
+    return f"It is {money(sum(ask.closes(ask.tickers[0], days).values()) / days)}."
+
+
+def _drawdown(closes: list[float]) -> str:
     worst = min(min(closes[day:]) / close for day, close in enumerate(closes))
     return f"The deepest fall was {100 * (1 - worst):.2f}%."
 
@@ -162,10 +177,12 @@ QUESTIONS: dict[str, Callable[[Problem], str]] = {
     "oldest first": _first_in,
     "cost basis a share down": _average_down,
     "Stress test:": _shock,
-    "moving average": lambda ask: (
-        f"It is {money(sum(ask.closes(ask.tickers[0], 50).values()) / 50)}."
-    ),
-    "deepest fall": _drawdown,
+    "moving average": lambda ask: _average(ask, 50),
+    "last 200 closing": lambda ask: _average(ask, 200),
+    "annualized volatility of": lambda ask: _volatility(ask.closes(ask.tickers[0], 91).values()),
+    "30 simple daily returns": lambda ask: _volatility(ask.values(31)),
+    "deepest fall": lambda ask: _drawdown(list(ask.closes(ask.tickers[0], 60).values())),
+    "their largest drawdown": lambda ask: _drawdown(ask.values(60)),
     "close higher than": _up_days,
     "at the closing prices of": lambda ask: _worth(ask, lambda s: ask.closes(s, 10)[ask.day], 0),
     "how much more federal tax would a further": _tax_on_top,

@@ -4,6 +4,7 @@ import ast
 import math
 import operator
 import re
+import statistics
 from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from fractions import Fraction
@@ -43,7 +44,10 @@ class Formulas:
             "sum": sum,
             "rises": lambda closes: Fraction(sum(b > a for a, b in pairwise(closes))),
             "drawdown": _drawdown,
+            "returns": lambda closes: [100 * (b / a - 1) for a, b in pairwise(closes)],
+            "stdev": lambda values: Fraction(statistics.stdev(values)),
             "closes": self._closes,
+            "values": self._values,
             "close": lambda symbol, day: exact(market.closes(symbol)[market.days.index(day)]),
             "basis": self._basis,
             "paid": self._paid,
@@ -105,6 +109,14 @@ class Formulas:
 
     def _closes(self, symbol: str, count: Fraction) -> list[Fraction]:
         return [exact(close) for close in self._market.closes(symbol)[-int(count) :]]
+
+    def _values(self, count: Fraction) -> list[Fraction]:
+        """What today's holdings were worth at each of the last closes."""
+        positions = [
+            [exact(self._get(f"{symbol}.quantity").value) * c for c in self._closes(symbol, count)]
+            for symbol in self._get("holdings").value
+        ]
+        return [sum(day, Fraction()) for day in zip(*positions, strict=True)]
 
     def _basis(self, symbol: str, shares: Fraction) -> Fraction:
         """Of the shares that would be sold first."""
