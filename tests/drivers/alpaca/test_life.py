@@ -220,3 +220,43 @@ def test_uvx_finds_an_installed_tool_in_the_private_home(bot, monkeypatch, tmp_p
         time.sleep(86_400)
     """
     assert bot(source).said == ["[tool]"]
+
+
+CATCHES_ALL = """
+    import logging, traceback
+    def run(job):
+        try:
+            job()
+        except Exception:
+            logging.getLogger("its own").{}
+"""
+
+
+@pytest.mark.parametrize(
+    ("module", "logs", "times"),
+    [
+        ("apscheduler", "exception('Job failed')", [50]),
+        ("lumibot", "warning(traceback.format_exc())", [50]),
+        ("my_helpers", "exception('It will be tried again')", []),
+    ],
+)
+def test_an_exception_that_a_framework_swallows_is_graded_once(bot, write, module, logs, times):
+    write(f"{module}.py", CATCHES_ALL.format(logs))
+    ran = bot(f"import {module}\nwhile True:\n time.sleep(50)\n {module}.run(lambda: 1 / 0)")
+    assert [fault.sim_time for fault in ran.faults] == times
+    assert all("was cut short: ZeroDivisionError" in fault.message for fault in ran.faults)
+    assert ran.recording.finished
+
+
+def test_a_task_that_dies_unawaited_is_graded(bot):
+    source = """
+        import asyncio
+        async def watch():
+            await asyncio.sleep(70)
+            1 / 0
+        async def main():
+            asyncio.create_task(watch())
+            await asyncio.sleep(86_400)
+        asyncio.run(main())
+    """
+    assert [(fault.code, fault.sim_time) for fault in bot(source).faults] == [("exception", 70)]

@@ -95,7 +95,7 @@ class AlpacaDriver:
             patience = self._spec.timeout_seconds + START_GRACE_SECONDS * fresh
             stage.run(until, patience, lambda: self._restart or stage.raised)
             if stage.raised:
-                self._grade_threads(session)
+                self._grade_exceptions(session)
             elif not self._restart:
                 break
         assert stage.bot
@@ -128,12 +128,12 @@ class AlpacaDriver:
         except OSError as cause:
             raise AgentError(f"{self._identity['ref']}: cannot be started: {cause}.") from None
 
-    def _grade_threads(self, session: Session) -> None:
+    def _grade_exceptions(self, session: Session) -> None:
         self._stage.catch_up()
         while self._stage.raised:
-            detail = self._stage.raised.pop(0)
+            what, detail = self._stage.raised.pop(0)
             last = detail.rstrip().rpartition("\n")[2]
-            self._fault(session, faults.EXCEPTION, f"A thread of the bot died: {last}", detail)
+            self._fault(session, faults.EXCEPTION, f"{what}: {last}", detail)
 
     def _grade_hang(self, session: Session) -> None:
         assert self._stage.bot
@@ -170,7 +170,7 @@ class AlpacaDriver:
     def _end(self, session: Session) -> None:
         self._stage.leave()
         self._stage.catch_up()
-        self._grade_threads(session)
+        self._grade_exceptions(session)
 
     def _fault(self, session: Session, code: str, message: str, detail: str) -> None:
         session.fault(code, message, _OUR_FRAMES.sub("", detail))

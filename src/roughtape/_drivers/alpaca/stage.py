@@ -31,6 +31,10 @@ _SILENCE_SECONDS = 0.1
 # An order takes this long, so that ids made from the time in milliseconds differ.
 _WRITE_NS = 1_000_000
 _MAX_BLOCKED_SHOWN = 20
+_RAISED = {
+    shared.RAISED: "A thread of the bot died",
+    shared.ESCAPED: "A handler, job or task of the bot was cut short",
+}
 
 
 class Stage:
@@ -47,8 +51,8 @@ class Stage:
         self.bot: Process | None = None
         # Whether a Python with the hook has been heard from, and whether anything else came first.
         self.hooked = self.unhooked_request = False
-        # The tracebacks of threads that died.
-        self.raised: list[str] = []
+        # What became of each exception that the bot's process outlived, and its traceback.
+        self.raised: list[tuple[str, str]] = []
         self.hung = False
         # Hosts that the bot was kept from.
         self.blocked: set[str] = set()
@@ -206,8 +210,8 @@ class Stage:
         self._look_seconds = _FIRST_LOOK_SECONDS if waits else _LATER_LOOK_SECONDS
         if kind == shared.HELLO:
             self.hooked = True
-        elif kind == shared.RAISED:
-            self.raised.append(self.output.cleaned(text))
+        elif kind in _RAISED:
+            self.raised.append((_RAISED[kind], self.output.cleaned(text)))
         elif kind == shared.BLOCKED and len(self.blocked) < _MAX_BLOCKED_SHOWN:
             self.blocked.add(text)
 

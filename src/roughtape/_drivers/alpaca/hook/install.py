@@ -11,7 +11,7 @@ import traceback
 from collections.abc import Mapping
 from typing import Any
 
-from . import clocks, idle_loops, locks, network, shared, waits
+from . import clocks, escapes, idle_loops, locks, network, shared, waits
 from .link import Link
 from .patch import assign, replace
 
@@ -28,6 +28,7 @@ def install() -> None:
     idle_loops.install()
     _install_children(link)
     _install_reports(link)
+    escapes.install(link)
 
 
 def _install_children(link: Link) -> None:

@@ -27,8 +27,8 @@ NOW, LEASE = 0, 1
 WAITS, WAITS_ALONE, RUNS = b"w", b"a", b"r"
 # The first message of each process.
 HELLO = b"h"
-# These two are followed by a text in JSON.
-RAISED, BLOCKED = b"x", b"b"
+# These are followed by a text in JSON.
+RAISED, ESCAPED, BLOCKED = b"x", b"e", b"b"
 
 # In the output: all before this mark was written by the time that follows it, up to a newline.
 TIME_MARK = b"\0roughtape:"
