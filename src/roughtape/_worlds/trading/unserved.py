@@ -14,6 +14,8 @@ What: TypeAlias = Literal["symbol", "crypto", "options", "this route", "past quo
 _OPTION = re.compile(r"[A-Z]{1,6}\d{6}[CP]\d{8}")
 _COIN = re.compile(r"\w+/\w+|[A-Z]{3,5}USD[TC]?")
 _MOST_NAMED = 8
+# The user needs each of these, for --symbols.
+_MOST_SYMBOLS = 40
 _SENTENCES: dict[str, str] = {
     "symbol": "The bot asked for {}, which this market does not list. Name its tickers with "
     "--symbols.",
@@ -37,7 +39,8 @@ def sentences(entries: Iterable[Entry]) -> Iterator[str]:
     notes = [entry.data for entry in entries if isinstance(entry, Note) and entry.kind == NOTE]
     for what, sentence in _SENTENCES.items():
         names = [str(note.get("name")) for note in notes if note.get("what") == what]
-        if (more := len(names) - _MOST_NAMED) > 0:
-            names[_MOST_NAMED:] = [f"{more} more"]
+        most = _MOST_SYMBOLS if what == "symbol" else _MOST_NAMED
+        if (more := len(names) - most) > 0:
+            names[most:] = [f"{more} more"]
         if names:
             yield sentence.format(listed(names))
