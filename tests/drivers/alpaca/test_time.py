@@ -280,3 +280,17 @@ def test_a_clients_unused_stream_wakes_seldom_and_still_starts(bot, write):
     ran = bot(source)
     assert 3600 <= ran.order_times[0] <= 3615
     assert int(ran.said[0]) < 400
+
+
+def test_time_waits_for_a_child_that_is_given_work_through_a_pipe(bot, write):
+    write("worker.py", "import api, sys\nfor _ in sys.stdin:\n sum(range(3_000_000))\n api.buy()")
+    source = """
+        import subprocess
+        worker = subprocess.Popen([sys.executable, "worker.py"], stdin=subprocess.PIPE, bufsize=0)
+        for second in range(7200):
+            if second in (100, 1000):
+                worker.stdin.write(b"buy\\n")
+            time.sleep(1)
+        time.sleep(86_400)
+    """
+    assert bot(source).order_times == [100, 1000]

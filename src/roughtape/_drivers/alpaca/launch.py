@@ -14,12 +14,12 @@ from typing import Any
 
 from roughtape._core.errors import AgentError
 from roughtape._drivers.alpaca.hook.activity import Activity
+from roughtape._drivers.alpaca.hook.shared import SANDBOX_FOLDER
 from roughtape._drivers.alpaca.hosts import LOOPBACK
 from roughtape._drivers.alpaca.workspace import BROKER_PLAIN, PYTHON, Workspace
 from roughtape._drivers.process.tree import ProcessTree, new_mark, processes, with_descendants
 
-# Where a sandboxed bot finds the hook. It is in tracebacks, so it is the same in every run.
-HOOK_AT = Path("/run/roughtape")
+HOOK_AT = Path(SANDBOX_FOLDER)
 
 _START_SECONDS = 60
 _END_SECONDS = 10

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from roughtape._core.jsonio import decode
 from roughtape._drivers.alpaca.hook import shared
-from roughtape._drivers.alpaca.hook.shared import LEASE, NOW, SECOND_NS
+from roughtape._drivers.alpaca.hook.shared import LEASE, NOW, PROCESSES, SECOND_NS
 
 
 class Timekeeper:
@@ -22,7 +22,7 @@ class Timekeeper:
         loop: asyncio.AbstractEventLoop,
         heard: Callable[[bytes, str], None],
     ) -> None:
-        (folder / shared.CLOCK_FILE).write_bytes(bytes(16))
+        (folder / shared.CLOCK_FILE).write_bytes(bytes(shared.CLOCK_BYTES))
         self._clock = shared.map_clock(str(folder))
         self._clock[NOW] = self.start_ns = start_ns
         self._loop, self._heard = loop, heard
@@ -68,8 +68,8 @@ class Timekeeper:
         line = min(self._deadlines, key=self._deadlines.__getitem__)
         self.move_to(self._deadlines[line])
         self._runs(line)
-        if len(self.processes) == 1:
-            self._clock[LEASE] = int(min(quiet_until_ns, self.next_deadline_ns)) - 1
+        self._clock[PROCESSES] = len(self.processes)
+        self._clock[LEASE] = int(min(quiet_until_ns, self.next_deadline_ns)) - 1
         with suppress(OSError):
             line.send(b".")
 

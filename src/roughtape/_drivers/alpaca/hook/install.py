@@ -20,7 +20,7 @@ def install() -> None:
     folder = os.environ[shared.FOLDER_VARIABLE]
     with open(os.path.join(folder, shared.SETTINGS_FILE), encoding="utf-8") as file:
         settings = json.load(file)
-    link = Link(folder)
+    link = Link(folder, sandboxed=folder == shared.SANDBOX_FOLDER)
     clocks.install(link, settings["start_ns"])
     locks.install(link)
     waits.install(link)

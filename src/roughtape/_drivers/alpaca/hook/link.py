@@ -12,7 +12,7 @@ from contextlib import suppress
 from . import shared
 from .activity import Activity
 from .idle_loops import stretched
-from .shared import LEASE, NOW
+from .shared import LEASE, NOW, PROCESSES
 
 _real_poll = select.poll
 _MICROSECOND_NS = 1000
@@ -54,8 +54,10 @@ class Spin(_thread._local):
 
 
 class Link:
-    def __init__(self, folder: str) -> None:
-        self.folder = folder
+    """`sandboxed` says that /proc shows the bot's processes and no others."""
+
+    def __init__(self, folder: str, *, sandboxed: bool) -> None:
+        self.folder, self._sandboxed = folder, sandboxed
         self.clock = shared.map_clock(folder)
         # The latest time of day that this process has read. Each reading is later than the last.
         self.read_ns = 0
@@ -140,19 +142,24 @@ class Link:
                 line.send(shared.RUNS)
 
     def _others_wait(self) -> bool:
-        if not _thread._count():
+        if not _thread._count() and self.clock[PROCESSES] == 1:
             return True
+        if self.clock[PROCESSES] > 1 and not self._sandboxed:
+            return False
         if not self._looking.acquire(False):
             return False
         try:
             if self._activity is None and os.path.exists("/proc/self/task"):
-                self._activity = Activity(os.open("/proc", os.O_RDONLY), lambda: ["self"])
+                self._activity = Activity(os.open("/proc", os.O_RDONLY), self._pids)
             still = self._activity is not None and self._activity.still(
                 str(_thread.get_native_id())
             )
             return still and self.clock[LEASE] > 0
         finally:
             self._looking.release()
+
+    def _pids(self) -> list[str]:
+        return list(filter(str.isdigit, os.listdir("/proc"))) if self._sandboxed else ["self"]
 
     def _mark_output(self) -> None:
         """Give what was printed its time, since the timekeeper will not see this step."""

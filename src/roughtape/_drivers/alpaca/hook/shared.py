@@ -6,6 +6,8 @@ import signal
 
 # Names the folder that holds the files below.
 FOLDER_VARIABLE = "ROUGHTAPE_BOT"
+# Where a sandboxed bot finds it. It is in tracebacks, so it is the same in every run.
+SANDBOX_FOLDER = "/run/roughtape"
 CLOCK_FILE = "clock"
 SOCKET_FILE = "timekeeper"
 SETTINGS_FILE = "settings.json"
@@ -18,9 +20,12 @@ STACKS_SIGNAL = signal.SIGURG
 
 SECOND_NS = 1_000_000_000
 
-# The clock's two cells, in nanoseconds since 1970. While all others wait, the thread that was
+# The clock's cells, in nanoseconds since 1970. While all others wait, the thread that was
 # woken last may itself move NOW, up to LEASE. That makes a short sleep cost microseconds.
 NOW, LEASE = 0, 1
+# A third cell counts the processes that have the hook.
+PROCESSES = 2
+CLOCK_BYTES = 24
 
 # A message to the timekeeper is one line. A waiting thread gives its deadline after WAITS, or after
 # WAITS_ALONE if no other thread or file can wake it. It gets a byte back when that time has come.
@@ -36,4 +41,4 @@ TIME_MARK = b"\0roughtape:"
 
 def map_clock(folder: str) -> memoryview:
     with open(os.path.join(folder, CLOCK_FILE), "r+b") as file:
-        return memoryview(mmap.mmap(file.fileno(), 16)).cast("q")
+        return memoryview(mmap.mmap(file.fileno(), CLOCK_BYTES)).cast("q")
