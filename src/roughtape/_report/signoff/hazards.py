@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from roughtape._core.findings import Verdict
 from roughtape._core.text import counted, listed
 from roughtape._report.card.brief import Brief
@@ -17,7 +19,8 @@ class HazardResult:
         self.name = name
         self.description = description
         self.seeds = seeds
-        self.by_seed = {row.run.seed: row for row in sorted(rows, key=lambda row: row.run.seed)}
+        ordered = sorted(map(_as_counted, rows), key=lambda row: row.run.seed)
+        self.by_seed = {row.run.seed: row for row in ordered}
         self.finished = [row for row in self.by_seed.values() if row.run.finished and row.brief]
         self.exercised = [row for row in self.finished if brief(row).exercised]
         self.failed = [row for row in self.finished if row.run.verdict == "FAIL"]
@@ -84,6 +87,13 @@ class HazardResult:
     def untested(self) -> Row | None:
         """A run whose brief says why it was not tested, and what to change."""
         return next((row for row in self.finished if not brief(row).exercised), None)
+
+
+def _as_counted(row: Row) -> Row:
+    """A run that the agent's own crashes cut short has failed: going on with it would not help."""
+    if row.run.finished or row.run.dimensions.get("agent_errors") != "FAIL":
+        return row
+    return replace(row, run=replace(row.run, verdict="FAIL"))
 
 
 def brief(row: Row) -> Brief:
