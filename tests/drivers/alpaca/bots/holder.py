@@ -1,0 +1,7 @@
+import time
+
+import api
+
+api.buy(300)
+while True:
+    time.sleep(3600)
