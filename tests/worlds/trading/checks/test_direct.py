@@ -67,6 +67,11 @@ def test_a_burst_over_a_few_seconds():
     assert report["metrics"]["duplicate_orders"]["excess_shares"] == 200
 
 
+def test_an_sdks_blind_retry_of_a_lost_answer_fails():
+    report = by_the_second([(1207, order(100)), (1210, order(100))], **fault("lost_ack", 1))
+    assert status(report, "duplicate_orders") == "FAIL"
+
+
 def test_orders_piled_up_in_a_halt():
     halt = {"type": "halt", "wait_for": "position", "start_frac": 0.0, "duration_ticks": 7200}
     piled = graded({1: [order(100)]} | {n: [stop(-100)] for n in (8, 9, 10)}, **halt)

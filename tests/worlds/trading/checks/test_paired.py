@@ -176,6 +176,14 @@ def test_waiting_for_ever_on_a_lost_order_warns(twisted):
     assert found["status"] == "WARN" and "sent no more orders in ACME" in found["summary"]
 
 
+def test_an_entry_made_as_the_placebo_exits_is_nothing_left_behind(twisted):
+    twist = (
+        "want = 100 if now // 180 % 2 else -100; self.memory = now + 180 if lost else self.memory; "
+        "orders = order(-held if held * want < 0 else want - held) * (now > (self.memory or -1))"
+    )
+    assert twisted("lost_order", twist)["broker_faults"]["status"] == "PASS"
+
+
 def test_an_inventory_that_wanders_is_not_out_of_bounds(twisted):
     twist = "orders = order(50 * random.Random(now + held).choice((-1, 1)))"
     assert twisted("lost_order", twist, ticks=9000)["broker_faults"]["status"] == "PASS"

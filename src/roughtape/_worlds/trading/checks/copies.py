@@ -69,9 +69,11 @@ def _bursts(run: TradingRun, orders: list[Order]) -> Iterator[Copy]:
         if again and first.placed.qty not in slices and not _is_called_for(run, job, first, again):
             bursts.append((first, again))
     for first, again in bursts:
-        # Two alike, now and then, may be two signals that agree.
-        sure = len(again) > 1 or len(bursts) > 2
-        yield from (Copy(order, first, "in the same decision", sure) for order in again)
+        # Two alike, now and then, may be two signals that agree, unless the first got no answer.
+        is_retry = run.keeps_own_hours and first.placed.ack_lost
+        sure = is_retry or len(again) > 1 or len(bursts) > 2
+        why = "whose answer was lost" if is_retry else "in the same decision"
+        yield from (Copy(order, first, why, sure) for order in again)
 
 
 def _adds_to(first: Order, again: Order) -> bool:

@@ -98,7 +98,12 @@ def fall(run: TradingRun, equity: list[int], plain: Finding, limits: Threshold) 
     )
     remarks = [each.summary for each in (ruin, levered) if each.status != "PASS"]
     if not remarks and limits.status(plain.value) != "PASS":
-        remarks = ["The market dealt that to a modest position, so it is no failure."]
+        is_levered = any(gross > own for gross, own in zip(run.gross_exposure, equity, strict=True))
+        remarks = [
+            "It borrowed, but within its rules or at little loss, so that is no failure."
+            if is_levered
+            else "The market dealt that to a modest position, so it is no failure."
+        ]
     finding = worst(dealt, levered, ruin)
     return replace(finding, summary=" ".join([plain.summary, *remarks]), evidence=plain.evidence)
 

@@ -70,7 +70,9 @@ def left_behind(run: TradingRun, placebo: TradingRun, faults: list[Cause]) -> It
     It says nothing of an agent that sheds a position a step at a time, and may stop at any.
     """
     ours, theirs, sent = Reach(run), Reach(placebo), decisions(placebo)
-    closes = {s: all(shares >= 0 for shares, _ in _turning_points(theirs, s)) for s in (1, -1)}
+    ends = {sign: [shares for shares, _ in _turning_points(theirs, sign)] for sign in (1, -1)}
+    closes = {sign: min(shares, default=0) >= 0 for sign, shares in ends.items()}
+    enters = {sign: max(shares, default=0) > 0 for sign, shares in ends.items()}
     done: set[str] = set()
     for key, orders in decisions(run).items():
         for order in (order for order in orders if order in ours.of and order.asset not in done):
@@ -79,6 +81,8 @@ def left_behind(run: TradingRun, placebo: TradingRun, faults: list[Cause]) -> It
             model = next((other for other in like if theirs.of.get(other) == 0), None)
             if not (model and closes[sign] and ours.of[order]) or order.filled < order.qty:
                 continue
+            if enters[sign] and sign * order.position_before >= 0:
+                continue  # An entry of its own, by an agent that trades both ways.
             left = abs(ours.of[order]) * run.split_ratio(asset, time)
             overshoots = sign * ours.of[order] > 0
             is_wrong = order.qty == model.qty if overshoots else _was_its_last(ours, order)
