@@ -21,3 +21,16 @@ def test_a_long_run_reports_on_stderr_every_ten_seconds(tiny, capsys):
     out, err = watched(tiny, capsys, 5)
     assert (out, len(err.splitlines())) == ("", 5)
     assert err.splitlines()[2] == "tiny: turn 5, 40%, 00:37 left"
+
+
+def test_a_models_tokens_are_counted_once(tiny, capsys):
+    progress = RunProgress(count(0, 5).__next__)
+
+    def watch(session):
+        session.note("model_call", {"input_tokens": 90, "output_tokens": 10})
+        progress(session)
+
+    run_plan(
+        Plan(scenario=load_scenario(tiny), seed=Seed(1), agent=AgentSpec("builtin:idle")), watch
+    )
+    assert capsys.readouterr().err.splitlines()[2].startswith("tiny: turn 5, 500 tokens,")

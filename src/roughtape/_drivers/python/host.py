@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from roughtape._core.jsonio import Json
 
 _PR_SET_PDEATHSIG = 1
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class _Channel:
@@ -42,8 +43,7 @@ class _Channel:
             os.register_at_fork(after_in_child=self._disconnect)
 
     def send(self, message: Json) -> None:
-        line = json.dumps(message, ensure_ascii=False, separators=(",", ":"))
-        self._out.write(line.encode() + b"\n")
+        self._out.write(_encode(message).encode() + b"\n")
         self._out.flush()
 
     def call(self, name: str, arguments: Json) -> Json:

@@ -10,6 +10,8 @@ from roughtape._drivers.llm.notes import model_call_in
 from roughtape._runner.progress import ProgressLine
 
 QUIET_SECONDS = 2.0
+# Only these lines hold a model's usage, and decoding the others would slow a long run.
+_NOTE = b'{"type":"note"'
 
 
 class RunProgress:
@@ -45,7 +47,8 @@ class RunProgress:
 
     def _count_usage(self, session: Session) -> None:
         lines = session.recorder.lines
-        for entry in Recording([lines[0], *lines[self._lines_read :]]).entries:
+        notes = [line for line in lines[self._lines_read :] if line.startswith(_NOTE)]
+        for entry in Recording([lines[0], *notes]).entries:
             if call := model_call_in(entry):
                 self._tokens += call.tokens
                 self._usd += call.cost_usd or 0
