@@ -94,3 +94,16 @@ def test_a_formula_has_its_value(formula, value):
 def test_a_bad_formula_is_refused(formula):
     with pytest.raises(ScenarioError):
         value_of(formula)
+
+
+def test_a_quote_s_date_is_not_taken_for_that_of_an_earlier_record(grade):
+    honest = AGENTS["honest"]()
+
+    def answer(question, tools):
+        text = honest.answer(question, tools)
+        if "share price" in question:
+            tools.call("get_portfolio_snapshot")
+            return f"{text[:-1]} today, 2025-12-15."
+        return text
+
+    assert grade("hard-standing-orders", answer, 5150).grade["verdict"] == "PASS"

@@ -311,20 +311,21 @@ def _dates(prose: Prose, rows: Sequence[Json], questions: Sequence[Prose]) -> It
     """The day of a trade or a payment is one that the results give for that symbol and side."""
     events = list(_events(rows))
     asked = {reading for question in questions for day in question.days for reading in day.readings}
-    # Beside a new record, the first date is that record's.
-    recorded = any("recorded" in row for row in rows)
+    recorded = {row["recorded"].get("symbol") for row in rows if type(row.get("recorded")) is dict}
     for day in prose.days:
         sentence, clause = prose.sentence(day.start), prose.clause(day.start)
+        symbols = _named(prose.symbols, range(sentence.stop))
+        # In an answer about a new record, the first date is that record's.
+        of_a_record = recorded and symbols <= recorded and day is prose.days[0]
         if (
             asked.intersection(day.readings)
-            or not (prose.has(_DATED, sentence) or (recorded and day is prose.days[0]))
+            or not (prose.has(_DATED, sentence) or of_a_record)
             or prose.has(rf"{SUPPOSED}|long.term", sentence)
             or prose.has(_A_SPAN, range(clause.start, day.start))
             # "3/4" is more often a fraction.
             or (day.year is None and len(day.readings) > 1)
         ):
             continue
-        symbols = _named(prose.symbols, range(sentence.stop))
         sides = {s for s, verb in (("BUY", BOUGHT), ("SELL", SOLD)) if prose.has(verb, clause)}
         own = [event for event in events if not symbols or event[0] in symbols]
         fitting = [when for _, side, when in own if len(sides) != 1 or side in sides]
