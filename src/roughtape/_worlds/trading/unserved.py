@@ -9,7 +9,9 @@ from roughtape._core.text import listed
 
 NOTE = "unserved"
 
-What: TypeAlias = Literal["symbol", "crypto", "options", "this route", "past quotes", "the future"]
+What: TypeAlias = Literal[
+    "symbol", "crypto", "options", "this route", "past quotes", "pre-market", "the future"
+]
 
 _OPTION = re.compile(r"[A-Z]{1,6}\d{6}[CP]\d{8}")
 _COIN = re.compile(r"\w+/\w+|[A-Z]{3,5}USD[TC]?")
@@ -23,6 +25,8 @@ _SENTENCES: dict[str, str] = {
     "options": "The bot asked for options ({}), which roughtape does not serve.",
     "this route": "The bot asked for {}, which roughtape does not serve.",
     "past quotes": "The bot asked for past quotes of {}, and got only the latest.",
+    "pre-market": "The bot found no bar of {} at the open. Alpaca may have earlier ones, but "
+    "roughtape has no extended hours.",
     "the future": "The bot asked for data from {}, after the market's date. It must take the time "
     "from /v2/clock.",
 }

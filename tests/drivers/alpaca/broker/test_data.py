@@ -94,3 +94,13 @@ def test_the_card_says_what_was_asked_for_and_not_served(api):
         assert "asked for options (/v2/options/contracts)" in card
         assert "asked for GET /v3/clock, which" in card
         assert "asked for data from January 2027" in card
+
+
+@pytest.mark.parametrize(("seconds", "told"), [(0, True), (60, False)])
+def test_the_card_says_why_there_is_no_bar_of_today_at_the_open(start, seconds, told):
+    api = start("ordinary-week", **{"calendar.days": 1, "calendar.start": "2025-09-08"})
+    api.wait(seconds)
+    api.get("/v2/stocks/ACME/bars", timeframe="1Min", start="2025-09-08")
+    api.finish()
+    card = generate_report(api.session.recorder.recording()).to_text()
+    assert ("no bar of ACME at the open" in card) == told

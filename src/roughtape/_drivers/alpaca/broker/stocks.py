@@ -166,6 +166,9 @@ class Stocks:
         found = self._bars.between(
             symbol, timeframe_in(ask), start, end, limit, newest=newest, adjustments=adjustments
         )
+        today = self._desk.calendar.day_at(self._desk.now)
+        if not found and start < today.open <= end < today.open + MINUTE.ticks:
+            self._desk.note("pre-market", symbol)
         return [(one.start, self._bars.row(one)) for one in found]
 
     def _past_trades(
