@@ -263,6 +263,19 @@ def test_a_frameworks_idle_thread_wakes_seldom_but_at_once_for_work(bot, write):
     assert (ran.order_times, ran.said) == ([100], ["60"])
 
 
+def test_a_frameworks_calendar_is_made_once(bot, write):
+    Path("lumibot/brokers").mkdir(parents=True)
+    write("lumibot/brokers/broker.py", "import calendars as mcal")
+    write("calendars.py", "get_calendar = print")
+    source = """
+        from lumibot.brokers.broker import mcal
+        for name in ("NYSE", "NYSE", "LSE"):
+            mcal.get_calendar(name)
+        time.sleep(86_400)
+    """
+    assert bot(source).said == ["NYSE", "LSE"]
+
+
 def test_a_clients_unused_stream_wakes_seldom_and_still_starts(bot, write):
     Path("alpaca_trade_api").mkdir()
     write("alpaca_trade_api/stream.py", AWAITS_A_SUBSCRIPTION)

@@ -6,6 +6,7 @@ may be counting them.
 """
 
 import sys
+from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
@@ -20,7 +21,6 @@ _THREADS = {
     ("lumibot.strategies.strategy_executor", "_run_trading_session"): 30.0,
 }
 _WAITING_MODULES = ("_roughtape_hook.", "threading", "queue")
-_STREAMS = ("alpaca_trade_api.stream", "alpaca.trading.stream")
 # An unused stream looks for its first subscription, and one in use for a request to stop.
 _UNUSED_SECONDS, _IN_USE_SECONDS = 0.1, 5
 _LATER_UNUSED_SECONDS, _LATER_IN_USE_SECONDS = 15, 60
@@ -44,26 +44,40 @@ def install() -> None:
 
 class _Finder:
     def find_spec(self, name: str, path: Any, target: object = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name in _STREAMS else None
+        spec = PathFinder.find_spec(name, path) if name in _VIEWS else None
         if spec and spec.loader:
             execute = spec.loader.exec_module
 
-            def execute_and_stretch(module: ModuleType) -> None:
+            def execute_and_change(module: ModuleType) -> None:
                 execute(module)
-                assign(module, asyncio=_Asyncio(sys.modules["asyncio"]))
+                imported, view = _VIEWS[name]
+                if imported in vars(module):
+                    setattr(module, imported, view(vars(module)[imported]))
 
-            assign(spec.loader, exec_module=execute_and_stretch)
+            assign(spec.loader, exec_module=execute_and_change)
         return spec
 
 
-class _Asyncio:
-    """`asyncio`, as a stream's module sees it."""
+class _View:
+    """A module, as one other module sees it."""
 
     def __init__(self, real: ModuleType) -> None:
-        self._real, self._looks = real, 0
+        self._real = real
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._real, name)
+
+
+class _Calendars(_View):
+    """Lumibot's loop makes a new calendar three times a round, with a century of holidays."""
+
+    def __init__(self, real: ModuleType) -> None:
+        super().__init__(real)
+        self.get_calendar = cache(lambda *names, **options: real.get_calendar(*names, **options))
+
+
+class _Asyncio(_View):
+    _looks = 0
 
     def sleep(self, delay: float) -> Any:
         return self._real.sleep(self._later(delay, _UNUSED_SECONDS, _LATER_UNUSED_SECONDS))
@@ -77,3 +91,11 @@ class _Asyncio:
             return seconds
         self._looks += 1
         return later_seconds if self._looks > _PROMPT_LOOKS else seconds
+
+
+# By module: the name of one that it imports, and what it gets in that one's place.
+_VIEWS: dict[str, tuple[str, type[_View]]] = {
+    "alpaca_trade_api.stream": ("asyncio", _Asyncio),
+    "alpaca.trading.stream": ("asyncio", _Asyncio),
+    "lumibot.brokers.broker": ("mcal", _Calendars),
+}
