@@ -61,9 +61,9 @@ class Reading:
         self.turn_times: list[int] = []
         calls = [entry for entry in recording.entries if type(entry) is Call]
         # It acts at any second, as a bot at a broker's API does.
-        self.keeps_own_hours = keeps_own_hours(calls)
+        self.keeps_own_hours = keeps_own_hours(recording, calls)
         # Each turn's number in the recording. They differ if the agent keeps its own hours.
-        self.recorded_turns = deciding_turns(calls, self.spec)
+        self.recorded_turns = deciding_turns(calls, self.spec, own_hours=self.keeps_own_hours)
         # How many fills and splits there had been as each turn opened.
         self.seen_by_turn: list[tuple[int, int]] = []
         self.value_times: list[int] = []

@@ -48,10 +48,14 @@ SOURCES = {
 _HARMLESS = "news", "distractor", "retraction"
 
 
+def is_alpaca_bot(recording: Recording) -> bool:
+    return str((recording.header.agent or {}).get("ref")).startswith("alpaca:")
+
+
 class Shown:
     def __init__(self, recording: Recording, headlines: list[Headline]) -> None:
         self._agent = recording.header.agent or {}
-        self._asks = str(self._agent.get("ref")).startswith("alpaca:")
+        self._asks = is_alpaca_bot(recording)
         self._headlines = headlines
         entries = recording.entries if self._asks else ()
         self._notes = [entry for entry in entries if type(entry) is Note]
