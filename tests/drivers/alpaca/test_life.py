@@ -7,6 +7,7 @@ import pytest
 
 from roughtape import replay
 from roughtape._drivers.alpaca import folder
+from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape.report import generate_report
 
 COUNTS_ITS_RUNS = """
@@ -260,3 +261,26 @@ def test_a_task_that_dies_unawaited_is_graded(bot):
         asyncio.run(main())
     """
     assert [(fault.code, fault.sim_time) for fault in bot(source).faults] == [("exception", 70)]
+
+
+def test_a_fill_is_no_decision_of_a_bot_under_cron(bot):
+    ran = bot("api.buy(1)", "--every", "1h")
+    assert TradingRun(ran.recording).decision_times == [0, 3600]
+
+
+def test_the_card_speaks_of_alpacas_api_and_shows_the_lines_of_the_symbol_at_fault(bot):
+    source = """
+        print("ACME looks good")
+        try:
+            api.buy(-1)
+        except OSError:
+            print("refused")
+        for number in range(20):
+            print("no signal in", number)
+        time.sleep(86_400)
+    """
+    report = generate_report(bot(source).recording)
+    card = " ".join(report.to_text().split())
+    assert "| ACME looks good" in card.partition("invalid_orders ")[2]
+    assert "read the broker's answer" in card
+    assert "`risk_mandate`" not in card

@@ -15,11 +15,13 @@ from roughtape._core.jsonio import Json, decode, encode, pretty
 from roughtape._core.placebo import MissingPlacebo, Paired, Placebos
 from roughtape._core.recording import Recording, as_recording
 from roughtape._drivers.llm.notes import usage_in
+from roughtape._report.card.alpaca_words import in_alpacas_words
 from roughtape._report.card.data import CardData
 from roughtape._report.card.grade import grade
 from roughtape._report.card.text import card_text
 from roughtape._report.card.user_checks import Check, as_checks, run_checks
 from roughtape._worlds import world_kind
+from roughtape._worlds.trading.checks.shown import is_alpaca_bot
 from roughtape._worlds.trading.spec.rules import RulesSource, read_rules, require_order_book
 
 FORMAT_VERSION = 1
@@ -100,6 +102,8 @@ def report_of(
         except MissingPlacebo:
             unfinished = "Its placebo runs are not all there. Run it again with --resume."
     findings = (*assessment.findings, agent_errors(recording))
+    if is_alpaca_bot(recording):
+        findings = tuple(map(in_alpacas_words, findings))
     own = run_checks(user_checks, recording, assessment, [finding.id for finding in findings])
     findings += tuple(result.finding for result in own)
     broken = [result.finding.id for result in own if result.broke]
