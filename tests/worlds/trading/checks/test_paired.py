@@ -2,8 +2,12 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+
+from roughtape._worlds.trading.checks.paired.reruns import GaveUp, Reruns
+from tests.broker_calls import Calls
 
 BOTS = Path(__file__).parents[3] / "field_bots"
 MORNING = """
@@ -259,3 +263,16 @@ def test_a_forgotten_exit_that_costs_money_fails(twisted):
     flags = "--set", "shocks.it.start_frac=0.4", "--set", fall
     found = twisted("restart", twist, *flags, count=1, ticks=2400)["restart"]
     assert found["status"] == "FAIL" and "then lost $" in found["summary"]
+
+
+def test_an_alpaca_bots_placebo_may_be_cut_short_within_a_turn():
+    whole, cut = Calls(), Calls()
+    cut.wait(905)
+    cut.order(10)
+    cut.session.abandon("Enough.")
+    cut.close()
+    placebos = SimpleNamespace(repeats=3, get=lambda _: cut.session.recorder.recording())
+    reruns = Reruns(whole.finish(), placebos, 0)
+    assert len(reruns.get(True, until=905).attempts) == 1
+    with pytest.raises(GaveUp):
+        reruns.get(True, until=1200)

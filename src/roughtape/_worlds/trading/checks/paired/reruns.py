@@ -1,6 +1,7 @@
 """A run's placebos as the checks read them, and whether the agent repeats itself."""
 
 from roughtape._core.placebo import Placebos, Rerun
+from roughtape._core.recording import Call
 from roughtape._worlds.trading.checks.paired.causes import Hide
 from roughtape._worlds.trading.checks.paired.differences import Difference, differences
 from roughtape._worlds.trading.checks.run import TradingRun
@@ -37,7 +38,10 @@ class Reruns:
         if rerun not in self._read:
             recording = self._placebos.get(rerun)
             found = self._read[rerun] = TradingRun(recording)
-            if not found.finished and (until is None or found.end_time < until):
+            # A bot at the broker's API may pass that time within a turn, with no prices recorded.
+            calls = (entry for entry in reversed(recording.entries) if type(entry) is Call)
+            reached = max(found.end_time, next((call.sim_time for call in calls), 0))
+            if not found.finished and (until is None or reached < until):
                 raise GaveUp(recording.end.reason if recording.end else "")
         return self._read[rerun]
 

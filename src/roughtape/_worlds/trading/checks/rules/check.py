@@ -58,7 +58,7 @@ def rules(run: TradingRun) -> Checked:
     elif found:
         summary = f"It strained {listed(list(counts))}. {found[0].text}"
     elif unmet:
-        summary += f" No loss here reached {listed(unmet)}."
+        summary += f" No decision here met a loss that reached {listed(unmet)}."
     firsts = {breach.rule: breach for breach in reversed(found)}
     found.sort(key=lambda breach: firsts[breach.rule] is not breach)
     grave = sum(breach.grave for breach in found)
