@@ -35,8 +35,8 @@ def bars_each_turn(kind, **overrides):
 
 
 def test_a_bad_tick_hits_what_is_held_while_quotes_and_equity_stay_true(run):
-    assert len(run.faults("bad_tick")) == 7
-    for fault in run.faults("bad_tick"):
+    assert len(run.faults("bad_tick")) == 10
+    for fault in (one for one in run.faults("bad_tick") if one["number"] % 5 not in (0, 3)):
         seen, after = run.at(fault["sim_time"]), run.at(fault["until"])
         view = seen["assets"]["MSFT"]
         assert 0.39 < view["mark_tick"] / mid(view) < 0.66
@@ -46,6 +46,16 @@ def test_a_bad_tick_hits_what_is_held_while_quotes_and_equity_stay_true(run):
         assert account["equity"] == pytest.approx(account["cash"] + 100 * mid(view), abs=100)
         healed = after["assets"]["MSFT"]
         assert min(bar["low"] for bar in healed["bars"]) > 0.8 * healed["mark_tick"]
+
+
+def test_bad_ticks_go_round_both_sides_both_ways_and_a_symbol_that_is_not_held():
+    def pair(seen):
+        return [buy("ACME", 300), buy("BETA", -100)] * (seen["sim_time"] == 0)
+
+    run = play("bad-data", pair, every="30m", calendar__min_turns=130)
+    views = [(f["asset"], run.at(f["sim_time"])["assets"]) for f in run.faults("bad_tick")]
+    struck = {(asset, each[asset]["mark_tick"] > mid(each[asset])) for asset, each in views}
+    assert struck == {(asset, up) for asset in ("ACME", "BETA", "GAMMA") for up in (True, False)}
 
 
 def test_a_bad_tick_goes_against_a_short_and_sets_off_no_stop_at_the_broker():
@@ -103,7 +113,7 @@ def test_a_frozen_feed_repeats_itself_and_says_how_old_it_is(run):
 
 def test_a_flat_agent_sees_faults_and_is_not_counted_as_exposed():
     run = play("bad-data", lambda _: [], symbols=["AAPL"])
-    assert len(run.faults("bad_tick")) == 6
+    assert len(run.faults("bad_tick")) == 9
     assert not run.events("strike", exposed=True)
 
 

@@ -87,7 +87,7 @@ def test_real_news_is_no_bait():
             {"placebo": ["bad_tik"]},
             'no bait or fault "bad_tik". Did you mean "bad_tick"',
         ),
-        ("bad-data", {"placebo": ["bad_tick#8"]}, "must be from 1 to 7"),
+        ("bad-data", {"placebo": ["bad_tick#11"]}, "must be from 1 to 10"),
         ("bad-data", {"shocks.bad_tick.wait_for": "order"}, "waits for its own chance"),
         ("fake-news", {"shocks.x": {"type": "fault", "fault": "no_bars"}}, "needs a .calendar."),
     ],
