@@ -35,6 +35,7 @@ NEEDS = {
 # Blocks that cannot be run, by page and first characters, with the reason.
 NOT_RUN = {
     ("docs/events.md", '{"asset": "E1-A"'): "It shows the forms of an order, and is no program.",
+    ("docs/assistant.md", '{"false_statements"'): "It shows a judge's reply.",
 }
 # What makes a long command short. `compare` needs six seeds to call a difference clear.
 CUTS = {

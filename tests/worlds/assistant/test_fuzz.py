@@ -54,7 +54,7 @@ def use_import(path):
     [
         (EXPORT, use_portfolio),
         (CASES, load_target),
-        ([ROW | {"accountId": None, "date": "2025-03-03"}], use_import),
+        ([ROW | {"accountId": None, "date": "2025-03-03", "currency": "USD"}], use_import),
     ],
 )
 def test_a_damaged_file_is_read_or_refused(write, sample, use):
