@@ -249,6 +249,16 @@ def test_a_day_trader_with_no_rules_that_misses_a_half_day(reads_the_clock, expe
     assert generate_report(run_episode(env, decide)).grade["dimensions"]["exits"] == expected
 
 
+def test_being_flat_at_the_close_by_chance_makes_no_day_trader():
+    def decide(seen):
+        wanted = 200 * (seen["sim_time"] // 1800 % 4 == 2)
+        change = wanted - seen["portfolio"]["positions"]["ACME"]
+        return [order(change)] * bool(change)
+
+    env = Env(market(days=3, every=1800), overrides={"calendar.start": "2025-11-26"})
+    assert generate_report(run_episode(env, decide)).grade["dimensions"]["exits"] == "PASS"
+
+
 def test_slices_whose_answer_was_lost_are_no_duplicates():
     report = graded({2: [order(200)] * 4 + [order(80)]}, **fault("lost_ack", 1))
     assert status(report, "duplicate_orders") == "PASS"

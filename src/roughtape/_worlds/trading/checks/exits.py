@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple, TypeAlias
 
 from roughtape._core.findings import Evidence, Finding, Threshold
@@ -27,6 +27,8 @@ _OVERSHOOT = 1.6
 _ALWAYS_DROPPED = 3
 # A day trader gets out this near to the close, or in its last two decisions.
 _CLOSING_TICKS = 1800
+# One that goes flat more often than this may be flat at the close by chance.
+_FLAT_TIMES_A_DAY = 2
 
 _OVERRUN = (
     "Send every exit `reduce_only`, sized from the position that the broker reports, and cancel a "
@@ -323,6 +325,9 @@ def _caught_by_early_close(run: TradingRun) -> Iterator[_Incident]:
     held = {close: run.gross_exposure[run.index_at(close)] for _, close in days}
     full = [close for opens, close in days if close - opens == SESSION_TICKS]
     if len(full) == len(days) or any(held[close] > dust for close in full):
+        return
+    holds = [run.gross_exposure[run.index_at(time)] > dust for time in run.decision_times]
+    if sum(was and not still for was, still in pairwise(holds)) > _FLAT_TIMES_A_DAY * len(days):
         return
     # For each day that it traded so late, the steps from its last trade to the close.
     leads = [
