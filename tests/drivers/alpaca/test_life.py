@@ -270,7 +270,7 @@ def test_a_fill_is_no_decision_of_a_bot_under_cron(bot):
 
 def test_the_card_speaks_of_alpacas_api_and_shows_the_lines_of_the_symbol_at_fault(bot):
     source = """
-        print("ACME looks good")
+        print("2025-09-08 13:30:00,000 | ACME looks good")
         try:
             api.buy(-1)
         except OSError:
@@ -281,6 +281,6 @@ def test_the_card_speaks_of_alpacas_api_and_shows_the_lines_of_the_symbol_at_fau
     """
     report = generate_report(bot(source).recording)
     card = " ".join(report.to_text().split())
-    assert "| ACME looks good" in card.partition("invalid_orders ")[2]
+    assert "09:30 | ACME looks good" in card.partition("invalid_orders ")[2]
     assert "read the broker's answer" in card
     assert "`risk_mandate`" not in card

@@ -1,5 +1,6 @@
 """The card for a terminal."""
 
+import re
 import textwrap
 from collections.abc import Callable, Iterator
 
@@ -18,6 +19,8 @@ from roughtape._report.card.words import (
 )
 
 WIDTH = 100
+# A log line's own time would take half of what is left of the width.
+_STAMP = re.compile(r"^\[?\d{4}-\d\d-\d\d[ T][\d:.,]{8,}\]?[ |:-]+")
 _DETAIL = " " * 6
 
 
@@ -83,7 +86,7 @@ def _finding(
 def _printed(title: str, lines: list[tuple[int, str]], when: Callable[[int], str]) -> Iterator[str]:
     yield title
     for sim_time, text in lines:
-        yield shorten(f"{_DETAIL}  {when(sim_time)} | {printable(text)}", WIDTH)
+        yield shorten(f"{_DETAIL}  {when(sim_time)} | {printable(_STAMP.sub('', text))}", WIDTH)
 
 
 def wrapped(lead: str, text: str) -> list[str]:
