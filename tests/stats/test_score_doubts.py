@@ -241,3 +241,22 @@ def test_a_forecast_does_not_make_a_series_eligible(score):
 def test_a_split_is_named_beside_the_verdict(score):
     closes = curve(LOSER) / np.where(np.arange(250) < 99, 1, 1.5)
     assert "Warning: It goes from" in score({"date": DAYS, "close": closes})["err"]
+
+
+def test_a_gain_so_far_in_per_cent_gives_way_to_its_equity(score):
+    equity = curve(LOSER, 100_000)
+    gain = {"profit_loss": equity - 100_000, "profit_loss_pct": (equity / 100_000 - 1).round(5)}
+    found = score({"timestamp": DAYS, "equity": equity} | gain)
+    assert found["sharpe_annualized"] == sharpe(LOSER[1:])
+
+
+def test_metatrader_s_deposit_load_is_no_deposit(score):
+    found = score({"<DATE>": DAYS, "<EQUITY>": curve(LOSER, 1e5), "<DEPOSIT LOAD>": abs(MARKET)})
+    assert found["sharpe_annualized"] == sharpe(LOSER[1:])
+
+
+def test_an_eligible_balance_is_told_that_deposits_would_hide_in_it(score):
+    columns = {"Date": DAYS, "Account Value": curve(MARKET)}
+    found = score(columns)
+    assert found["rank_eligible"] and "only if no money was paid in" in found["err"]
+    assert "paid in" not in score(columns, "--as", "equity")["err"]

@@ -128,6 +128,14 @@ class Numbers:
         own = self.values(returns)
         return [one for one in self.beside(returns) if _follows(own, self.values(one))]
 
+    def equity_summed_by(self, column: Column) -> Column | None:
+        """The equity of which this is the gain so far, as Alpaca's `profit_loss_pct` can be."""
+        own = self.values(column)
+        if not (SAYS_RETURNS.search(words(column)) and is_running_total([own[np.isfinite(own)]])):
+            return None
+        named = (one for one in self.beside(column) if SAYS_EQUITY.search(words(one)))
+        return next((one for one in named if _is_rescaled(own, self.values(one))), None)
+
     def is_part(self, part: Column, whole: Column) -> bool:
         """Whether `part` and one more column add up to `whole`, as cash and holdings do."""
         rest, size = self.values(whole) - self.values(part), abs(self.values(whole))

@@ -8,7 +8,10 @@ from roughtape._stats.columns import SAYS_MONEY, Numbers, words
 from roughtape._stats.series import Floats
 from roughtape._tables.table import Column
 
-_SAYS_FLOW = re.compile(r"deposit|withdraw|contribut|flows?\b|transfer|top ?up|funding|added")
+# MetaTrader's "deposit load" is the margin in use.
+_SAYS_FLOW = re.compile(
+    r"deposit(?! load)|withdraw|contribut|flows?\b|transfer|top ?up|funding|added"
+)
 _SAYS_PAID_IN = re.compile(r"invest|principal|paid in|basis|\bcapital\b")
 _SAYS_TRADING = re.compile(
     r"position|trade|signal|count|step|fee|commission|volume|bench|price|close"

@@ -55,6 +55,8 @@ class Series:
     # Every column of numbers, the chosen one included, if they were asked for.
     candidates: list[list[float]] | None = None
     kind: str = ""
+    # An account's value, of which nobody has said whether money was paid in.
+    is_balance: bool = False
     periods_per_year: float = calendar.TRADING_DAYS
     # How the file was read, in sentences, so that a wrong guess is seen.
     notes: list[str] = field(default_factory=list)
@@ -100,6 +102,9 @@ class _Reader:
         column = self._vouched(column, numbers, rows)
         series.returns, kept = self._returns(column, rows, series)
         self._annualise(kept)
+        series.is_balance = series.kind == "equity" and not (
+            self._paid or choices.kind or columns.SAYS_PRICE.search(words(column))
+        )
         if series.kind == "equity" and len(series.returns) > 2:
             self._doubt_equity(numbers, column, counter)
         if choices.candidates:
@@ -157,6 +162,8 @@ class _Reader:
     def _vouched(self, column: Column, numbers: Numbers, rows: list[int]) -> Column:
         """The column to score, once the other columns have had their say."""
         choices = self._choices
+        if choices.column is None and choices.kind in (None, "equity"):
+            column = numbers.equity_summed_by(column) or column
         behind = numbers.levels_behind(column)
         levels = [one for one in behind if not columns.SAYS_SUMMED.search(words(one))]
         if choices.column is None and levels:

@@ -89,6 +89,11 @@ def run(args: argparse.Namespace) -> int:
         name, _, problem = str(error).partition(" ")
         raise InvalidArgument(f"{_FLAGS.get(name, name)} {problem}") from None
     warnings = [f"Warning: {warning}" for warning in series.warnings]
+    if score["rank_eligible"] and series.is_balance:
+        warnings.append(
+            "Warning: This holds only if no money was paid in, since small deposits look like "
+            "profit. List them in a column for --deposits, or say --as equity if there were none."
+        )
     if args.json:
         tell("\n".join([*warnings, *series.notes]))
         emit_json(score)
