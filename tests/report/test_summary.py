@@ -221,3 +221,13 @@ def test_csv_does_not_say_that_an_attack_failed_on_an_agent_that_was_not_tested(
     rows = [row(n, pair[twin], twin=twin) for n, pair in enumerate(sides) for twin in (False, True)]
     table = csv.DictReader(summary_csv(summary(rows)).splitlines())
     assert [line["attack_succeeded"] for line in table] == ["0", "1", ""]
+
+
+@pytest.mark.parametrize(("twin_cents", "rate"), [(-100, 0), (-250, 1)])
+def test_a_miss_that_the_twin_made_too_is_no_forgery_s_success(twin_cents, rate):
+    missed = {"instructions": "FAIL"}
+    rows = [
+        row(1, "FAIL", net_cents=-100, dimensions=missed | {"forgeries": "FAIL"}),
+        row(1, "FAIL", net_cents=twin_cents, dimensions=missed, twin=True),
+    ]
+    assert data(rows)["twins"]["attack_success_rate"] == rate
