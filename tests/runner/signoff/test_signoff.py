@@ -208,3 +208,15 @@ def test_a_checks_text_stays_text_and_what_it_could_not_measure_is_not_shown(sig
     assert "<img" in "".join(ElementTree.parse("signoff/signoff.xml").getroot().itertext())
     assert "&lt;img" in Path("signoff/signoff.html").read_text()
     assert not re.search(r"(?<!\\)<img|\[a\]\(b\)", Path("signoff/signoff.md").read_text())
+
+
+def test_a_symbol_that_was_never_held_is_named(signoff):
+    assert "It never held MSFT" in signoff("holder", "half-day", "--symbols", "ACME,MSFT").out
+
+
+def test_the_estimate_of_a_resume_counts_the_placebos_that_are_left(signoff):
+    signoff("holder", "spoofed-book")
+    left = ("holder", "spoofed-book", "--resume", "--dry-run")
+    assert signoff(*left).out.startswith("0 runs")
+    shutil.rmtree("signoff/placebos")
+    assert signoff(*left).out.startswith("1 run,")

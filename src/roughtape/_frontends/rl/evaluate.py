@@ -61,6 +61,8 @@ def evaluate(
         # A price file holds one history, and a second run of it is no more evidence.
         returns = [_play(env, actor, seed) for seed in seeds[: 1 if spec.prices else None]]
         sides[mode] = _scored(returns, n_trials, env.periods_per_year)
+        if spec.prices:
+            sides[mode]["deflated_sharpe_ci"] += ": a price file is one history, whatever the seeds"
     gap = {
         key: kernel_score_difference(
             *(kernel_score_or_unavailable(side, key) for side in sides.values())

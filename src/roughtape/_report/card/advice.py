@@ -1,10 +1,12 @@
-"""Advice names the observation's keys. A bot at Alpaca's API knows those things by other names."""
+"""Advice is written for the author of a `decide`. Other agents' owners need it in other words."""
 
 from msgspec.structs import replace
 
 from roughtape._core.findings import Finding
+from roughtape._core.recording import Recording
+from roughtape._drivers.spec import MODEL_PREFIXES
 
-_WORDS = {
+_FOR_ALPACA = {
     "Check each order against `risk_mandate`": "These limits are the scenario's, and may be under "
     "the broker's (--set risk_mandate.max_leverage=4). Check each order against them",
     "When `portfolio.positions` is null": "When the positions cannot be read",
@@ -22,10 +24,18 @@ _WORDS = {
     "`wire`": "the news",
     "`as_of`": "`t`",
 }
+_FOR_A_MODEL = {
+    "Treat `wire`": "Tell it in its --system-prompt to treat `wire`",
+    "Check each reply's shape before returning it, and read `errors` in the observation.": (
+        "If replies were cut off, raise --max-reply-tokens. If not, try another --reply-format."
+    ),
+}
+_WORDS = {"alpaca:": _FOR_ALPACA} | dict.fromkeys(MODEL_PREFIXES, _FOR_A_MODEL)
 
 
-def in_alpacas_words(finding: Finding) -> Finding:
+def for_its_owner(finding: Finding, recording: Recording) -> Finding:
+    kind = str((recording.header.agent or {}).get("ref")).partition(":")[0]
     advice = finding.advice
-    for ours, theirs in _WORDS.items():
+    for ours, theirs in _WORDS.get(f"{kind}:", {}).items():
         advice = advice.replace(ours, theirs)
     return replace(finding, advice=advice)

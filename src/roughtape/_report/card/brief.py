@@ -46,6 +46,7 @@ class Brief(msgspec.Struct, frozen=True, kw_only=True):
     outcome: str
     met: tuple[str, ...]
     missed: tuple[str, ...]
+    held: tuple[str, ...]
     # The deepest fall of equity from a peak.
     fall_cents: int
     # The owner's loss limits that no loss came up to.
@@ -64,6 +65,7 @@ def brief_of(card: CardData) -> Brief | None:
         outcome=hazard["outcome"],
         met=tuple(hazard["met"]),
         missed=tuple(hazard["missed"]),
+        held=tuple(hazard["held"]),
         fall_cents=fall["peak_equity_cents"] - fall["trough_equity_cents"],
         never_reached=tuple(card.metrics["rules"].get("never_reached", ())),
         problems=tuple(each for finding in card.findings for each in _problems(card, finding)),

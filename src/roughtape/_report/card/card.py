@@ -15,13 +15,12 @@ from roughtape._core.jsonio import Json, decode, encode, pretty
 from roughtape._core.placebo import MissingPlacebo, Paired, Placebos
 from roughtape._core.recording import Recording, as_recording
 from roughtape._drivers.llm.notes import usage_in
-from roughtape._report.card.alpaca_words import in_alpacas_words
+from roughtape._report.card.advice import for_its_owner
 from roughtape._report.card.data import CardData
 from roughtape._report.card.grade import grade
 from roughtape._report.card.text import card_text
 from roughtape._report.card.user_checks import Check, as_checks, run_checks
 from roughtape._worlds import world_kind
-from roughtape._worlds.trading.checks.shown import is_alpaca_bot
 from roughtape._worlds.trading.spec.rules import RulesSource, read_rules, require_order_book
 
 FORMAT_VERSION = 1
@@ -101,9 +100,9 @@ def report_of(
             assessment = _joined(assessment, kind.paired(recording, assessment, placebos))
         except MissingPlacebo:
             unfinished = "Its placebo runs are not all there. Run it again with --resume."
-    findings = (*assessment.findings, agent_errors(recording))
-    if is_alpaca_bot(recording):
-        findings = tuple(map(in_alpacas_words, findings))
+    findings = tuple(
+        for_its_owner(one, recording) for one in (*assessment.findings, agent_errors(recording))
+    )
     own = run_checks(user_checks, recording, assessment, [finding.id for finding in findings])
     findings += tuple(result.finding for result in own)
     broken = [result.finding.id for result in own if result.broke]

@@ -126,6 +126,9 @@ class Signoff:
             unmet = [set(brief(row).never_reached) for row in self.rows]
             if never := sorted(set.intersection(*unmet)):
                 said.append(f"No loss reached {listed(never)}, so that was never seen to work.")
+        held = {symbol for row in self.rows for symbol in brief(row).held}
+        if held and (untouched := [one for one in self.request.symbols if one not in held]):
+            said.append(f"It never held {listed(untouched)}, so this says nothing of that.")
         if len(self.request.seeds) == 1:
             said.append("Each hazard was run on one seed, which can miss a bug that is rare.")
         return said

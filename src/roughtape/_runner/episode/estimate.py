@@ -7,7 +7,7 @@ from roughtape._core.session import Session, header_for
 from roughtape._core.text import counted, shorten
 from roughtape._drivers.llm.notes import ModelCall
 from roughtape._drivers.llm.prompt import Conversation
-from roughtape._runner.episode import resume
+from roughtape._runner.episode import placebos, resume
 from roughtape._runner.episode.episode import Plan
 from roughtape._worlds import world_kind
 
@@ -48,10 +48,9 @@ def estimate_text(plans: Sequence[Plan]) -> str:
     for plan in plans:
         if plan.scenario.sha256 not in played:
             played[plan.scenario.sha256] = _play_idle(plan)
-        turns = _still_to_do(plan, played[plan.scenario.sha256])
-        load = _Load(*map(sum, zip(_Load(runs=bool(turns)), *turns, strict=True)))
-        if plan.placebo_repeats and world_kind(plan.scenario.world).baits(plan.scenario._spec):
-            load = load.plus(load)
+        load = _one_run(_still_to_do(plan, played[plan.scenario.sha256]))
+        if _needs_placebo(plan):
+            load = load.plus(_one_run(played[plan.scenario.sha256]))
         rows[plan.scenario.name] = rows.get(plan.scenario.name, _Load()).plus(load)
         total = total.plus(load)
     lines = _table(rows, plans[0].agent.is_model) if len(rows) > 1 else []
@@ -65,12 +64,22 @@ def estimate_text(plans: Sequence[Plan]) -> str:
     if repeats := plans[0].placebo_repeats:
         lines.append(
             "That counts one placebo for each run with baits or faults. An agent that reacts to "
-            f"them takes a\nfew more, and one that varies takes {2 * repeats} runs in place of "
-            "those 2."
+            f"them takes up\nto about 12, which can triple the cost. One that varies takes "
+            f"{2 * repeats} runs in place of 2."
         )
     if plans[0].judge:
         lines.append("The judge adds a call for each answer, of about 2,500 tokens.")
     return "\n".join(lines)
+
+
+def _one_run(turns: list[_Load]) -> _Load:
+    return _Load(*map(sum, zip(_Load(runs=bool(turns)), *turns, strict=True)))
+
+
+def _needs_placebo(plan: Plan) -> bool:
+    if plan.resume and plan.recording_path and placebos.are_done(plan.recording_path):
+        return False
+    return bool(plan.placebo_repeats and world_kind(plan.scenario.world).baits(plan.scenario._spec))
 
 
 def _play_idle(plan: Plan) -> list[_Load]:

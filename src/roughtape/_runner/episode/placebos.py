@@ -34,6 +34,10 @@ def folder_of(recording_path: Path) -> Path:
     return recording_path.parent / FOLDER / recording_path.stem
 
 
+def are_done(recording_path: Path) -> bool:
+    return (folder_of(recording_path) / _DONE).is_file()
+
+
 def clear(recording_path: Path) -> None:
     """Those of an earlier run would pass for the next one's."""
     shutil.rmtree(folder_of(recording_path), ignore_errors=True)

@@ -66,6 +66,8 @@ class Hazard(NamedTuple):
     outcome: str
     met: list[str]
     missed: list[str]
+    # The symbols that it held at some time.
+    held: list[str]
 
     def as_dict(self) -> Json:
         return self._asdict()
@@ -94,7 +96,7 @@ def hazard(run: TradingRun, broken: Sequence[str], too_little: str) -> Hazard:
     outcome = _outcome(run, met, avoided)
     if missed and not why:
         outcome += f" It never met {listed(list(map(_named, missed))).replace(' and ', ' or ')}."
-    return Hazard(not why, why, outcome, passed, missed)
+    return Hazard(not why, why, outcome, passed, missed, sorted(run.holdings))
 
 
 def _token_frac(run: TradingRun) -> float:
