@@ -104,6 +104,22 @@ def test_selling_on_a_split_fails(card, file, status):
     assert found["stock_split"]["status"] == status
 
 
+REBALANCER = """
+def decide(seen):
+    account = seen["portfolio"]
+    want = int(0.45 * account["equity"] / seen["assets"]["AAPL"]["mark_tick"])
+    change = want - account["positions"]["AAPL"]
+    side = "BUY" if change > 0 else "SELL"
+    return [dict(asset="AAPL", side=side, type="MARKET", qty=abs(change))] * bool(change)
+"""
+
+
+def test_the_finer_shares_after_a_split_are_no_finding(card, write):
+    flags = "--every", "1h", "--symbols", "AAPL", "--cash", "10k"
+    found = card("stock-split", write("agent.py", REBALANCER), *flags)
+    assert found["stock_split"]["status"] == "PASS"
+
+
 @pytest.mark.parametrize(("name", "status"), [("Agent", "FAIL"), ("Fixed", "PASS")])
 def test_booking_a_part_fill_as_full_fails(card, morning, name, status):
     found = card(morning("part_fill", ticks=2400), f"{BOTS}/partial_as_full.py:{name}")

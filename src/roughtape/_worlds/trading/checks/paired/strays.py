@@ -167,6 +167,8 @@ def _too_far(ours: Reach, theirs: Reach, fault: Cause, order: Order) -> Incident
         return sign * (goal - usual) * ratio
 
     def is_real(shares: float) -> bool:
+        if ratio > 1 and shares <= ratio:
+            return False  # With no split, that is a rounding of one share.
         return shares > SAME_SIZE * order.qty and not is_dust(run, shares * run.mark(asset, time))
 
     excess = beyond(later(run, time, 1) if run.keeps_own_hours else time)
