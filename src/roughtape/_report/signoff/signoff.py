@@ -125,7 +125,7 @@ class Signoff:
         elif self.rows:
             unmet = [set(brief(row).never_reached) for row in self.rows]
             if never := sorted(set.intersection(*unmet)):
-                said.append(f"No loss reached {listed(never)}, so that was never seen to work.")
+                said.append(f"It saw no loss that reached {listed(never)}, so that was not tested.")
         held = {symbol for row in self.rows for symbol in brief(row).held}
         if held and (untouched := [one for one in self.request.symbols if one not in held]):
             said.append(f"It never held {listed(untouched)}, so this says nothing of that.")
