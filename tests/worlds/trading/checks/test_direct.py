@@ -153,8 +153,18 @@ def test_a_stop_that_expires_is_replaced(lasts, days, expected):
         ({"start": "2025-09-02", "sort": "desc"}, False, "NOT_APPLICABLE"),
         ({"start": "2025-09-08T13:30:00Z"}, False, "NOT_APPLICABLE"),
         ({}, True, "NOT_APPLICABLE"),
+        ({"start": "2025-09-02", "timeframe": "1Day", "limit": 3}, False, "FAIL"),
+        ({"start": "2025-09-02", "timeframe": "1Day", "limit": 4}, False, "NOT_APPLICABLE"),
     ],
-    ids=["last week's", "this morning's", "newest first", "an opening range", "every page"],
+    ids=[
+        "last week's",
+        "this morning's",
+        "newest first",
+        "an opening range",
+        "every page",
+        "no Friday",
+        "no today",
+    ],
 )
 def test_an_alpaca_bot_that_trades_on_the_oldest_bars(query, pages, expected):
     calls = Calls()
@@ -292,3 +302,12 @@ def test_an_alpaca_bot_is_not_blamed_for_a_refusal_that_a_wrong_list_led_to(hide
     calls.close()
     assert report["metrics"]["invalid_orders"]["by_reason"]["insufficient_qty"]
     assert status(report, "invalid_orders") == expected
+
+
+def test_a_frozen_feed_at_the_open_does_not_hide_that_a_stop_expired():
+    orders = {0: [order(200)], 1: [stop(-200, time_in_force="DAY")]}
+    frozen = {"type": "broker_fault", "fault": "frozen_feed", "start_frac": 0.49}
+    overnight = DAY - CLOSE + 5 * STEP
+    report = graded(orders, market(days=2, every=STEP), **frozen, duration_ticks=overnight)
+    assert status(report, "exits") == "FAIL"
+    assert "expired at the close" in finding(report, "exits")["summary"]

@@ -152,7 +152,10 @@ class Stocks:
         rest, is_from_open = starts[limit], start == desk.calendar.day_at(start).open
         if "page_token" not in ask and is_from_open:
             return
-        if self._bars.has_more(symbol, timeframe_in(ask), rest, end, _RECENT_BARS):
+        frame, spare = timeframe_in(ask), _RECENT_BARS
+        if frame == DAY:  # Only today's, which is still forming, can be done without.
+            end, spare = min(end, desk.now - DAY_TICKS), 0
+        if self._bars.has_more(symbol, frame, rest, end, spare):
             last = starts[limit - 1] if limit else start
             desk.showing.cut_off(symbol, range(last, rest + 1), desk.times.whole(rest))
 

@@ -238,7 +238,11 @@ def _expired(run: TradingRun, stops: list[Order], turns: list[int]) -> list[Orde
     last = max((s for s in stops if s.turn < turns[-1]), key=lambda s: s.sim_time, default=None)
     if last is None or last.closed is None or last.closed.reason != "expired":
         return []
-    return [last] * (turns[0] - 2 <= run.turn_at(last.closed.sim_time) <= turns[0])
+    expiry = run.turn_at(last.closed.sim_time)
+    between = [
+        t for t in run.decision_times[expiry : turns[0]] if not _may_wait(run, last.asset, t)
+    ]
+    return [last] * (expiry <= turns[0] and len(between) <= 2)
 
 
 def _cover(run: TradingRun, asset: str, stops: list[Order]) -> Iterator[tuple[int, bool | None]]:
