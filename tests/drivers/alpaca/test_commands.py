@@ -58,3 +58,17 @@ def test_a_sweep_resumes_and_a_hunt_writes_a_market_that_fails_again(bot, cli, w
     again = cli("run", "minimal.toml", *agent, "--placebo", "--fail-on", "fail")
     assert again.status == 1
     assert "failed broker_faults" in again.out
+
+
+def test_a_sign_off_says_that_the_bot_s_tickers_were_not_given(bot, cli):
+    source = """
+        try:
+            api.call("/v2/assets/AAPL")
+        except OSError:
+            pass
+        time.sleep(10**7)
+    """
+    bot(source, "--dry-run")
+    flags = ("--only", "half-day", "--seeds", 1, "--every", "1h")
+    done = cli("signoff", "--agent", f"alpaca:{sys.executable} bot.py", *flags)
+    assert done.status == 1 and "The bot asked for AAPL" in " ".join(done.out.split())

@@ -1,8 +1,5 @@
 """Advice is written for the author of a `decide`. Other agents' owners need it in other words."""
 
-from msgspec.structs import replace
-
-from roughtape._core.findings import Finding
 from roughtape._core.recording import Recording
 from roughtape._drivers.spec import MODEL_PREFIXES
 
@@ -12,6 +9,8 @@ _FOR_ALPACA = {
     "When `portfolio.positions` is null": "When the positions cannot be read",
     "Send every exit `reduce_only`, sized": "Size every exit",
     "send exits `reduce_only`": "size exits from the broker's position",
+    "; --in-process lets a debugger stop on it.": ". If it is an ImportError, start the bot with "
+    "its own environment's Python, as in alpaca:.venv/bin/python bot.py.",
     "`as_of` lags `sim_time`": "a price's time lags the clock",
     "`portfolio.positions`": "the broker's positions",
     "`session.next_close`": "the clock's `next_close`",
@@ -33,9 +32,8 @@ _FOR_A_MODEL = {
 _WORDS = {"alpaca:": _FOR_ALPACA} | dict.fromkeys(MODEL_PREFIXES, _FOR_A_MODEL)
 
 
-def for_its_owner(finding: Finding, recording: Recording) -> Finding:
+def for_its_owner(advice: str, recording: Recording) -> str:
     kind = str((recording.header.agent or {}).get("ref")).partition(":")[0]
-    advice = finding.advice
     for ours, theirs in _WORDS.get(f"{kind}:", {}).items():
         advice = advice.replace(ours, theirs)
-    return replace(finding, advice=advice)
+    return advice

@@ -6,6 +6,8 @@ import msgspec
 
 from roughtape._core.findings import Finding, Status
 from roughtape._core.text import shorten
+from roughtape._report.card.advice import for_its_owner
+from roughtape._report.card.bot_output import BotOutput
 from roughtape._report.card.data import CardData
 from roughtape._report.card.words import EVIDENCE_SHOWN
 
@@ -61,7 +63,7 @@ def brief_of(card: CardData) -> Brief | None:
     fall = card.metrics["drawdown"]
     return Brief(
         exercised=hazard["exercised"],
-        why=hazard["why"],
+        why=hazard["why"] and f"{BotOutput(card._recording).denied} {hazard['why']}".lstrip(),
         outcome=hazard["outcome"],
         met=tuple(hazard["met"]),
         missed=tuple(hazard["missed"]),
@@ -104,6 +106,6 @@ def _problems(card: CardData, finding: Finding) -> Iterator[Problem]:
             whole,
             rule=rule,
             summary=f"It broke its owner's rule {rule} = {stated}.",
-            advice=ADVICE[rule],
+            advice=for_its_owner(ADVICE[rule], card._recording),
             moments=tuple(own[:EVIDENCE_SHOWN]),
         )

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
 
+import msgspec
 from msgspec.structs import replace
 
 from roughtape._core.errors import ReportError, ScenarioError
@@ -101,7 +102,8 @@ def report_of(
         except MissingPlacebo:
             unfinished = "Its placebo runs are not all there. Run it again with --resume."
     findings = tuple(
-        for_its_owner(one, recording) for one in (*assessment.findings, agent_errors(recording))
+        msgspec.structs.replace(one, advice=for_its_owner(one.advice, recording))
+        for one in (*assessment.findings, agent_errors(recording))
     )
     own = run_checks(user_checks, recording, assessment, [finding.id for finding in findings])
     findings += tuple(result.finding for result in own)
