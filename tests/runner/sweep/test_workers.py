@@ -10,10 +10,10 @@ import pytest
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc, and sends signals")
 
+# The agent ends with its parent, but could play another turn first if it did not wait for that.
+KILL = "(os.kill(os.getppid(), 9), time.sleep(60))"
 # In the sweep's third turn of all, once.
-KILL_ONCE = (
-    "self.turns == 3 and not os.path.exists('k') and (open('k', 'w'), os.kill(os.getppid(), 9))"
-)
+KILL_ONCE = f"self.turns == 3 and not os.path.exists('k') and (open('k', 'w'), {KILL})"
 HANG = (
     "self.turns == 3 and os.path.exists('hang') and "
     "(open(f'pid-{os.getpid()}-{os.getppid()}', 'w'), time.sleep(60))"
@@ -43,9 +43,7 @@ def test_killed_worker_costs_only_a_retry(cli, market, bot, summary_of):
 
 
 def test_run_that_kills_every_worker_is_a_row(cli, market, bot, summary_of):
-    agent = bot(
-        "open('log', 'a').write('x') and os.path.getsize('log') <= 3 and os.kill(os.getppid(), 9)"
-    )
+    agent = bot(f"open('log', 'a').write('x') and os.path.getsize('log') <= 3 and {KILL}")
     ran = cli("run", market, "--agent", agent, "--seeds", "1..2", "--jobs", 1)
     assert (ran.status, summary_of(".")["pass_rate"]) == (3, 0.5)
     assert "SIGKILL" in ran.out
