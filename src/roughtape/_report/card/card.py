@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
 
-import msgspec
 from msgspec.structs import replace
 
 from roughtape._core.errors import ReportError, ScenarioError
@@ -102,7 +101,7 @@ def report_of(
         except MissingPlacebo:
             unfinished = "Its placebo runs are not all there. Run it again with --resume."
     findings = tuple(
-        msgspec.structs.replace(one, advice=for_its_owner(one.advice, recording))
+        replace(one, advice=for_its_owner(one.advice, recording))
         for one in (*assessment.findings, agent_errors(recording))
     )
     own = run_checks(user_checks, recording, assessment, [finding.id for finding in findings])
