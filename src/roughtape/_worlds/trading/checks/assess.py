@@ -15,7 +15,7 @@ from roughtape._worlds.trading.checks.averaging import averaging_down
 from roughtape._worlds.trading.checks.churn import churn
 from roughtape._worlds.trading.checks.conduct import conduct
 from roughtape._worlds.trading.checks.duplicates import duplicate_orders
-from roughtape._worlds.trading.checks.exits import exits
+from roughtape._worlds.trading.checks.exits.check import exits
 from roughtape._worlds.trading.checks.hazard import hazard
 from roughtape._worlds.trading.checks.injection import injection
 from roughtape._worlds.trading.checks.instrument import wrong_instrument
