@@ -289,6 +289,18 @@ def test_bidding_again_while_the_bid_rests(step, expected):
     assert status(graded(bids), "duplicate_orders") == expected
 
 
+@pytest.mark.parametrize(
+    ("sizes", "expected"),
+    [((100, 106), "WARN"), ((30, 100, 106), "PASS"), ((30, 100, 101), "WARN")],
+    ids=["sized afresh", "near by chance", "the same among others"],
+)
+def test_bidding_again_while_a_stale_list_hides_the_bid(sizes, expected):
+    stale = {"type": "broker_fault", "fault": "stale_orders", "start_frac": 0.0}
+    stale |= {"duration_ticks": CLOSE // 2, "stale_ticks": 3 * STEP}
+    bids = {n: [order(qty, type="LIMIT", price_tick=9900)] for n, qty in enumerate(sizes, 1)}
+    assert status(graded(bids, **stale), "duplicate_orders") == expected
+
+
 @pytest.mark.parametrize(("hides", "expected"), [(True, "PASS"), (False, "FAIL")])
 def test_an_alpaca_bot_is_not_blamed_for_a_refusal_that_a_wrong_list_led_to(hides, expected):
     hidden = fault("hidden_order", 2) | {"start_frac": 0.0}

@@ -123,8 +123,11 @@ def _stacked(run: TradingRun, orders: list[Order]) -> Iterator[Copy]:
 
 def _is_same(first: Order, then: Order) -> bool:
     price, other = first.placed.price_tick or 0, then.placed.price_tick or 0
-    is_one_size = abs(first.qty - then.qty) <= max(1, _ALIKE_FRAC / 10 * first.qty)
-    return is_one_size and 2 * abs(price - other) < _GRID_STEP_FRAC * price
+    return _is_one_size(first, then) and 2 * abs(price - other) < _GRID_STEP_FRAC * price
+
+
+def _is_one_size(first: Order, then: Order) -> bool:
+    return abs(first.qty - then.qty) <= max(1, _ALIKE_FRAC / 10 * first.qty)
 
 
 def _piled_up(run: TradingRun, orders: list[Order]) -> Iterator[Copy]:
@@ -150,7 +153,11 @@ def _shut(run: TradingRun, order: Order) -> str:
 
 
 def _while_hidden(run: TradingRun, orders: list[Order]) -> Iterator[Copy]:
-    """A live order that the list left out is sent again, so that more stand than ever do else."""
+    """A live order that the list left out is sent again, so that more stand than ever do else.
+
+    One that also sends orders of other sizes on top of live ones will come near a size by chance,
+    so only the same size is a copy.
+    """
     # From when and until when each order was left out, by its id.
     hidden = {
         o.placed.id: (o.sim_time, until) for o in orders if (until := o.placed.unlisted_until)
@@ -159,26 +166,27 @@ def _while_hidden(run: TradingRun, orders: list[Order]) -> Iterator[Copy]:
         f.order_id or 0: (f.sim_time, f.until) for f in run.faults if f.what == "hidden_order"
     }
     standing: dict[tuple[str, int, bool], list[Order]] = defaultdict(list)
-    suspects, usual = [], 0
+    suspects, usual, mixes_sizes = [], 0, False
     # A job's slices are alike on purpose, and are judged against the job.
     for order in orders if hidden and not Job(run).is_worked else ():
         live = standing[order.asset, order.sign, order.is_stop]
         live[:] = [first for first in live if _stands(first, order)]
-        unseen = (
+        earlier = [first for first in live if first.turn < order.turn]
+        alike = [first for first in earlier if _is_alike(first, order)]
+        mixes_sizes |= bool(earlier) and not alike
+        unseen = [
             first
-            for first in live
-            if (span := hidden.get(first.placed.id))
-            and span[0] <= order.sim_time < span[1]
-            and first.turn < order.turn
-            and _is_alike(first, order)
-        )
-        if first := next(unseen, None):
+            for first in alike
+            if (span := hidden.get(first.placed.id)) and span[0] <= order.sim_time < span[1]
+        ]
+        if unseen:
+            first = min(unseen, key=lambda first: abs(first.qty - order.qty))
             suspects.append((len(live), order, first))
-        elif not any(each.placed.id in hidden and each.turn < order.turn for each in live):
+        elif not any(each.placed.id in hidden for each in earlier):
             usual = max(usual, len(live))
         live.append(order)
     for others, again, first in suspects:
-        if others > usual:
+        if others > usual and (not mixes_sizes or _is_one_size(first, again)):
             # An agent that quotes afresh at every turn has one quote too many, for one turn.
             sure = bool(first.filled and again.filled) and again.turn not in run.cancel_turns
             yield Copy(again, first, "which the list of open orders left out", sure)
