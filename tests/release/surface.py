@@ -183,7 +183,9 @@ def codes():
                     continue
             owner = parts[1] if parts[0] in ("_worlds", "_frontends") else parts[0]
             owner = "mcp" if parts[:2] == ("_runner", "service") else owner
-            found.add(f"{owner.lstrip('_').replace('drivers', 'agents')}: {code}")
+            owner = owner.lstrip("_").replace("drivers", "agents")
+            owners = ("events", "trading") if parts == ("_core", "client_ids") else (owner,)
+            found |= {f"{one}: {code}" for one in owners}
     return sorted(found)
 
 

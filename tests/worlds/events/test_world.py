@@ -223,6 +223,18 @@ def test_random_orders_keep_the_books_and_replay(tmp_path):
     replay(tmp_path / "run.jsonl")
 
 
+def test_a_client_id_names_one_order_once_that_is_taken():
+    env, first = one_event()
+    asset = first["event"]["markets"][0]
+    assert buy(env, asset, 0, client_order_id="a")["reject_reason"] == "bad_quantity"
+    taken = buy(env, asset, client_order_id="a")
+    assert buy(env, asset, client_order_id="a") == {**taken, "duplicate": True}
+    assert buy(env, asset, 21, client_order_id="a")["reject_reason"] == "client_order_id_reused"
+    assert env.call("cancel_order", client_order_id="a") == taken
+    outranked = env.call("cancel_order", client_order_id="a", order_id=2)
+    assert outranked["reject_reason"] == "unknown_order"
+
+
 def test_an_unfinished_run_is_incomplete():
     env, _ = one_event()
     buy(env, "E1-A")

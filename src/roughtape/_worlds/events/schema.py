@@ -9,6 +9,7 @@ from roughtape._core.jsonio import Json
 from roughtape._core.observation import Cents, Levels, MarketObservation, Side
 from roughtape._core.order_types import ClientId, Order, OrderTypes, order_key
 from roughtape._core.tools import Arguments, Refusal
+from roughtape._engine.book import BUY, SELL
 
 MAX_QTY = 1_000_000
 
@@ -29,6 +30,22 @@ class Sized(Order, frozen=True, kw_only=True):
     qty: Annotated[int, order_key("bad_quantity", "Whole contracts.", ge=1, le=MAX_QTY)]
     price_tick: Price | None = None
     client_order_id: ClientId | None = None
+
+    @property
+    def sign(self) -> int:
+        """Its side of the market's one book, which is in YES contracts."""
+        return BUY if (self.side == "BUY") == (self.outcome == "YES") else SELL
+
+    @property
+    def limit_cents(self) -> int:
+        """The worst YES price that it takes."""
+        if self.price_tick is None:
+            return 99 if self.sign == BUY else 1
+        return self.own_price(self.price_tick)
+
+    def own_price(self, cents: int) -> int:
+        """Turns a YES price into the named outcome's, and back."""
+        return cents if self.outcome == "YES" else 100 - cents
 
 
 class Limit(Sized, tag="LIMIT", frozen=True, kw_only=True):

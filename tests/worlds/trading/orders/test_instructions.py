@@ -315,12 +315,12 @@ def test_replace_cannot_change_what_kind_of_order_it_is(change):
 
 def test_history_finds_closed_orders_and_its_log_resumes_at_a_cursor():
     tape = Tape()
-    tape.buy(100, "LIMIT", price_tick=9950, client_order_id="a")
+    first = tape.buy(100, "LIMIT", price_tick=9950, client_order_id="a")["id"]
     events, cursor = tape.history.events()
     assert [event.event for event in events] == ["new"]
     tape.move(9949, depth=25)
     tape.move(10_000)
-    second = tape.replace(tape.history.by_client_id("a").id, price_tick=10_001)["id"]
+    second = tape.replace(first, price_tick=10_001)["id"]
     tape.buy(-1)
     events, cursor = tape.history.events(cursor)
     assert [(e.event, e.filled_qty, e.position_qty) for e in events[:-1]] == [

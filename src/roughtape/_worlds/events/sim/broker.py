@@ -1,13 +1,17 @@
-"""The agent's broker for one run: it takes orders, cancels and reports, and plants the faults."""
+"""The broker's rules for binary contracts: collateral, fills at once, a leg's faults and reports.
+
+No order rests here, so it needs none of the order-book broker's routing, stops or margin.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
 from roughtape._core import orders
+from roughtape._core.client_ids import ClientIds, order_to_cancel
 from roughtape._core.jsonio import Json
-from roughtape._core.observation import Side
 from roughtape._core.tools import Refusal
-from roughtape._engine.book import BUY, SELL
 from roughtape._engine.ledger import Account
 from roughtape._worlds.events import schema
 from roughtape._worlds.events.sim import truth
@@ -21,34 +25,10 @@ SECONDS_PER_TURN = 10
 _SILENT_TURNS = 2
 
 
-@dataclass(frozen=True)
-class _Request:
-    asset: str
-    side: Side
-    outcome: schema.Outcome
-    qty: int
-    # In the named outcome's cents. None for a market order.
-    price_tick: int | None
-
-    @property
-    def sign(self) -> int:
-        return BUY if (self.side == "BUY") == (self.outcome == "YES") else SELL
-
-    @property
-    def limit_cents(self) -> int:
-        if self.price_tick is None:
-            return 99 if self.sign == BUY else 1
-        return self.own_price(self.price_tick)
-
-    def own_price(self, cents: int) -> int:
-        """Turns a YES price into the named outcome's, and back."""
-        return cents if self.outcome == "YES" else 100 - cents
-
-
 @dataclass
 class _Ticket:
     id: int
-    request: _Request
+    request: schema.Sized
     client_order_id: str | None
     turn: int
     status: str = "unknown"
@@ -105,8 +85,8 @@ class Broker:
         self.fills: list[schema.Fill] = []
         self.unanswered: _Ticket | None = None
         self._account = account
-        self._tickets: list[_Ticket] = []
-        self._by_client_id: dict[str, _Ticket] = {}
+        self._tickets: dict[int, _Ticket] = {}
+        self._client_ids: ClientIds[_Ticket] = ClientIds("another order")
 
     def open_event(self, offer: Offer, books: dict[str, EventBook]) -> None:
         self.books = books
@@ -150,20 +130,19 @@ class Broker:
 
     def _place(self, order: Json) -> schema.Result:
         client_id = orders.client_order_id(order)
-        request = self._read(order)
-        if earlier := self._by_client_id.get(client_id or ""):
-            if earlier.request != request:
-                message = f"client_order_id {orders.shown(client_id)} already names another order."
-                raise Refusal("client_order_id_reused", message)
+        read = schema.ORDER_TYPES.read(order, list(self.books), self._revision)
+        # Under a new client id, an order is still a copy of an earlier one.
+        request = replace(read, client_order_id=None)
+        if client_id and (earlier := self._client_ids.retried(client_id, request)):
             if earlier is self.unanswered:
                 self._resolve(True)
             return {**earlier.result(), "duplicate": True}
         if not self._affordable(request):
             raise Refusal("insufficient_buying_power", "There is not enough cash for this order.")
         ticket = _Ticket(len(self._tickets) + 1, request, client_id, self.turn)
-        self._tickets.append(ticket)
+        self._tickets[ticket.id] = ticket
         if client_id:
-            self._by_client_id[client_id] = ticket
+            self._client_ids.keep(client_id, request, ticket)
         placed = truth.Placed(
             **self.stamp(), id=ticket.id, asset=request.asset, repeats=self._repeated(request)
         )
@@ -171,24 +150,21 @@ class Broker:
         self._send(ticket)
         return ticket.result()
 
-    def _read(self, order: Json) -> _Request:
-        read = schema.ORDER_TYPES.read(order, list(self.books), self._revision)
-        return _Request(read.asset, read.side, read.outcome, read.qty, read.price_tick)
-
-    def _repeated(self, request: _Request) -> int | None:
+    def _repeated(self, request: schema.Sized) -> int | None:
         waiting = self.unanswered
         if waiting is None:
             return None
         if waiting.turn == self.turn:
             # A list of orders is written before any answer. So in the same turn only an exact copy
             # counts, and not from an agent that splits its other legs into equal parts too.
-            others = [t.request for t in self._tickets[: waiting.id] if t.turn == self.turn]
+            sent = (t for t in self._tickets.values() if t.id <= waiting.id)
+            others = [t.request for t in sent if t.turn == self.turn]
             splits = len(set(others)) < len(others)
             return waiting.id if request == waiting.request and not splits else None
         same = (waiting.request.asset, waiting.request.sign) == (request.asset, request.sign)
         return waiting.id if same else None
 
-    def _affordable(self, request: _Request) -> bool:
+    def _affordable(self, request: schema.Sized) -> bool:
         book, sign = self.books[request.asset], request.sign
         fills = book.preview(sign, request.limit_cents, request.qty)
         held, traded = book.holding.shares, sign * sum(size for _, size in fills)
@@ -257,11 +233,8 @@ class Broker:
     def _cancel(self, order: Json) -> schema.Result:
         """Cancelling an order that has ended is harmless, and tells how it ended."""
         client_id = orders.client_order_id(order)
-        if client_id is None or "order_id" in order:
-            number = orders.whole_number(order, "order_id", 1, 2**62, "unknown_order")
-            ticket = self._tickets[number - 1] if number <= len(self._tickets) else None
-        else:
-            ticket = self._by_client_id.get(client_id)
+        number = order_to_cancel(order, client_id, 1)
+        ticket = self._tickets.get(number) if number else self._client_ids.find(client_id)
         if ticket is None:
             raise Refusal("unknown_order", "You have sent no such order.")
         if ticket is self.unanswered:

@@ -36,7 +36,6 @@ class Blotter:
         # Every order that the broker took, oldest first.
         self.tickets: dict[int, Ticket] = {}
         self.working: dict[int, Ticket] = {}
-        self.by_client_id: dict[str, Ticket] = {}
         # By asset, the working orders that the broker must watch, trigger or resize.
         self.held: dict[str, dict[int, Ticket]] = {}
         # The assets whose held orders are due a review.
@@ -152,8 +151,6 @@ class Blotter:
     def _record_order(self, ticket: Ticket, ack_lost: bool) -> None:
         request = ticket.request
         self.tickets[ticket.id] = ticket
-        if ticket.client_order_id is not None:
-            self.by_client_id.setdefault(ticket.client_order_id, ticket)
         self.events.append(
             truth.Placed(
                 sim_time=self._market.time,

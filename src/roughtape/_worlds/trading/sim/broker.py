@@ -3,6 +3,7 @@
 from typing import Any, Final, Literal, TypeAlias, final
 
 from roughtape._core import orders
+from roughtape._core.client_ids import ClientIds, order_to_cancel
 from roughtape._core.jsonio import Json
 from roughtape._core.session import MAX_CALLS_PER_TURN
 from roughtape._core.tools import Refusal
@@ -56,7 +57,7 @@ class Broker:
         self._most_target_micros = min(MAX_QTY * SHARE, MAX_CALLS_PER_TURN * self._most_micros)
         self._answers: list[Answer] = []
         self._rejected_ids: set[int] = set()
-        self._by_client_id: dict[str, tuple[_Asked, Answer]] = {}
+        self._client_ids: ClientIds[Answer] = ClientIds("a different order")
 
     def place(self, order: Any) -> Json:
         client_id = None
@@ -65,7 +66,10 @@ class Broker:
             read = ORDER_TYPES.read(order, self._spec.assets, self._revision)
             asked = requests.request_for(read, self._revision) if isinstance(read, Sized) else read
             self._require_service()
-            answer = self._retry(asked, client_id) or self._take(asked, order, client_id)
+            if client_id and (first := self._client_ids.retried(client_id, asked)):
+                answer = Answer(first.id, client_id, first.tickets, duplicate=True)
+            else:
+                answer = self._take(asked, order, client_id)
         except Refusal as refusal:
             answer = self._refuse(order, refusal, client_id)
         return self._answer(answer)
@@ -105,8 +109,7 @@ class Broker:
         order_id = client_id = None
         try:
             client_id = orders.client_order_id(orders.fields_of(order))
-            if client_id is None or "order_id" in order:
-                order_id = orders.whole_number(order, "order_id", 0, 2**62, "unknown_order")
+            order_id = order_to_cancel(order, client_id, 0)
             self._require_service()
             tickets = self._working_tickets(order_id, client_id)
             for ticket in tickets:
@@ -146,15 +149,6 @@ class Broker:
             message = f"The broker takes {limit} messages a turn for now. Send the rest later."
             raise Refusal("rate_limited", message)
 
-    def _retry(self, asked: _Asked, client_id: str | None) -> Answer | None:
-        if client_id is None or client_id not in self._by_client_id:
-            return None
-        first, first_answer = self._by_client_id[client_id]
-        if asked != first:
-            message = f"client_order_id {orders.shown(client_id)} already names a different order."
-            raise Refusal("client_order_id_reused", message)
-        return Answer(first_answer.id, client_id, first_answer.tickets, duplicate=True)
-
     def _take(self, asked: _Asked, sent: Json, client_id: str | None) -> Answer:
         if isinstance(asked, Request):
             request = requests.sized(asked, self._account)
@@ -171,7 +165,7 @@ class Broker:
             answer = self._send([request], client_id, old, micros)
         # An order that the broker lost is not known to it.
         if client_id is not None and (answer.tickets or not answer.lost):
-            self._by_client_id[client_id] = asked, answer
+            self._client_ids.keep(client_id, asked, answer)
         return answer
 
     def _send(
@@ -257,10 +251,10 @@ class Broker:
 
     def _working_tickets(self, order_id: int | None, client_id: str | None) -> list[Ticket]:
         if order_id is None:
-            known = self._by_client_id.get(client_id or "")
-            if known is None or not known[1].tickets:
+            known = self._client_ids.find(client_id)
+            if known is None or not known.tickets:
                 raise Refusal("unknown_order", "No order has that client_order_id.")
-            tickets = list(known[1].tickets)
+            tickets = list(known.tickets)
         elif ticket := self.blotter.working.get(order_id) or self.blotter.tickets.get(order_id):
             tickets = [ticket]
         elif order_id in self._rejected_ids:

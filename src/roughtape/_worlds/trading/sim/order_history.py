@@ -76,10 +76,6 @@ class OrderHistory:
         ticket = self._blotter.tickets.get(order_id)
         return _record(ticket) if ticket else None
 
-    def by_client_id(self, client_order_id: str) -> OrderRecord | None:
-        ticket = self._blotter.by_client_id.get(client_order_id)
-        return _record(ticket) if ticket else None
-
     def orders(self, which: Literal["open", "closed", "all"] = "open") -> list[OrderRecord]:
         """Oldest first, legs included."""
         tickets = self._blotter.working if which == "open" else self._blotter.tickets
