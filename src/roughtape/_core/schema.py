@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping
 from functools import cache
 from typing import Annotated, Any, TypeAlias, TypeVar, get_args, get_origin
 
@@ -183,3 +184,13 @@ def _reword(data: Any, kind: Any, message: str) -> str:
     wanted = message.removeprefix("Expected ").split(", got")[0].replace("`", "")
     wanted = re.sub(r" \| null| \| |\b\w+\b", lambda word: words.get(word[0], word[0]), wanted)
     return f"expected {wanted}, got {shorten(repr(data), 40)}."
+
+
+def without_refs(schema: Any, parts: Mapping[str, Any]) -> Any:
+    """A JSON Schema with each `$ref` replaced by the part that it names."""
+    if isinstance(schema, list):
+        return [without_refs(item, parts) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    whole = parts[schema["$ref"].rpartition("/")[2]] | schema if "$ref" in schema else schema
+    return {key: without_refs(value, parts) for key, value in whole.items() if key != "$ref"}

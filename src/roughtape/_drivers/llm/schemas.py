@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from roughtape._core.jsonio import Json
+from roughtape._core.schema import without_refs
 from roughtape._core.tools import Tool
 
 # Bounds in the reply's schema, which keep a small model from running on for ever.
@@ -61,17 +62,7 @@ def _inlined(tool: Tool) -> Json:
     """A tool's schema with no references, which would dangle inside another schema."""
     schema = tool.schema()
     definitions = schema.pop("$defs", {})
-
-    def inline(node: Any) -> Any:
-        if isinstance(node, list):
-            return [inline(item) for item in node]
-        if not isinstance(node, dict):
-            return node
-        if "$ref" in node:
-            return inline(definitions[node["$ref"].rpartition("/")[2]])
-        return {key: inline(value) for key, value in node.items()}
-
-    inlined: Json = inline(schema)
+    inlined: Json = without_refs(schema, definitions)
     return inlined
 
 

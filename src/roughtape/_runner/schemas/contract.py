@@ -1,11 +1,10 @@
 """Observations and orders, from each world's own types."""
 
-from typing import Any
-
 import msgspec
 
 from roughtape._core.jsonio import Json
 from roughtape._core.order_types import CancelOrder
+from roughtape._core.schema import without_refs
 from roughtape._core.session import MAX_CALLS_PER_TURN
 from roughtape._runner.schemas.parts import WHOLE, any_of, by_world, choice, list_of, ref
 from roughtape._worlds.assistant import schema as assistant
@@ -59,14 +58,5 @@ def _tagged(word: str, arguments: type[msgspec.Struct]) -> Json:
 def _inline(kind: type) -> Json:
     """A type's schema with no references, since two worlds may each have a part of one name."""
     (top,), parts = msgspec.json.schema_components([kind], ref_template="{name}")
-
-    def inline(node: Any) -> Any:
-        if isinstance(node, list):
-            return [inline(item) for item in node]
-        if not isinstance(node, dict):
-            return node
-        whole = parts[node["$ref"]] | node if "$ref" in node else node
-        return {key: inline(value) for key, value in whole.items() if key != "$ref"}
-
-    schema: Json = inline(top)
+    schema: Json = without_refs(top, parts)
     return schema
