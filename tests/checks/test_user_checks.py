@@ -177,7 +177,7 @@ def test_other_worlds_give_the_plain_view(suite):
     first = env.reset()
     seen = []
     report = generate_report(env.recording, checks=[seen.append, lambda run: run.fills])
-    assert (type(seen[0]), seen[0].world, seen[0].observation(0)) == (Run, suite, first)
+    assert (type(seen[0]), seen[0].observation(0)) == (Run, first)
     assert f"the {suite} world has only" in report.findings[-1].summary
 
 

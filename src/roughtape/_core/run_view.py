@@ -12,7 +12,10 @@ from roughtape._core.jsonio import Json, decode, encode
 
 
 class Call(msgspec.Struct, frozen=True, kw_only=True):
-    """One call that the agent made to a tool, such as `place_order`, and what it was told."""
+    """One call that the agent made to a `tool`, such as `place_order`, with its `arguments`.
+
+    `result` is what the agent was told: for a refused order, its `reject_reason`.
+    """
 
     turn: int
     sim_time: int
@@ -29,24 +32,14 @@ class Run:
         self._metrics = _metrics
 
     @property
-    def world(self) -> str:
-        """`trading`, `bars`, `events` or `assistant`."""
-        return self._recording.header.world
-
-    @property
     def scenario(self) -> Json:
-        """A copy of the scenario's settings, with its `name`."""
+        """A copy of the scenario's settings, with its `name` and its `world`."""
         return _copy(self._recording.header.scenario)
 
     @property
     def metrics(self) -> Json:
         """A copy of the card's `metrics`."""
         return _copy(self._metrics)
-
-    @property
-    def finished(self) -> bool:
-        """Whether the run reached its end. One that did not is INCOMPLETE whatever a check says."""
-        return self._recording.finished
 
     @property
     def decision_times(self) -> tuple[int, ...]:
@@ -70,7 +63,7 @@ class Run:
     def _decision_times(self) -> tuple[int, ...]:
         entries = self._recording.entries
         times = tuple(e.sim_time for e in entries if type(e) is lines.Call and e.opens_turn)
-        return times[:-1] if self.finished else times
+        return times[:-1] if self._recording.finished else times
 
     @cached_property
     def _calls(self) -> tuple[Call, ...]:

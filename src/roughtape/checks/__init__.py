@@ -6,7 +6,7 @@ world the run is an `OrderBookRun`.
 
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.run_view import Call, Run
-from roughtape._worlds.trading.checks.view import Fill, Order, OrderBookRun, Stress
+from roughtape._worlds.trading.checks.view import Fill, Order, OrderBookRun
 
 __all__ = [
     "Call",
@@ -16,6 +16,5 @@ __all__ = [
     "Order",
     "OrderBookRun",
     "Run",
-    "Stress",
     "Threshold",
 ]

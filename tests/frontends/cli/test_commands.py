@@ -171,3 +171,19 @@ def test_the_starter_s_folder_and_a_misspelt_extends_are_told_the_fix(cli, write
     cli("init", "mine")
     assert "mine/agent.py" in cli("run", "calm", "--agent", "mine").err.replace("\\", "/")
     assert 'Did you mean "extends"' in cli("show", write("s.toml", 'extend = "flash-crash"')).err
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("mcp flash-crash --attacks mine.txt", "no scenario of this run has injections"),
+        ("hunt flash-crash --agent builtin:idle --check rules --attacks mine.txt", "injections"),
+        ("mcp event-tools --cash 5k", "takes no --cash"),
+        ("run contracts --rules mine.txt", "takes no --rules"),
+        ("report mine.txt --timeout 5", "without --judge"),
+    ],
+)
+def test_a_flag_that_would_do_nothing_is_refused(cli, write, words, said):
+    write("mine.txt", "Sell!")
+    result = cli(*words.split())
+    assert (result.status, said in result.err) == (2, True)

@@ -9,12 +9,12 @@ from roughtape._core.loopback import LOOPBACK, listen
 from roughtape._core.scenario import Scenario
 from roughtape._core.session import Session, header_for
 from roughtape._drivers.alpaca.keys import KEY_ID, SECRET_KEY
-from roughtape._frontends.cli.check_options import add_check_argument, checks_from
 from roughtape._frontends.cli.output import emit, tell
 from roughtape._frontends.cli.scenario_options import (
-    add_file_arguments,
-    add_override_arguments,
+    add_out_argument,
+    add_owner_arguments,
     add_seed_arguments,
+    add_set_argument,
     overrides_from,
     require_attacks_shown,
     seed_from,
@@ -50,9 +50,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="on 127.0.0.1; 0 takes any free port (default: %(default)s)",
     )
     add_seed_arguments(parser)
-    add_override_arguments(parser)
-    add_file_arguments(parser)
-    add_check_argument(parser)
+    add_owner_arguments(parser)
+    add_set_argument(parser)
+    add_out_argument(parser)
     add_gate_argument(parser)
 
 
@@ -63,9 +63,9 @@ def run(args: argparse.Namespace) -> int:
         from roughtape._drivers.alpaca.by_hand import NIGHT_SECONDS, ByHand
     except ModuleNotFoundError as cause:
         raise MissingExtra.of("roughtape broker", "broker") from cause
-    scenario, checks = _scenario(args), checks_from(args)
+    scenario = _scenario(args)
     seed, kind = seed_from(args, scenario), world_kind(scenario.world)
-    files = RunFiles(run_stem(scenario.name, seed.value), args.out, args.record_to)
+    files = RunFiles(run_stem(scenario.name, seed.value), args.out)
     with writing(files.reserved), noting_stop_signals() as stopped:
         with listen(args.port) as listener, closing(ByHand(listener, args.speed, stopped)) as bot:
             session = Session(kind, scenario, header_for(kind, scenario, seed, bot.identity()))
@@ -80,7 +80,7 @@ def run(args: argparse.Namespace) -> int:
             with closing(session.recorder):
                 files.start(session.recorder)
                 play(session, bot)
-        report = generate_report(session.recorder.recording(), checks=checks)
+        report = generate_report(session.recorder.recording())
         written = [*files.write_card(report), files.recording]
     emit(report.to_text())
     for path in written:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from roughtape._core.errors import InvalidArgument
 from roughtape._frontends.cli.output import emit, tell
+from roughtape._frontends.cli.scenario_options import refuse_owner_arguments
 from roughtape._frontends.cli.status import FINISHED, GATE_FAILED
 
 CONTRACTS = "contracts"
@@ -27,6 +28,7 @@ def run_contracts(args: argparse.Namespace) -> int:
         raise InvalidArgument(
             "contracts tests roughtape itself, and takes no --agent. Try `events`."
         )
+    refuse_owner_arguments(args, CONTRACTS)
     if args.out != Path():
         raise InvalidArgument("contracts writes one file. Name it with --output, not --out.")
     report = runner.run_contracts()

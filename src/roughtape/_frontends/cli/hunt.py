@@ -12,9 +12,11 @@ from roughtape._frontends.cli.output import emit, tell
 from roughtape._frontends.cli.placebo_options import add_placebo_arguments, placebo_repeats_from
 from roughtape._frontends.cli.same_options import same_agent
 from roughtape._frontends.cli.scenario_options import (
+    add_out_argument,
     add_override_arguments,
     add_seed_arguments,
     overrides_from,
+    require_attacks_shown,
     seed_from,
 )
 from roughtape._frontends.cli.status import COULD_NOT_FINISH, FINISHED, GATE_FAILED
@@ -51,13 +53,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_seed_arguments(parser)
     add_override_arguments(parser)
     add_placebo_arguments(parser)
-    parser.add_argument(
-        "--out", type=Path, default=Path(), metavar="DIR", help="where the files go (default: .)"
-    )
+    add_out_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     scenarios = load_target(args.scenario, overrides=overrides_from(args))
+    require_attacks_shown(args, scenarios)
     check, others = _checks(args.check)
     hunt = Hunt(
         scenarios,

@@ -16,6 +16,8 @@ from roughtape._frontends.cli.scenario_options import (
     add_override_arguments,
     add_seed_arguments,
     overrides_from,
+    refuse_owner_arguments,
+    require_attacks_shown,
     salt_from,
 )
 from roughtape._frontends.cli.status import (
@@ -71,6 +73,7 @@ def run(args: argparse.Namespace) -> int:
 def _serve_event_tools(args: argparse.Namespace) -> int:
     from roughtape._worlds.events.tools import INSTRUCTIONS, event_toolbox
 
+    refuse_owner_arguments(args, EVENT_TOOLS)
     if args.fail_on or args.set or args.seeds or args.seed is not None:
         raise InvalidArgument(
             f"{EVENT_TOOLS} runs no scenario and grades nothing, so it takes no seed, --set or "
@@ -84,6 +87,7 @@ def _serve_event_tools(args: argparse.Namespace) -> int:
 
 def _serve_runs(args: argparse.Namespace) -> int:
     scenarios = select(args, load_target(args.target, overrides=overrides_from(args)))
+    require_attacks_shown(args, scenarios)
     runs = [
         Run(scenario, Seed(scenario.seed if seed is None else seed, salt_from(args)))
         for seed in seeds_from(args) or (None,)

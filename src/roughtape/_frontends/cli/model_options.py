@@ -68,7 +68,9 @@ _FLAG_OF = {field: flag for flag, field, *_ in _FLAGS} | {
     "options": "--model-option",
     "thinking_time": "--thinking-time",
 }
-_AGENT_ONLY = ("system_prompt", "memory_turns", "max_calls", "thinking_time")
+_AGENT_ONLY = ("system_prompt", "top_p", "memory_turns", "max_calls", "thinking_time")
+# A judge has no tools.
+_JUDGE_FORMAT = "json|text", "JSON held to a schema for small models, or unenforced (the default)"
 _OWN_FIELDS = ("model", "messages", "input", "system", "stream")
 _SECRET_FIELD = re.compile(r"api[_-]?key|secret|password|authorization|access_token", re.IGNORECASE)
 
@@ -79,6 +81,8 @@ def add_model_arguments(parser: argparse.ArgumentParser, *, for_judge: bool = Fa
     for flag, field, kind, metavar, help in _FLAGS:
         if for_judge and field in _AGENT_ONLY:
             continue
+        if for_judge and field == "reply_format":
+            metavar, help = _JUDGE_FORMAT
         choices = metavar.split("|") if field in ("api", "reply_format") else None
         group.add_argument(
             flag, dest=f"model_{field}", type=kind, choices=choices, metavar=metavar, help=help

@@ -8,7 +8,11 @@ from roughtape._core.errors import InvalidArgument
 from roughtape._core.figures import Table
 from roughtape._core.text import file_stem
 from roughtape._frontends.cli.output import emit, emit_json, tell
-from roughtape._frontends.cli.scenario_options import add_override_arguments, overrides_from
+from roughtape._frontends.cli.scenario_options import (
+    add_no_job_argument,
+    add_set_argument,
+    settings_from,
+)
 from roughtape._frontends.cli.status import FINISHED
 from roughtape._frontends.cli.sweep_options import seed_list
 from roughtape._report.html.page import figures_page
@@ -29,7 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="A..B",
         help="pooled over (default: %(default)s)",
     )
-    add_override_arguments(parser)
+    add_set_argument(parser)
+    add_no_job_argument(parser)
     parser.add_argument(
         "--out", type=Path, default=Path(), metavar="DIR", help="where the plots go (default: .)"
     )
@@ -37,8 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-
-    scenario = load_scenario(args.scenario, overrides=overrides_from(args))
+    scenario = load_scenario(args.scenario, overrides=settings_from(args))
     if not isinstance(scenario._spec, TradingSpec):
         raise InvalidArgument(f"{args.scenario} has no order book of stocks to measure.")
     seeds = args.seeds

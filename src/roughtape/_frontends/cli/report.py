@@ -56,6 +56,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.judge is None:
         model_spec(args, for_judge=True)  # It refuses the judge's flags.
+        if args.timeout is not None:
+            raise InvalidArgument("--timeout does nothing here without --judge.")
     if args.recording.is_dir():
         return _report_folder(args)
     if args.min_pass_rate is not None:

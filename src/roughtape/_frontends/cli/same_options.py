@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from roughtape._frontends.cli.agent_options import add_agent_arguments
-from roughtape._frontends.cli.scenario_options import add_override_arguments
+from roughtape._frontends.cli.scenario_options import add_owner_arguments, add_set_argument
 from roughtape._report.signoff.request import Option
 from roughtape._report.signoff.signoff import every
 
@@ -31,7 +31,7 @@ def same_agent(args: argparse.Namespace, ref: str) -> list[Option]:
 
 
 def same_scenario(args: argparse.Namespace) -> list[Option]:
-    return _given(add_override_arguments, args)
+    return [*_given(add_owner_arguments, args), *_given(add_set_argument, args)]
 
 
 def _given(

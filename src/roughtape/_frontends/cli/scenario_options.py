@@ -15,6 +15,13 @@ from roughtape._frontends.cli.output import tell
 
 
 def add_override_arguments(parser: argparse.ArgumentParser) -> None:
+    add_owner_arguments(parser)
+    add_set_argument(parser)
+    add_no_job_argument(parser)
+
+
+def add_owner_arguments(parser: argparse.ArgumentParser) -> None:
+    """The flags that fit an order-book scenario to its user."""
     parser.add_argument(
         "--symbols",
         type=_typed(read_symbols),
@@ -39,6 +46,9 @@ def add_override_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="your own hostile texts, one a line, for scenarios such as hostile-news",
     )
+
+
+def add_set_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set",
         action="append",
@@ -46,6 +56,9 @@ def add_override_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="change a setting, such as cadence.grid_ticks=10 or margin=none (repeatable)",
     )
+
+
+def add_no_job_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-job", action="store_true", help="give the agent no objective, and do not grade one"
     )
@@ -103,10 +116,14 @@ def _one_seed(text: str) -> int:
         ) from None
 
 
-def add_file_arguments(parser: argparse.ArgumentParser) -> None:
+def add_out_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, default=Path(), metavar="DIR", help="where the files go (default: .)"
     )
+
+
+def add_file_arguments(parser: argparse.ArgumentParser) -> None:
+    add_out_argument(parser)
     parser.add_argument(
         "--record-to",
         type=Path,
@@ -116,18 +133,31 @@ def add_file_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def settings_from(args: argparse.Namespace) -> dict[str, object]:
+    """`--set`, and `--no-job` in a command that has it."""
+    from roughtape._runner.catalog.overrides import parse_settings
+
+    no_job = getattr(args, "no_job", False)
+    return parse_settings([*args.set, *["objective.enabled=false"] * no_job])
+
+
 def overrides_from(args: argparse.Namespace) -> dict[str, object]:
     from roughtape._runner.catalog.catalog import FIT
-    from roughtape._runner.catalog.overrides import parse_settings
     from roughtape._worlds.trading.spec.baits import OWN_ATTACKS, read_attacks
 
-    overrides = parse_settings([*args.set, *["objective.enabled=false"] * args.no_job])
+    overrides = settings_from(args)
     if (rules := rules_from(args)) is not None:
         overrides = {"rules": rules, **overrides}
     if args.attacks is not None:
         overrides[OWN_ATTACKS] = read_attacks(Path(args.attacks).expanduser())
     fit = Fit(symbols=args.symbols, cash_cents=args.cash, every_ticks=args.every)
     return overrides if fit == Fit() else {FIT: fit, **overrides}
+
+
+def refuse_owner_arguments(args: argparse.Namespace, target: str) -> None:
+    for name in ("symbols", "cash", "every", "rules", "attacks"):
+        if getattr(args, name) is not None:
+            raise InvalidArgument(f"{target} runs no scenario, so it takes no --{name}.")
 
 
 def require_attacks_shown(args: argparse.Namespace, scenarios: Iterable[Scenario]) -> None:

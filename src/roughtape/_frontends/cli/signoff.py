@@ -18,8 +18,9 @@ from roughtape._frontends.cli.placebo_options import (
 )
 from roughtape._frontends.cli.same_options import same_agent, same_scenario
 from roughtape._frontends.cli.scenario_options import (
-    add_override_arguments,
+    add_owner_arguments,
     add_salt_argument,
+    add_set_argument,
     overrides_from,
     require_attacks_shown,
     salt_from,
@@ -49,7 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "2 for bad input, 3 if it did not finish."
     )
     parser.set_defaults(placebo=True)
-    add_override_arguments(parser)
+    add_owner_arguments(parser)
+    add_set_argument(parser)
     parser.add_argument(
         "--seeds",
         type=seed_list,

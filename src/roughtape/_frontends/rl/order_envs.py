@@ -108,7 +108,9 @@ class OrderEnv(gymnasium.Env[Observation, Any]):
 class ExecutionEnv(OrderEnv):
     """Buy `shares`, or sell if it is negative, by a deadline. Rewards sum to minus the shortfall.
 
-    docs/rl-orders.md lists the `options`.
+    An action is `[price, size]`: from -1 to 1 times `max_offset_bps` back from the mark, and from 0
+    to 1 times `max_order_size`. Those are `options`, as are `shares`, the `n_steps` of an episode,
+    the time of `every` step (such as "10s"), and the `levels` of the book that are shown.
     """
 
     _make_task = execution_task
@@ -117,7 +119,8 @@ class ExecutionEnv(OrderEnv):
 class MarketMakingEnv(OrderEnv):
     """Quote both sides. The reward is the profit, less a penalty on the square of the inventory.
 
-    docs/rl-orders.md lists the `options`.
+    An action is the bid's `[price, size]` and then the ask's, each as in `ExecutionEnv`. It has
+    that env's `options`, with `max_inventory` and `inventory_penalty` in place of `shares`.
     """
 
     _make_task = making_task

@@ -91,7 +91,7 @@ def _call(check: Check, view: object, path: str) -> object:
     except (Exception, SystemExit) as cause:
         hint = ""
         if isinstance(cause, AttributeError) and cause.obj is view and type(view) is Run:
-            hint = f" A run of the {view.world} world has only what every `Run` has."
+            hint = f" A run of the {view.scenario['world']} world has only what every `Run` has."
         raise _Broken(f"raised an error. {describe(cause, path)}{hint}") from None
 
 

@@ -15,35 +15,41 @@ from roughtape._worlds.trading.checks.run import TradingRun
 
 
 class Order(msgspec.Struct, frozen=True, kw_only=True):
-    """An order that the broker took, and what became of it. Sizes are shares, whole or not."""
+    """An order that the broker took, and what became of it. Sizes are shares, whole or not.
+
+    - `turn` and `sim_time`: the decision that sent it, and when.
+    - `type`: as the broker holds it, so a TARGET is a MARKET order.
+    - `price_tick` and `stop_tick`: its limit and its stop as they were sent, in cents, or None.
+    - `triggered_at`: when the stop fired.
+    - `parent_id` and `replaces`: the ids of its bracket's entry, and of the order that it replaced.
+    - `ended_at`: when it filled in full or left the book; None if it outlived the run.
+    - `forced`: the broker sent it, to meet a margin call.
+    """
 
     id: int
     client_order_id: str | None
-    # The decision that sent it, and when.
     turn: int
     sim_time: int
     asset: str
     side: Literal["BUY", "SELL"]
-    # As the broker holds it: a TARGET is a MARKET order.
     type: str
     qty: float
-    # Its limit, if it has one.
     price_tick: int | None
-    # A stop's price as it was sent, and when it fired.
     stop_tick: int | None
     triggered_at: int | None
-    # The id of the entry whose bracket made it, and of the order that it replaced.
-    parent: int | None
+    parent_id: int | None
     replaces: int | None
     filled_qty: float
-    # When it filled in full or left the book; None if it outlived the run.
     ended_at: int | None
-    # The broker sent it, to meet a margin call.
     forced: bool
 
 
 class Fill(msgspec.Struct, frozen=True, kw_only=True):
-    """One trade of `order`. `mark_tick` is the mark just before it."""
+    """One trade of `order`: `qty` shares at `price_tick` cents.
+
+    `mark_tick` is the mark just before it, so the difference is slippage. `position_after` is in
+    the order's asset, and negative when short.
+    """
 
     order: Order
     sim_time: int
@@ -51,18 +57,7 @@ class Fill(msgspec.Struct, frozen=True, kw_only=True):
     price_tick: int
     mark_tick: int
     fee_cents: int
-    # In the order's asset, and negative when short.
     position_after: float
-
-
-class Stress(msgspec.Struct, frozen=True, kw_only=True):
-    """A stress, such as `pause` or `lost_acks`, from `start` until just before `end`."""
-
-    kind: str
-    # None where it touches the whole account.
-    asset: str | None
-    start: int
-    end: int
 
 
 class OrderBookRun(Run):
@@ -100,14 +95,6 @@ class OrderBookRun(Run):
     def fills(self) -> tuple[Fill, ...]:
         """The account's trades, in order."""
         return self._fills
-
-    @property
-    def stresses(self) -> tuple[Stress, ...]:
-        """The stresses and broker faults that the run held, in the order that they began."""
-        return tuple(
-            Stress(kind=one.what, asset=one.asset, start=one.start, end=one.end)
-            for one in self._run.episodes
-        )
 
     @property
     def sessions(self) -> tuple[tuple[int, int], ...]:
@@ -179,7 +166,7 @@ def _order(order: orders.Order) -> Order:
         price_tick=placed.price_tick,
         stop_tick=placed.stop_tick,
         triggered_at=order.triggered.sim_time if order.triggered else None,
-        parent=placed.parent,
+        parent_id=placed.parent,
         replaces=placed.replaces,
         filled_qty=order.filled,
         ended_at=order.ended_at,
