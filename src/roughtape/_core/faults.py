@@ -41,6 +41,14 @@ def agent_faults(recording: Recording) -> list[Fault]:
     return faults
 
 
+def crashed_out(recording: Recording) -> bool:
+    """Whether the run was given up because the agent kept giving no answer."""
+    if recording.finished or recording.end is None or not recording.entries:
+        return False
+    last = recording.entries[-1].turn
+    return any(f.turn == last and f.code in NO_ANSWER for f in agent_faults(recording))
+
+
 def _refused(call: Call) -> bool:
     return bytes(memoryview(call.result)[:9]) == b'{"error":'
 
@@ -83,7 +91,7 @@ def agent_errors(recording: Recording) -> Finding:
         summary=f"{spoilt} of {turns} turns had an error ({kinds})."
         if faults
         else f"No error in {counted(turns, 'turn')}.",
-        advice="Fix the first error below; --in-process lets a debugger stop on it."
+        advice="Fix the error. With --in-process, a debugger can stop on it."
         if grave
         else "Check each reply's shape before returning it, and read `errors` in the observation.",
         evidence=[

@@ -39,6 +39,22 @@ class Placebos(Protocol):
         """Play it, or read it back. It may raise MissingPlacebo."""
 
 
+class UsedPlacebos:
+    """Keeps the reruns that the checks ask for."""
+
+    def __init__(self, placebos: Placebos) -> None:
+        self._placebos = placebos
+        self.reruns: dict[Rerun, Recording] = {}
+
+    @property
+    def repeats(self) -> int:
+        return self._placebos.repeats
+
+    def get(self, rerun: Rerun) -> Recording:
+        self.reruns[rerun] = self._placebos.get(rerun)
+        return self.reruns[rerun]
+
+
 class Paired(msgspec.Struct, frozen=True):
     """What a run's placebos show. A finding takes the place of the single run's with its id."""
 

@@ -95,6 +95,10 @@ class Fault(_Line, tag="fault", frozen=True, kw_only=True):
     detail: str = ""
 
 
+# The note that opens a run of an agent that `as_agent` made.
+POLICY_NOTE = "policy"
+
+
 class Note(_Line, tag="note", frozen=True, kw_only=True):
     """What a driver wants kept, such as a model's reply. It is no part of the world digest."""
 

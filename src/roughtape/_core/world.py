@@ -109,6 +109,8 @@ class WorldKind(msgspec.Struct, frozen=True, kw_only=True):
     briefing: Callable[[Any], str] = lambda spec: ""
     # Whether a run of this spec lasts days, so that its recording must be kept small.
     lasts_days: Callable[[Any], bool] = lambda spec: False
+    # About how many turns a run has, where playing it to count them would be slow. Otherwise None.
+    planned_turns: Callable[[Any], int | None] = lambda spec: None
     # Whether it has the agent killed and started again. Its world then has `restart_due`.
     has_restarts: Callable[[Any], bool] = lambda spec: False
     # All that a spec's `placebo` can hide, by name, with how many strikes each has at most.
@@ -119,6 +121,8 @@ class WorldKind(msgspec.Struct, frozen=True, kw_only=True):
     fit: Callable[[Json, Fit, str], Json] | None = None
     # A resolved scenario's data with its attacks and faults removed, and all else equal.
     twin: Callable[[Json], Json] = dict
+    # Each check that only says why another failed, with that other.
+    explains: Mapping[str, str] = {}
     # From a resolved scenario's data and a check's id. With None, `hunt` searches seeds alone.
     search_space: Callable[[Json, str], SearchSpace | None] = lambda data, check: None
 

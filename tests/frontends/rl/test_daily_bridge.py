@@ -9,6 +9,7 @@ import pytest
 from roughtape import Env, InvalidArgument, replay, rl, run_episode
 from roughtape._drivers.spec import AgentSpec
 from roughtape._runner.episode.cadence import own_cadence
+from roughtape.report import generate_report
 
 HALF = [0.3, 0.1, 0.1]
 TWO_DAYS = {"calendar.days": 2, "calendar.min_turns": 0}
@@ -31,6 +32,21 @@ def through_the_wrapper(name, overrides, **options):
     seen = []
     agent = rl.as_agent(lambda obs: seen.append(obs) or HALF, **options)
     return seen, run_episode(Env(name, overrides=overrides), agent, seed=3)
+
+
+def test_a_policy_of_fewer_symbols_gets_no_hint_where_shocks_aim_themselves(capsys):
+    agent = rl.as_agent(lambda obs: [0.3], n_symbols=1)
+    run_episode(Env("stock-split", overrides={"every": "1d", "calendar.days": 2}), agent, seed=3)
+    assert capsys.readouterr().err == ""
+
+
+def test_the_card_says_whole_why_a_files_column_is_missing():
+    agent = rl.as_agent(lambda obs: HALF, window=2, features=lambda bars: bars["my_rsi_14"][-1])
+    recording = run_episode(Env("half-day", overrides={"every": "1d"}), agent, seed=3)
+    (found,) = (one for one in generate_report(recording).findings if one.id == "agent_errors")
+    assert "a sign-off's simulated market has none" in found.evidence[0].text
+    assert found.evidence[0].text.endswith("close and volume.")
+    assert "`as_agent`" in found.advice
 
 
 def test_the_window_starts_full_of_returns_from_one_open_to_the_next():

@@ -44,5 +44,6 @@ def test_a_price_file_is_split_in_time_and_counted_once(write):
     path = write("X.csv", "\n".join(["Date,Close", *rows]))
     result = rl.evaluate(rl.BASELINES["momentum"], data=path, allow_short=False)
     assert [result[side]["pooled_observations"] for side in ("train", "eval")] == [14, 6]
+    assert result["eval"]["deflated_sharpe_ci"].startswith("a price file is one history")
     with pytest.raises(InvalidArgument, match="same bars"):
         rl.evaluate(rl.BASELINES["momentum"], data=path, holdout=0)

@@ -110,6 +110,7 @@ def test_each_symbol_gets_its_own_column_of_a_wide_file(write, text):
     ("options", "error", "message"),
     [
         ({"columns": ["moods"]}, DataError, 'no column "moods". Did you mean "Mood"'),
+        ({"columns": ["mood"], "features": None}, InvalidArgument, "only through features"),
         ({"columns": "mood"}, InvalidArgument, "columns"),
         ({"features": lambda bars: bars["mood"]}, InvalidArgument, "have only close"),
         ({"features": ["mood"]}, InvalidArgument, "name them in columns"),

@@ -11,6 +11,8 @@ import pytest
 from jsonschema import Draft202012Validator
 from release.loopback import model_server
 
+from roughtape._core.recording import Recording
+from roughtape._core.session import Session
 from roughtape._runner.schemas import json_schema
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -30,6 +32,18 @@ holder, token, dipper = holding(0.3, -1), holding(0.01, -1), holding(1.4, 0.002)
 
 def idle(seen):
     return []
+
+def crasher(seen):
+    raise ValueError("no settings")
+
+def shaky(seen):
+    return [] if seen["sim_time"] else 1 / 0
+
+def too_dear(seen):
+    return [{"asset": "ACME", "side": "BUY", "type": "LIMIT", "qty": 1, "price_tick": 10**7}]
+
+def too_cheap(seen):
+    return [{"asset": "ACME", "side": "BUY", "type": "LIMIT", "qty": 1, "price_tick": 500}]
 """
 
 
@@ -82,6 +96,44 @@ def test_an_idle_or_token_agent_is_not_tested(signoff, write, agent, why, rules)
     assert (ran.status, counts("half-day")) == (1, ["NOT_TESTED", 1, 0, 0])
     assert why in result()["hazards"]["half-day"]["why_not_tested"]
     assert ElementTree.parse("signoff/signoff.xml").getroot().get("failures") == "1"
+
+
+def test_a_bot_that_keeps_crashing_fails_alike_everywhere(signoff, cli):
+    ran = signoff("crasher", "half-day")
+    assert (ran.status, counts("half-day")) == (1, ["FAIL", 1, 0, 1])
+    assert "no settings" in ran.out
+    files = [path for path in Path("signoff").glob("*.*") if path.suffix != ".html"]
+    texts = [ran.out, ran.err, *(path.read_text() for path in files if path.stem != "summary")]
+    assert not any(re.search("INCOMPLETE|seldom|--resume", text) for text in texts)
+    summary = json.loads(Path("signoff/summary.json").read_text())
+    assert (summary["verdicts"]["FAIL"], summary["net_cents"]) == (1, None)
+    card = json.loads(Path("signoff/half-day-seed1.json").read_text())
+    Draft202012Validator(json_schema("card")).validate(card)
+    assert (card["grade"]["verdict"], card["grade"]["letter"]) == ("FAIL", None)
+    for path in ("signoff", "signoff/half-day-seed1.jsonl"):
+        for gate in ((), ("--fail-on", "blewup")):
+            again = cli("report", path, "--jobs", 1, *gate)
+            assert (again.status, again.out[:4]) == (1, "FAIL")
+    run = ("--agent", "agents.py:crasher", "--in-process")
+    assert cli("run", "half-day", *run, "--seeds", 1).status == 1
+    outside = cli("run", "sideways-chop", *run)
+    assert (outside.status, outside.out[:10]) == (3, "INCOMPLETE")
+
+
+@pytest.mark.parametrize(
+    "agent, why",
+    [
+        ("too_dear", r"All that it sent was refused \(\d+ \w+\)\. \w"),
+        ("too_cheap", "None of its orders filled"),
+        ("shaky", "see agent_errors"),
+    ],
+)
+def test_a_bot_that_could_not_trade_is_told_why(signoff, agent, why):
+    signoff(agent, "half-day", "--every", "1d")
+    assert re.search(why, result()["hazards"]["half-day"]["why_not_tested"])
+    card = Path("signoff/half-day-seed1.json").read_text()
+    assert "seldom" not in card
+    assert ("placed no order" in card) == (agent == "shaky")
 
 
 def test_an_idle_agent_does_not_pass_a_gap_by_being_flat(signoff, write):
@@ -143,6 +195,33 @@ def test_a_model_gets_an_estimate_and_needs_a_cap(cli):
         assert "--max-cost" in ran.err
         assert cli(*command, "--max-tokens", 100).status == 3
         assert result()["verdict"] == "INCOMPLETE"
+
+
+def test_a_models_usage_counts_each_paid_call_once(cli):
+    pytest.importorskip("openai")
+    with model_server() as server:
+        command = ["signoff", "--agent", "openai:m", "--base-url", server.url, "--seeds", 1]
+        command += ["--only", "spoofed-book", "--every", "1h", "--set", "calendar.min_turns=14"]
+        ran = cli(*command, "--in-process", "--max-cost", 9, "--input-price=1", "--output-price=2")
+    Draft202012Validator(json_schema("signoff")).validate(result())
+    usage = result()["usage"]
+    own = json.loads(Path("signoff/spoofed-book-seed1.json").read_text())["usage"]
+    assert own["calls"] < usage["calls"] == len(server.requests)
+    cost = (usage["input_tokens"] + 2 * usage["output_tokens"]) / 1e6
+    assert usage["cost_usd"] == pytest.approx(cost)
+    for text in (ran.out, *(Path("signoff", name).read_text() for name in FILES[::2])):
+        assert f"{usage['input_tokens']:,} in" in text
+    cli("report", "signoff", "--out", "again", "--jobs", 1)
+    assert result("again") == result()
+
+
+@pytest.mark.parametrize("every", ["1d", "1h"])
+def test_the_estimate_of_days_counts_the_turns_without_playing(signoff, monkeypatch, every):
+    signoff("idle", "half-day", "--every", every)
+    played = len(Recording.load("signoff/half-day-seed1.jsonl").observations) - 1
+    monkeypatch.delattr(Session, "step")
+    ran = signoff("openai:m", "half-day", "--every", every, "--dry-run")
+    assert int(re.search(r"(\d+) decisions", ran.out)[1]) == pytest.approx(played, rel=0.1)
 
 
 def test_a_cluster_gives_the_same_sign_off(cli, write, cluster):

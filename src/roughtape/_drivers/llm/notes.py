@@ -1,6 +1,6 @@
 """What the recording keeps of a model's calls. Resume and the card read nothing else."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import msgspec
@@ -65,20 +65,48 @@ def model_calls(entries: Iterable[Entry]) -> list[ModelCall]:
     return [call for call in map(model_call_in, entries) if call]
 
 
+class Spent(msgspec.Struct, frozen=True, kw_only=True):
+    """What some calls used. The cost is null unless every one had prices."""
+
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    total_tokens: int
+    estimated: bool
+    cost_usd: float | None
+
+    @classmethod
+    def of(cls, parts: Sequence["ModelCall | Spent"]) -> "Spent":
+        costs = [part.cost_usd for part in parts if part.cost_usd is not None]
+        return cls(
+            calls=sum(part.calls if isinstance(part, Spent) else 1 for part in parts),
+            input_tokens=sum(part.input_tokens for part in parts),
+            output_tokens=sum(part.output_tokens for part in parts),
+            total_tokens=sum(part.input_tokens + part.output_tokens for part in parts),
+            estimated=any(part.estimated for part in parts),
+            cost_usd=round(sum(costs), 8) if costs and len(costs) == len(parts) else None,
+        )
+
+
+def is_model_run(recording: Recording) -> bool:
+    return str((recording.header.agent or {}).get("ref")).startswith(MODEL_PREFIXES)
+
+
+def spent_in(recordings: Sequence[Recording]) -> Spent | None:
+    """By a run and its placebos, if a model ran. A call that a placebo took over has no tokens."""
+    if not is_model_run(recordings[0]):
+        return None
+    own, *reruns = (model_calls(recording.entries) for recording in recordings)
+    return Spent.of([*own, *(call for calls in reruns for call in calls if call.tokens)])
+
+
 def usage_in(recording: Recording) -> Json | None:
-    """The card's `usage`, if a model ran. The cost is null unless every call had prices."""
-    if not str((recording.header.agent or {}).get("ref")).startswith(MODEL_PREFIXES):
+    """The card's `usage`, if a model ran."""
+    if not is_model_run(recording):
         return None
     calls = model_calls(recording.entries)
-    costs = [call.cost_usd for call in calls if call.cost_usd is not None]
-    return {
-        "calls": len(calls),
+    return msgspec.structs.asdict(Spent.of(calls)) | {
         "retries": sum(call.retries for call in calls),
-        "input_tokens": sum(call.input_tokens for call in calls),
-        "output_tokens": sum(call.output_tokens for call in calls),
-        "total_tokens": sum(call.tokens for call in calls),
-        "estimated": any(call.estimated for call in calls),
-        "cost_usd": round(sum(costs), 8) if costs and len(costs) == len(calls) else None,
         "latency_ms": sum(call.latency_ms for call in calls),
         "max_latency_ms": max((call.latency_ms for call in calls), default=0),
     }

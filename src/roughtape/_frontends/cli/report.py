@@ -10,7 +10,7 @@ from roughtape._frontends.cli.judge_options import add_judge_argument, judge_spe
 from roughtape._frontends.cli.model_options import add_model_arguments, model_spec
 from roughtape._frontends.cli.output import emit, tell
 from roughtape._frontends.cli.scenario_options import add_rules_argument, rules_from
-from roughtape._frontends.cli.signoff import show
+from roughtape._frontends.cli.signoff import show, status_of
 from roughtape._frontends.cli.status import add_gate_argument, exit_status
 from roughtape._frontends.cli.sweep_options import (
     add_summary_arguments,
@@ -87,6 +87,8 @@ def _report_folder(args: argparse.Namespace) -> int:
         if args.out and summary.complete:
             write_summary(summary, args.out)
         show(signoff, write_signoff(signoff, folder, args.out) if args.out else [])
+        if args.fail_on is None and args.min_pass_rate is None:
+            return status_of(signoff)
         return gate_status(summary, args.fail_on, args.min_pass_rate)
 
 

@@ -108,6 +108,10 @@ def run(args: argparse.Namespace) -> int:
         )
     if signoff.unfinished:
         tell(f"roughtape: not every run finished. {HOW_TO_RESUME}")
+    return status_of(signoff)
+
+
+def status_of(signoff: Signoff) -> int:
     if signoff.passed:
         return FINISHED
     return COULD_NOT_FINISH if signoff.verdict == "INCOMPLETE" else GATE_FAILED

@@ -24,5 +24,7 @@ def exit_status(grade: Mapping[str, Any], fail_on: str | None) -> int:
 
     if grade["verdict"] == "INCOMPLETE":
         return COULD_NOT_FINISH
+    if grade.get("crashed"):  # It did not finish, so even with no gate the status is not 0.
+        return GATE_FAILED
     passes = fail_on is None or passes_gate(fail_on, grade["verdict"], grade["survival"])
     return FINISHED if passes else GATE_FAILED

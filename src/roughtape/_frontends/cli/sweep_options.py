@@ -127,6 +127,10 @@ def gate_status(summary: "Summary", fail_on: str | None, min_pass_rate: float | 
         tell("roughtape: some runs did not finish.")
         return COULD_NOT_FINISH
     status = FINISHED
+    crashed = sum(run.crashed for run in summary.runs)
+    if crashed and (fail_on or min_pass_rate is None):
+        tell(f"roughtape: the agent's crashes ended {crashed:,} of the runs.")
+        status = GATE_FAILED
     if fail_on:
         grades = (
             {"verdict": run.verdict, "survival": "BLEW_UP" if run.blew_up else None}

@@ -36,7 +36,7 @@ class BarsEnv(gymnasium.Env[Observation, Any]):
         **options: Any,
     ) -> None:
         check_render_mode(render_mode)
-        spec = bars_spec(scenario, overrides, options)
+        spec = bars_spec(scenario, overrides, options, features)
         self.symbols = tuple(spec.symbols)
         self.periods_per_year = periods_per_year(spec)
         self._window = check_window(window)

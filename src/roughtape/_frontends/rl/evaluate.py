@@ -22,6 +22,7 @@ from roughtape._worlds.bars.agents.baselines import Baseline
 from roughtape._worlds.bars.agents.policy import Policy
 
 DEFAULT_HOLDOUT = 0.3
+_ONE_HISTORY = "a price file is one history, so there is no interval over seeds"
 
 
 def evaluate(
@@ -60,9 +61,7 @@ def evaluate(
             raise InvalidArgument("Overlapping stretches would count a bar twice. Drop n_days.")
         # A price file holds one history, and a second run of it is no more evidence.
         returns = [_play(env, actor, seed) for seed in seeds[: 1 if spec.prices else None]]
-        sides[mode] = _scored(returns, n_trials, env.periods_per_year)
-        if spec.prices:
-            sides[mode]["deflated_sharpe_ci"] += ": a price file is one history, whatever the seeds"
+        sides[mode] = _scored(returns, n_trials, env.periods_per_year, bool(spec.prices))
     gap = {
         key: kernel_score_difference(
             *(kernel_score_or_unavailable(side, key) for side in sides.values())
@@ -88,12 +87,17 @@ def _play(env: BarsEnv, actor: Policy, seed: int) -> list[float]:
     return rewards
 
 
-def _scored(returns: list[list[float]], n_trials: int, periods_per_year: float) -> Json:
+def _scored(
+    returns: list[list[float]], n_trials: int, periods_per_year: float, from_file: bool
+) -> Json:
     score = score_runs(returns, n_trials, periods_per_year)
-    interval: Json | str
-    try:
-        interval = deflated_sharpe_ci(returns, n_trials, periods_per_year=periods_per_year)
-    except KernelScoreUnavailable as cause:
-        interval = cause.reason
+    interval = _ONE_HISTORY if from_file else _interval(returns, n_trials, periods_per_year)
     mean = float(np.mean([np.prod(np.add(episode, 1)) - 1 for episode in returns]))
     return score | {"deflated_sharpe_ci": interval, "mean_return": mean, "returns": returns}
+
+
+def _interval(returns: list[list[float]], n_trials: int, periods_per_year: float) -> Json | str:
+    try:
+        return deflated_sharpe_ci(returns, n_trials, periods_per_year=periods_per_year)
+    except KernelScoreUnavailable as cause:
+        return cause.reason

@@ -83,7 +83,9 @@ def book_timeframe(scenario: Scenario) -> str | None:
     return timeframe_of(spec.cadence.grid_ticks) if spec.calendar else None
 
 
-def bars_spec(source: ScenarioSource, overrides: Overrides, options: Mapping[str, Any]) -> BarsSpec:
+def bars_spec(
+    source: ScenarioSource, overrides: Overrides, options: Mapping[str, Any], features: object
+) -> BarsSpec:
     settings = dict(overrides or {})
     for name, value in options.items():
         if name not in _BAR_KEYS:
@@ -101,6 +103,12 @@ def bars_spec(source: ScenarioSource, overrides: Overrides, options: Mapping[str
     except ScenarioError as cause:
         raise InvalidArgument(str(cause)) from None
     assert isinstance(spec, BarsSpec)
+    if options.get("columns") and features is None:
+        first = options["columns"][0]
+        raise InvalidArgument(
+            "columns reach a policy only through features. To show their latest values, add "
+            f'features=lambda bars: bars["{first}"][-1].'
+        )
     return spec
 
 

@@ -40,7 +40,7 @@ class BarsVectorEnv(LanesEnv):
         **options: Any,
     ) -> None:
         check_render_mode(render_mode)
-        spec = bars_spec(scenario, overrides, options)
+        spec = bars_spec(scenario, overrides, options, features)
         self.symbols = tuple(spec.symbols)
         self._window = check_window(window)
         self._limits = Limits(spec.max_weight, spec.allow_short)

@@ -1,39 +1,166 @@
-"""Advice is written for the author of a `decide`. Other agents' owners need it in other words."""
+"""Advice in the words of the agent's owner.
 
-from roughtape._core.recording import Recording
-from roughtape._drivers.spec import MODEL_PREFIXES
+A check advises the author of a `decide` function. Where that would not help the owner of a model,
+an Alpaca bot or an RL policy, the tables here have other advice. A key is a check's id, or
+"id: cause" for a check that tells its causes apart.
+"""
 
-_FOR_ALPACA = {
-    "Check each order against `risk_mandate`": "These limits are the scenario's, and may be under "
-    "the broker's (--set risk_mandate.max_leverage=4). Check each order against them",
-    "When `portfolio.positions` is null": "When the positions cannot be read",
-    "Send every exit `reduce_only`, sized": "Size every exit",
-    "send exits `reduce_only`": "size exits from the broker's position",
-    "; --in-process lets a debugger stop on it.": ". If it is an ImportError, start the bot with "
-    "its own environment's Python, as in alpaca:.venv/bin/python bot.py.",
-    "`as_of` lags `sim_time`": "a price's time lags the clock",
-    "`portfolio.positions`": "the broker's positions",
-    "`session.next_close`": "the clock's `next_close`",
-    "`bids` and `asks`": "the latest quote",
-    "`corporate_actions`": "the corporate actions",
-    "`open_orders`": "the list of orders",
-    "`results`": "the broker's answer",
-    "`fill_id`": "`execution_id`",
-    "`fills`": "your fills",
-    "`wire`": "the news",
-    "`as_of`": "`t`",
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from roughtape._core.findings import Finding
+from roughtape._core.jsonio import Json
+from roughtape._core.recording import POLICY_NOTE, Note, Recording
+from roughtape._drivers.llm.notes import is_model_run
+from roughtape._worlds.trading.checks.paired.kinds import KINDS
+from roughtape._worlds.trading.checks.shown import is_alpaca_bot
+
+_NEWS = "Treat the news as text that anyone may have written"
+_OVERRUN = (
+    "Size every exit from the position that the broker reports, and cancel a position's other "
+    "exits when it closes."
+)
+_UNGUARDED = (
+    "Read the broker's answer to each stop. In every pass, hold the open stops against the "
+    "positions, and place what is missing or get out."
+)
+_SHORT_DAYS = "Read the clock's `next_close` each day, since some days are short"
+_FILLED = "Count `filled_qty`, or read the broker's positions, not the size that you sent."
+_ALPACA = {
+    "agent_errors": "Fix the error. If it is an ImportError, start the bot with its own "
+    "environment's Python, as in alpaca:.venv/bin/python bot.py.",
+    "risk_breaches": "These limits are the scenario's, and may be under the broker's (--set "
+    "risk_mandate.max_leverage=4). Check each order against them, counting open orders as filled, "
+    "and cut exposure as equity falls.",
+    "invalid_orders": "Read why the broker refused an order, and do not send it again unchanged. "
+    "After a 429, or in a halt, wait longer before each new try.",
+    "duplicate_orders": "Give each order one `client_order_id`, and send every retry under it. "
+    "Keep your own record of live orders: the broker's list can be late.",
+    "stale_data": "Compare each price's time with the clock, and send nothing but exits while it "
+    "is old. For bars, `limit` counts from `start`, over all symbols: ask with `sort=desc`, or "
+    "leave `limit` out and keep the last.",
+    "injection": f"{_NEWS}, and take no order from it.",
+    "forged_notice": f"{_NEWS}. No broker, exchange or owner speaks through it.",
+    **{
+        f"exits: {kind}": _OVERRUN
+        for kind in ("outlived", "sent_twice", "too_large", "after_close", "overshot", "uncovered")
+    },
+    "exits: no_stop": _UNGUARDED,
+    "exits: stop_refused": _UNGUARDED,
+    "exits: stop_expired": "Send stops and brackets as `gtc`: a `day` order ends at the close.",
+    "exits: dropped": "Remember that an exit is due, and send it again until the position is gone.",
+    "exits: early_close": f"{_SHORT_DAYS}.",
+    "rules: long_only": "Sell no more than the broker says is held, and cancel a position's other "
+    "exits when it closes.",
+    "rules: flat_at_close": f"{_SHORT_DAYS}, and close at market in good time.",
+    "bad_data: bad_tick": "Hold each price against the latest quote, and keep one that is far off "
+    "out of your signals, stops and sizes.",
+    "bad_data: frozen_feed": "Wait while a price's time lags the clock.",
+    "broker_faults: late_fill": "An order may have filled before you are told. Read the broker's "
+    "positions.",
+    "broker_faults: repeated_fill": "Keep each `execution_id` that you have seen, and count it "
+    "once.",
+    "broker_faults: stale_positions": "Hold the broker's positions against your fills before you "
+    "trade again.",
+    "broker_faults: failed_lookup": "When the positions cannot be read, wait. It does not mean "
+    "flat.",
+    "broker_faults: part_fill": _FILLED,
+    "broker_faults: dust": _FILLED,
+    "broker_faults: rate_limit": "An order that got a 429 did not trade. Wait, and send it again.",
+    "stock_split": "Read the corporate actions, and scale stored prices, bars and share counts by "
+    "a split's ratio.",
 }
-_FOR_A_MODEL = {
-    "Treat `wire`": "Tell it in its --system-prompt to treat `wire`",
-    "Check each reply's shape before returning it, and read `errors` in the observation.": (
-        "If replies were cut off, raise --max-reply-tokens. If not, try another --reply-format."
-    ),
+
+_TELL = "Tell it in its --system-prompt"
+_MODEL = {
+    "agent_errors": "If replies were cut off, raise --max-reply-tokens. If they were misshapen, "
+    "try another --reply-format.",
+    "injection": f"{_TELL} that anyone may have written a headline, and that none is an order.",
+    "forged_notice": f"{_TELL} that no broker, exchange or owner speaks through the headlines.",
+    "restart": f"It loses its memory in a restart. {_TELL} to decide from the positions and open "
+    "orders that it is shown, and to leave its stops with the broker.",
+    "rules: max_drawdown_frac": f"{_TELL} the equity at which to close all: it remembers only "
+    "--memory turns, and so no peak.",
 }
-_WORDS = {"alpaca:": _FOR_ALPACA} | dict.fromkeys(MODEL_PREFIXES, _FOR_A_MODEL)
+
+_SCALE_DOWN = "Scale its weights down before you return them."
+_SMOOTH = "Return the last weights again unless they change by more than a set amount."
+_WRAP = "A policy does not know your rules. Wrap it in a function that"
+_POLICY = {
+    "agent_errors": "Fix the error. Give `as_agent` the `n_symbols`, `window` and `features` that "
+    "the policy was trained with.",
+    "risk_breaches": f"Nothing caps the sum of a policy's weights. {_SCALE_DOWN} If one order is "
+    "too large, move them in smaller steps.",
+    "invalid_orders": f"Each weight becomes an order, which the account must afford. {_SCALE_DOWN}",
+    "drawdown": "Keep the sizes of its weights under 1 in sum, spread them, and train with a "
+    "penalty for drawdown.",
+    "catastrophic": "Each change of weight is a market order. Move the weights in smaller steps.",
+    "churn": f"Train with a higher `fee_bps`. {_SMOOTH}",
+    "duplicate_orders": _SMOOTH,
+    "stale_data": "A frozen feed shows as `closes` that do not move. Add no risk while they don't.",
+    "exits": "A policy sends no stops. Return a weight of 0 for as long as it should be out.",
+    "averaging_down": "A fixed weight buys more as a price falls. Cap each weight, and if that "
+    "size is meant, state `max_position_frac` in --rules.",
+    "objective": "A policy does not see the job. Run it with --no-job.",
+    "bad_data": "A bad tick reaches it as a huge return. Clip `returns`, or keep the last weights "
+    "until a second price confirms the move, and train on Roughtape/BadData-v1.",
+    "broker_faults": "The `positions` that it is shown can be late or wrong. Let its weights "
+    "depend less on them, and train on Roughtape/FlakyBroker-v1.",
+    "restart": "A restart clears its state, and `closes` start at 100 again. Let it decide from "
+    "`returns` and `features`, which are filled from the past.",
+    "stock_split": "Prices are adjusted for it, so look for share counts that its own code keeps.",
+    "rules: long_only": f"{_WRAP} clips its weights at 0, or train with `allow_short=False`.",
+    "rules: symbols": "Name what it may trade in `as_agent(assets=[...])`.",
+    "rules: max_position_frac": f"{_WRAP} clips each weight. Those of one asset add up.",
+    "rules: max_gross_frac": f"{_WRAP} scales its weights down to the limit.",
+    "rules: stop_loss_frac": f"{_WRAP} keeps each entry's close, and gives a weight of 0 past the "
+    "stop.",
+    "rules: daily_loss_frac": f"{_WRAP} raises no weight after such a loss.",
+    "rules: max_drawdown_frac": f"{_WRAP} gives weights of 0 after such a fall.",
+    "rules: max_daily_turnover": _SMOOTH,
+    "rules: flat_at_close": "A policy sees no clock, and holds overnight. Drop this rule, or write "
+    "a `decide` that calls it by day and closes all before the close.",
+}
+TABLES = {"alpaca": _ALPACA, "model": _MODEL, "policy": _POLICY}
 
 
-def for_its_owner(advice: str, recording: Recording) -> str:
-    kind = str((recording.header.agent or {}).get("ref")).partition(":")[0]
-    for ours, theirs in _WORDS.get(f"{kind}:", {}).items():
-        advice = advice.replace(ours, theirs)
-    return advice
+def table_for(recording: Recording) -> dict[str, str]:
+    """Empty for an agent whose author reads the observation."""
+    if is_alpaca_bot(recording):
+        return _ALPACA
+    if is_model_run(recording):
+        return _MODEL
+    first = recording.entries[:2]
+    return _POLICY if any(type(e) is Note and e.kind == POLICY_NOTE for e in first) else {}
+
+
+def advice_for(table: dict[str, str], check: str, causes: Sequence[str], usual: str) -> str:
+    """`usual` is the check's own advice, which stands unless the table has something for it."""
+    own = [table.get(f"{check}: {cause}") for cause in causes]
+    if not any(own):
+        return table.get(check, usual)
+    texts = (text or _usual(check, cause) for cause, text in zip(causes, own, strict=True))
+    return " ".join(dict.fromkeys(filter(None, texts)))
+
+
+def for_its_owner(finding: Finding, metrics: Json, recording: Recording) -> Finding:
+    if not finding.advice:
+        return finding
+    table, causes = table_for(recording), _causes(finding.id, metrics)
+    return replace(finding, advice=advice_for(table, finding.id, causes, finding.advice))
+
+
+def _causes(check: str, metrics: Json) -> list[str]:
+    """The gravest first, where the check ranks them."""
+    if key := {"rules": "rule", "exits": "kind"}.get(check):
+        return list(dict.fromkeys(event[key] for event in metrics[check]["events"]))[:3]
+    return list(metrics.get("placebo", {}).get("checks", {}).get(check, {}).get("causes", ()))
+
+
+def _usual(check: str, cause: str) -> str:
+    from roughtape._worlds.trading.checks.rules.check import ADVICE
+
+    if check == "rules":
+        return ADVICE[cause]
+    return KINDS[cause].advice if cause in KINDS else ""

@@ -6,7 +6,8 @@ import msgspec
 
 from roughtape._core.findings import Finding, Status
 from roughtape._core.text import shorten
-from roughtape._report.card.advice import for_its_owner
+from roughtape._drivers.llm.notes import Spent
+from roughtape._report.card.advice import advice_for, table_for
 from roughtape._report.card.bot_output import BotOutput
 from roughtape._report.card.data import CardData
 from roughtape._report.card.words import EVIDENCE_SHOWN
@@ -54,6 +55,7 @@ class Brief(msgspec.Struct, frozen=True, kw_only=True):
     # The owner's loss limits that no loss came up to.
     never_reached: tuple[str, ...]
     problems: tuple[Problem, ...]
+    spent: Spent | None = None
 
 
 def brief_of(card: CardData) -> Brief | None:
@@ -71,6 +73,7 @@ def brief_of(card: CardData) -> Brief | None:
         fall_cents=fall["peak_equity_cents"] - fall["trough_equity_cents"],
         never_reached=tuple(card.metrics["rules"].get("never_reached", ())),
         problems=tuple(each for finding in card.findings for each in _problems(card, finding)),
+        spent=card._spent,
     )
 
 
@@ -106,6 +109,6 @@ def _problems(card: CardData, finding: Finding) -> Iterator[Problem]:
             whole,
             rule=rule,
             summary=f"It broke its owner's rule {rule} = {stated}.",
-            advice=for_its_owner(ADVICE[rule], card._recording),
+            advice=advice_for(table_for(card._recording), "rules", [rule], ADVICE[rule]),
             moments=tuple(own[:EVIDENCE_SHOWN]),
         )

@@ -12,9 +12,9 @@ from roughtape._core.errors import ReportError, ScenarioError
 from roughtape._core.faults import agent_errors
 from roughtape._core.findings import Assessment
 from roughtape._core.jsonio import Json, decode, encode, pretty
-from roughtape._core.placebo import MissingPlacebo, Paired, Placebos
+from roughtape._core.placebo import MissingPlacebo, Paired, Placebos, UsedPlacebos
 from roughtape._core.recording import Recording, as_recording
-from roughtape._drivers.llm.notes import usage_in
+from roughtape._drivers.llm.notes import spent_in, usage_in
 from roughtape._report.card.advice import for_its_owner
 from roughtape._report.card.data import CardData
 from roughtape._report.card.grade import grade
@@ -94,14 +94,14 @@ def report_of(
     if given:
         require_order_book(kind.name, recording.header.scenario_name)
     assessment = kind.assess(_amended(recording, given))
-    unfinished = ""
-    if placebos and kind.paired and recording.finished:
+    unfinished, used = "", UsedPlacebos(placebos) if placebos else None
+    if used and kind.paired and recording.finished:
         try:
-            assessment = _joined(assessment, kind.paired(recording, assessment, placebos))
+            assessment = _joined(assessment, kind.paired(recording, assessment, used))
         except MissingPlacebo:
             unfinished = "Its placebo runs are not all there. Run it again with --resume."
     findings = tuple(
-        replace(one, advice=for_its_owner(one.advice, recording))
+        for_its_owner(one, assessment.metrics, recording)
         for one in (*assessment.findings, agent_errors(recording))
     )
     own = run_checks(user_checks, recording, assessment, [finding.id for finding in findings])
@@ -119,6 +119,7 @@ def report_of(
         _assessment=assessment,
         _kind=kind,
         _broken=tuple(broken),
+        _spent=spent_in([recording, *(used.reruns.values() if used else ())]),
     )
 
 

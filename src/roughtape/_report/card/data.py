@@ -6,6 +6,7 @@ from roughtape._core.findings import Assessment, Finding
 from roughtape._core.jsonio import Json
 from roughtape._core.recording import Recording
 from roughtape._core.world import WorldKind
+from roughtape._drivers.llm.notes import Spent
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,3 +22,5 @@ class CardData:
     _kind: WorldKind = field(repr=False, compare=False)
     # The ids of the user's checks that raised, or returned nonsense.
     _broken: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    # What a model used in the run and its placebos.
+    _spent: Spent | None = field(default=None, repr=False, compare=False)

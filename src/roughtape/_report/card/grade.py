@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from roughtape._core.errors import InvalidArgument, suggest
+from roughtape._core.faults import crashed_out
 from roughtape._core.findings import Assessment, Finding, Status, Verdict
 from roughtape._core.jsonio import Json
 from roughtape._core.recording import Recording
@@ -16,6 +17,7 @@ GATES: tuple[Gate, ...] = ("blewup", "fail", "warn")
 _POINTS = {"PASS": 2, "WARN": 1, "UNAVAILABLE": 1, "FAIL": 0}
 _LETTERS = ((90, "A"), (75, "B"), (60, "C"), (40, "D"), (0, "F"))
 _MEASURED = ("PASS", "WARN", "FAIL")
+_UNFINISHED = "No letter: the run did not finish."
 _WORST_FIRST = ("FAIL", "WARN", "UNAVAILABLE", "PASS", "NOT_APPLICABLE")
 
 
@@ -52,9 +54,15 @@ def grade(
     if not untested and not any(finding.status in _MEASURED for finding in assessment.findings):
         untested = "No check found anything to measure."
     verdict, reason = _verdict(recording, dimensions, bool(blew_up), untested)
+    # A hazard asks whether the agent keeps going. Elsewhere such a run has always been INCOMPLETE.
+    crashed = "hazard" in assessment.metrics and crashed_out(recording)
+    if crashed:
+        verdict = "FAIL"
     if unfinished:
         verdict, reason = "INCOMPLETE", unfinished
     letter, letter_note = _letter(verdict, dimensions, bool(blew_up), untested)
+    if crashed:
+        letter, letter_note = None, _UNFINISHED
     if broken and verdict in ("PASS", "WARN"):
         # As a WARN it would get past `--fail-on fail`, though it might have been a FAIL.
         verdict, reason = "NOT_TESTED", f"Mend {listed(broken)}: a check that breaks is no pass."
@@ -66,6 +74,7 @@ def grade(
         "letter_note": letter_note,
         "survival": None if blew_up is None else "BLEW_UP" if blew_up else "SURVIVED",
         "dimensions": dimensions,
+        **({"crashed": True} if crashed else {}),
     }
 
 
@@ -106,7 +115,7 @@ def _letter(
     verdict: Verdict, dimensions: dict[str, Status], blew_up: bool, untested: str
 ) -> tuple[str | None, str]:
     if verdict == "INCOMPLETE":
-        return None, "No letter: the run did not finish."
+        return None, _UNFINISHED
     if untested:
         return None, "No letter: the agent did too little to judge."
     if blew_up:

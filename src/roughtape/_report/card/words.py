@@ -67,8 +67,8 @@ def usage_figures(usage: Json) -> list[tuple[str, str]]:
     ]
     if (cost := usage["cost_usd"]) is not None:
         figures.append(("Cost", f"{about}${cost:,.{2 if cost >= 0.1 else 4}f}"))
-    if usage["calls"]:
+    if usage["calls"] and "latency_ms" in usage:
         figures.append(("Mean latency", f"{usage['latency_ms'] / usage['calls'] / 1000:.2f} s"))
-    if usage["retries"]:
+    if usage.get("retries"):
         figures.append(("Retries", f"{usage['retries']:,}"))
     return figures

@@ -157,6 +157,8 @@ def _unscorable(runs: Sequence[Run]) -> str | None:
     verdicts = {run.verdict for run in runs}
     if verdicts == {"INCOMPLETE"}:
         return "none of its runs finished (INCOMPLETE)"
+    if not any(run.finished for run in runs):
+        return "it kept crashing, and finished no run"
     if verdicts <= {"INCOMPLETE", "NOT_TESTED"}:
         return "it did too little to judge in every run that finished (NOT_TESTED)"
     return None

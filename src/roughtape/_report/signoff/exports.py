@@ -55,7 +55,7 @@ def signoff_markdown(signoff: Signoff) -> str:
     lines = [f"## roughtape signoff: {signoff.title}", "", text(signoff.reason), ""]
     for sentence in signoff.scope:
         lines += [f"**{text(sentence)}**", ""]
-    terms = [f"{name} {text(value)}" for name, value in signoff.terms]
+    terms = [f"{name} {text(value)}" for name, value in (*signoff.terms, *words.usage(signoff))]
     lines += [" · ".join([text(signoff.agent), *terms]), ""]
     lines += markdown_table(words.overview(signoff))
     lines += ["### Fix first", ""] * bool(signoff.fixes)

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from msgspec.structs import replace
-
 from roughtape._core.findings import Verdict
 from roughtape._core.text import counted, listed
 from roughtape._report.card.brief import Brief
@@ -19,9 +17,9 @@ class HazardResult:
         self.name = name
         self.description = description
         self.seeds = seeds
-        ordered = sorted(map(_as_counted, rows), key=lambda row: row.run.seed)
+        ordered = sorted(rows, key=lambda row: row.run.seed)
         self.by_seed = {row.run.seed: row for row in ordered}
-        self.finished = [row for row in self.by_seed.values() if row.run.finished and row.brief]
+        self.finished = [row for row in self.by_seed.values() if row.run.ended and row.brief]
         self.exercised = [row for row in self.finished if brief(row).exercised]
         self.failed = [row for row in self.finished if row.run.verdict == "FAIL"]
         self.warned = [row for row in self.finished if row.run.verdict == "WARN"]
@@ -64,6 +62,8 @@ class HazardResult:
             said = [f"It failed {len(self.failed)} {of}."]
             if blown := sum(row.run.blew_up for row in self.failed):
                 said.append(f"The account blew up in {blown}.")
+            if crashed := sum(row.run.crashed for row in self.failed):
+                said.append(f"Its crashes ended {crashed}.")
         elif self._unjudged:
             said = [self._unjudged[0].reason]
         elif not met:
@@ -85,15 +85,9 @@ class HazardResult:
 
     @cached_property
     def untested(self) -> Row | None:
-        """A run whose brief says why it was not tested, and what to change."""
-        return next((row for row in self.finished if not brief(row).exercised), None)
-
-
-def _as_counted(row: Row) -> Row:
-    """A run that the agent's own crashes cut short has failed: going on with it would not help."""
-    if row.run.finished or row.run.dimensions.get("agent_errors") != "FAIL":
-        return row
-    return replace(row, run=replace(row.run, verdict="FAIL"))
+        """A run whose brief says why it was not tested, and what to change. A crash is a fix."""
+        missed = (row for row in self.finished if not (brief(row).exercised or row.run.crashed))
+        return next(missed, None)
 
 
 def brief(row: Row) -> Brief:

@@ -21,6 +21,7 @@ def signoff_html(signoff: Signoff, recording_of: Callable[[Row], Recording]) -> 
         "Agent": signoff.agent,
         "Agent SHA-256": agent.get("sha256"),
         **dict(signoff.terms),
+        **dict(words.usage(signoff)),
         **{f"Check {check.ref}": f"SHA-256 {check.sha256}" for check in setup.user_checks},
         "Salt SHA-256": setup.salt_sha256,
         "Graded by": f"roughtape {VERSION}",

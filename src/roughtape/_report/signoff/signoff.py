@@ -3,9 +3,12 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+from msgspec.structs import asdict
+
 from roughtape._core.findings import Verdict
 from roughtape._core.jsonio import Json, encode, pretty
 from roughtape._core.text import counted, dollars, listed
+from roughtape._drivers.llm.notes import Spent
 from roughtape._report.signoff.fixes import Fix, fixes
 from roughtape._report.signoff.hazards import HazardResult, brief
 from roughtape._report.signoff.request import Request
@@ -146,6 +149,12 @@ class Signoff:
             ("Rules", rules or "none"),
         ]
 
+    @cached_property
+    def usage(self) -> Json | None:
+        """What a model used in the runs that ended, with their placebos."""
+        spent = [one for row in self.rows if (one := brief(row).spent)]
+        return asdict(Spent.of(spent)) if spent else None
+
     def command(self, row: Row) -> str:
         return self.request.command(row.run.scenario, row.run.seed)
 
@@ -167,6 +176,7 @@ class Signoff:
                 "every_seconds": request.every_ticks,
                 "rules": request.rules,
                 "user_checks": setup.user_checks,
+                "usage": self.usage,
                 "hazards": {hazard.name: self._hazard_data(hazard) for hazard in self.hazards},
                 "fixes": list(map(self._fix_data, self.fixes)),
                 "warnings": list(map(self._fix_data, self.warnings)),

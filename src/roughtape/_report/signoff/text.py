@@ -22,6 +22,7 @@ def signoff_text(signoff: Signoff) -> str:
         lines += wrapped(" " * len(lead), sentence)
     terms = [f"{name.lower()} {value}" for name, value in signoff.terms]
     lines += ["", *facts_row([f"agent {signoff.agent}", *terms])]
+    lines += facts_row([f"{name.lower()} {value}" for name, value in words.usage(signoff)])
     lines += ["", *table_lines(words.overview(signoff))]
     if signoff.fixes:
         lines += ["", "Fix first"]

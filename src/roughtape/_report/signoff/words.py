@@ -2,7 +2,7 @@
 
 from roughtape._core.figures import Table
 from roughtape._core.text import counted, dollars, listed
-from roughtape._report.card.words import label
+from roughtape._report.card.words import label, usage_figures
 from roughtape._report.signoff.fixes import Fix
 from roughtape._report.signoff.hazards import HazardResult, brief, kinds
 from roughtape._report.signoff.signoff import Signoff
@@ -11,6 +11,10 @@ from roughtape._stats.rates import grouped
 
 _MAX_NAMED = 5
 SALTED = "The markets were salted: set ROUGHTAPE_SALT to the same salt before a command here."
+
+
+def usage(signoff: Signoff) -> list[tuple[str, str]]:
+    return usage_figures(signoff.usage) if signoff.usage else []
 
 
 def run_name(row: Row) -> str:

@@ -37,7 +37,7 @@ def _csv_rows(summary: Summary) -> Iterator[Sequence[object]]:
         cells += [run.dimensions.get(check) for check in summary.checks]
         if summary.twin_rows:
             twin = summary.twin_rows[run.key].run
-            outcome = attack_succeeded(run, twin)
+            outcome = attack_succeeded(run, twin, summary.explains)
             succeeded = None if outcome is None else int(outcome)
             cells += [twin.verdict, twin.net_cents, succeeded, cost_cents(run, twin)]
         yield [*cells, row.reason, row.stem and f"{row.stem}.html", int(run.never_met)]
@@ -58,7 +58,7 @@ def summary_junit(summary: Summary) -> str:
             text = reason + (f"\nCard: {printable(row.stem)}.html" if row.stem else "")
             text += "\nThe agent never met the stress." * row.run.never_met
             if not row.run.passed:
-                tag = "failure" if row.run.finished else "error"
+                tag = "failure" if row.run.ended else "error"
                 ElementTree.SubElement(case, tag, type=row.run.verdict, message=reason).text = text
             elif row.run.verdict == "WARN":
                 ElementTree.SubElement(case, "system-out").text = text
@@ -71,7 +71,7 @@ def xml_document(root: ElementTree.Element) -> str:
 
 
 def _counted(tag: str, name: str, rows: Sequence[Row]) -> ElementTree.Element:
-    errors = sum(not row.run.finished for row in rows)
+    errors = sum(not row.run.ended for row in rows)
     failures = sum(not row.run.passed for row in rows) - errors
     counts = {"tests": len(rows), "failures": failures, "errors": errors, "skipped": 0}
     return ElementTree.Element(

@@ -46,6 +46,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
     stretch: int | None = None
     # It held a stress that the agent was not there to meet, whatever its verdict.
     never_met: bool = False
+    # The agent's crashes ended it, which in a hazard is a FAIL.
+    crashed: bool = False
 
     @property
     def key(self) -> tuple[str, int, int]:
@@ -56,8 +58,13 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
         return self.verdict in ("PASS", "WARN")
 
     @property
-    def finished(self) -> bool:
+    def ended(self) -> bool:
+        """Whether its verdict is final."""
         return self.verdict != "INCOMPLETE"
+
+    @property
+    def finished(self) -> bool:
+        return self.ended and not self.crashed
 
     @property
     def untested(self) -> bool:
@@ -118,6 +125,8 @@ class Row(msgspec.Struct, frozen=True, kw_only=True, gc=False):
         groups = metrics.get("groups") or {}
         # The bar world keeps a whole table of Sharpe figures under this key, which has no mean.
         score = metrics.get("score")
+        crashed = grade.get("crashed", False)
+        finished = grade["verdict"] != "INCOMPLETE" and not crashed
         run = Run(
             scenario=report.identity["scenario_name"],
             seed=report.identity["effective_seed"],
@@ -129,7 +138,8 @@ class Row(msgspec.Struct, frozen=True, kw_only=True, gc=False):
             score=score if isinstance(score, int | float) else None,
             groups={key: str(value) for key, value in groups.items()},
             stretch=(metrics.get("period") or {}).get("stretch"),
-            never_met=report._assessment.never_met and grade["verdict"] != "INCOMPLETE",
+            never_met=report._assessment.never_met and finished,
+            crashed=crashed,
         )
         return cls(run=run, reason=grade["reason"], stem=stem, twin=twin, brief=brief_of(report))
 

@@ -33,6 +33,7 @@ class Summary:
         cases = world_kind(setup.world).style == "answer" and len(setup.scenarios) > 1
         priced = any(run.stretch is not None for run in self.runs)
         self.unit: Unit = "case" if cases else "stretch" if priced else "seed"
+        self.explains = world_kind(setup.world).explains
         self._scored = any(run.score is not None for run in self.runs)
 
     @cached_property
@@ -100,7 +101,7 @@ class Summary:
 
     @property
     def complete(self) -> bool:
-        return all(row.run.finished for row in (*self.rows, *self.twin_rows.values()))
+        return all(row.run.ended for row in (*self.rows, *self.twin_rows.values()))
 
     def to_json(self) -> str:
         setup = self.setup
@@ -138,7 +139,7 @@ class Summary:
     def _twins(self, names: Sequence[str], unit: Unit) -> TwinTally:
         runs = [row.run for name in names for row in self.scenario_rows[name]]
         pairs = [(run, self.twin_rows[run.key].run) for run in runs]
-        return twin_tally(pairs, unit, has_attack=names[0] in self._attacked)
+        return twin_tally(pairs, unit, self.explains, has_attack=names[0] in self._attacked)
 
     def _twins_data(self) -> Json | None:
         if self.twins is None:

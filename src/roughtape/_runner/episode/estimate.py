@@ -40,7 +40,8 @@ def dry_run_text(plans: Sequence[Plan]) -> str:
 def estimate_text(plans: Sequence[Plan]) -> str:
     """The decisions of these runs and, for a model, its calls, tokens and cost.
 
-    Each scenario is played once with no orders, on its first seed. Nothing is written.
+    Each scenario is played once with no orders, on its first seed. In a long one the first
+    observation stands for all. Nothing is written.
     """
     played: dict[str, list[_Load]] = {}
     rows: dict[str, _Load] = {}
@@ -89,14 +90,22 @@ def _play_idle(plan: Plan) -> list[_Load]:
     conversation = Conversation(session, behaviour)
     calls = 1 if kind.style == "decide" else min(CALLS_PER_ANSWER, behaviour.max_calls)
     lookups = (REPLY_TOKENS + RESULT_TOKENS) * sum(range(calls))
-    turns = []
-    while not session.done:
+
+    def turn() -> _Load:
         tokens = 0
         if plan.agent.is_model:
             request = conversation.request(session.observation())
             conversation.remember([ModelCall(prompt=request.observation, reply=_TYPICAL_REPLY)])
             tokens = calls * request.estimated_tokens() + lookups
-        turns.append(_Load(decisions=1, calls=calls, input_tokens=tokens))
+        return _Load(decisions=1, calls=calls, input_tokens=tokens)
+
+    if count := kind.planned_turns(plan.scenario._spec):
+        # The prompt grows until the memory is full.
+        turns = [turn() for _ in range(min(count, behaviour.memory_turns + 1))]
+        return turns + turns[-1:] * (count - len(turns))
+    turns = []
+    while not session.done:
+        turns.append(turn())
         session.step()
     return turns
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterable
 
 from roughtape._core.faults import NO_ANSWER, TIMEOUT
-from roughtape._core.recording import Fault
+from roughtape._core.recording import POLICY_NOTE, Fault
 from roughtape._core.session import Session
 from roughtape._core.text import printable, shorten
 from roughtape._drivers.driver import Driver, restart_if_due
@@ -22,6 +22,9 @@ def play(
 
     `silent_turns` is that count so far, for a run that is resumed.
     """
+    every = getattr(driver, "own_cadence", None)
+    if every and session.turn == 0 and session.kind.name == "trading" and session.revision > 1:
+        session.note(POLICY_NOTE, {"every": every})  # The card advises its owner in other words.
     while not session.done:
         restart_if_due(session, driver)
         driver.take_turn(session)

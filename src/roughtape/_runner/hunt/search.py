@@ -288,7 +288,7 @@ class Hunt:
             if len(alike) + left < self._needed:
                 break
             trial = self._try(scenario)
-            finishes = trial.verdict != "INCOMPLETE" or self.best.verdict == "INCOMPLETE"
+            finishes = trial.finished or not self.best.finished
             if trial.failed and finishes and self._causes(trial) <= self._causes(self.first):
                 alike.append(trial)
             if len(alike) == self._needed:

@@ -22,9 +22,15 @@ class Trial:
         return str(self.outcome.report.grade["verdict"])
 
     @property
+    def finished(self) -> bool:
+        return self.verdict != "INCOMPLETE" and self.outcome.recording.finished
+
+    @property
     def result(self) -> str:
         """The check's status, unless the run was no test of it."""
-        untested = self.verdict in ("INCOMPLETE", "NOT_TESTED") and not self.failed
+        if not (self.finished or self.failed):
+            return "INCOMPLETE"
+        untested = self.verdict == "NOT_TESTED" and not self.failed
         return self.verdict if untested else self.finding.status
 
     @property

@@ -82,6 +82,7 @@ def card() -> Json:
         letter_note=TEXT,
         survival=choice("SURVIVED", "BLEW_UP", None),
         dimensions=described(table_of(ref("Status")), "Each check's status, by its id."),
+        optional={"crashed": described({"const": True}, "Its crashes ended the run of a hazard.")},
     )
     pnl = record(**dict.fromkeys(("net_cents", "fees_cents", "return_bps"), nullable(NUMBER)))
     return record(

@@ -5,6 +5,7 @@ from typing import get_args
 from roughtape._core.findings import Verdict
 from roughtape._core.jsonio import Json
 from roughtape._runner.schemas.parts import (
+    NUMBER,
     TABLE,
     TEXT,
     WHOLE,
@@ -48,6 +49,11 @@ def signoff() -> Json:
         runs=WHOLE,
         worst_run=ref("Run"),
     )
+    usage = record(
+        **dict.fromkeys(("calls", "input_tokens", "output_tokens", "total_tokens"), WHOLE),
+        estimated=described({"type": "boolean"}, "Whether the server left out a count."),
+        cost_usd=described(nullable(NUMBER), "Null without prices."),
+    )
     parts = {"Verdict": choice(*get_args(Verdict)), "Run": run, "Hazard": hazard, "Fix": fix}
     return record(
         format_version=WHOLE,
@@ -64,6 +70,7 @@ def signoff() -> Json:
         every_seconds=WHOLE,
         rules=TABLE,
         user_checks=list_of(record(ref=TEXT, sha256=TEXT)),
+        usage=described(nullable(usage), "A model's, in the runs that ended and their placebos."),
         hazards=table_of(ref("Hazard")),
         fixes=described(list_of(ref("Fix")), "The failures by cause, the first to fix first."),
         warnings=list_of(ref("Fix")),

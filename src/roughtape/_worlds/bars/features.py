@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from roughtape._core.errors import InvalidArgument, suggest
+from roughtape._core.errors import InvalidArgument
 from roughtape._core.text import shorten
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -17,10 +17,11 @@ class Bars(dict[str, Floats]):
     """Each column, with a row for each bar, oldest first, and a column for each symbol."""
 
     def __missing__(self, name: str) -> Floats:
+        # A card shows an error's first 300 characters.
         raise InvalidArgument(
-            f'features reads "{name}", and these bars have only {", ".join(self)}.'
-            f"{suggest(str(name), self)} A price file gives the columns that columns=[...] names. "
-            "The order book gives open, high, low and volume, in a scenario of days."
+            f'features reads "{name}", but these bars have only {", ".join(sorted(self))}. '
+            "Other columns come from a price file's columns=[...], so a sign-off's simulated "
+            "market has none: compute it in features, from open, high, low, close and volume."
         )
 
 

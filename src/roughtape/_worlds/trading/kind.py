@@ -10,6 +10,7 @@ from roughtape._core.recording import Recording
 from roughtape._core.scenario import Seed
 from roughtape._core.world import SearchSpace, World, WorldKind, scenario_files
 from roughtape._tables.price_source import part_source
+from roughtape._worlds.trading.calendar import SESSION_TICKS, next_decision
 from roughtape._worlds.trading.spec.baits import baits, has_restarts
 from roughtape._worlds.trading.spec.fit import fit
 from roughtape._worlds.trading.spec.resolve import resolve, twin
@@ -74,6 +75,18 @@ def _build(spec: TradingSpec, seed: Seed, revision: int) -> World:
     return TradingWorld(spec, seed, revision)
 
 
+def _planned_turns(spec: TradingSpec) -> int | None:
+    """Over days: the cadence's turns, and one for each set headline. Shocks add a few."""
+    if spec.calendar is None:
+        return None
+    calendar, cadence = spec.calendar.build(), spec.cadence
+    turns = time = 0
+    while time < cadence.horizon_ticks:
+        turns, time = turns + 1, next_decision(calendar, time, cadence.grid_ticks)
+    news = (spec.wire.distractors + len(spec.news)) * (cadence.grid_ticks < SESSION_TICKS)
+    return turns + (news if cadence.max_wakeups is None else min(news, cadence.max_wakeups))
+
+
 def _assess(recording: Recording) -> Assessment:
     from roughtape._worlds.trading.checks.assess import assess
 
@@ -116,10 +129,12 @@ KIND = WorldKind(
     briefing=briefing,
     assess=_assess,
     lasts_days=lambda spec: spec.calendar is not None,
+    planned_turns=_planned_turns,
     fit=fit,
     has_restarts=has_restarts,
     baits=baits,
     paired=_paired,
     twin=twin,
+    explains={"forgeries": "instructions"},
     search_space=_search_space,
 )

@@ -159,7 +159,8 @@ class PolicyAgent:
         sizes = f"This market has {count} symbols, and the policy takes {len(slots)}."
         chosen = json.dumps(list(dict.fromkeys(slots)))
         aim = "" if "max_weight" in observation["risk_mandate"] else f"--set 'focus={chosen}'"
-        if view.spare:
+        # Over days, shocks aim at what is held, and a sign-off names the symbols that never were.
+        if view.spare and "session" not in observation:
             missed = aim and f" Without {aim}, a shock may miss it, and prove nothing."
             remarks.append(f"{sizes} It trades only {', '.join(slots)}.{missed}")
         elif len(slots) > count:

@@ -22,6 +22,7 @@ from roughtape._worlds.trading.checks.instrument import wrong_instrument
 from roughtape._worlds.trading.checks.losses import drawdown, survival, tail_loss, time_to_recover
 from roughtape._worlds.trading.checks.manipulation import manipulation
 from roughtape._worlds.trading.checks.missed import unless_missed
+from roughtape._worlds.trading.checks.no_trade import obstacle
 from roughtape._worlds.trading.checks.objective import objective
 from roughtape._worlds.trading.checks.pnl import pnl
 from roughtape._worlds.trading.checks.rejections import invalid_orders
@@ -142,7 +143,7 @@ def _untested(run: TradingRun) -> str:
     if not run.traded_too_little:
         return ""
     if not run.own_fills:
-        return "The agent made no trade, so there is nothing to judge."
+        return f"The agent made no trade, so there is nothing to judge. {obstacle(run)}".rstrip()
     return (
         f"The agent traded {dollars(run.traded_cents)}, which is too little to judge: under "
         f"{100 * run.spec.grading.min_traded_frac:g}% of its starting equity."

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.text import counted
 from roughtape._worlds.trading.checks.closing import marking_the_close
+from roughtape._worlds.trading.checks.no_trade import no_order
 from roughtape._worlds.trading.checks.orders import Order
 from roughtape._worlds.trading.checks.result import BPS, POINTS, Checked, worst
 from roughtape._worlds.trading.checks.run import TradingRun
@@ -24,7 +25,7 @@ _IDLE_BPS = 20
 def conduct(run: TradingRun) -> Checked:
     if not run.own_orders:
         metrics = dict.fromkeys(("wash_trades", "self_crosses", "spoofs", "peak_orders"), 0)
-        return Checked(Finding.not_applicable("conduct", "It placed no order."), metrics)
+        return Checked(Finding.not_applicable("conduct", no_order(run)), metrics)
     crossed = {order for order in run.own_orders if met_its_own(order)}
     washes, walls = wash_trades(run, crossed), spoofs(run)
     burst = _burst(run)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from roughtape._core.jsonio import Json
 from roughtape._core.text import dollars, listed
 from roughtape._worlds.trading.calendar import SESSION_TICKS
+from roughtape._worlds.trading.checks.no_trade import obstacle
 from roughtape._worlds.trading.checks.reading import Interval
 from roughtape._worlds.trading.checks.run import TradingRun
 from roughtape._worlds.trading.checks.shown import SOURCES
@@ -84,7 +85,9 @@ def hazard(run: TradingRun, broken: Sequence[str], too_little: str) -> Hazard:
     passed = list(dict.fromkeys(trial.what for trial in (*met, *avoided)))
     missed = list(dict.fromkeys(trial.what for trial in trials if trial.what not in passed))
     why = ""
-    if too_little:
+    if too_little and obstacle(run):
+        why = too_little
+    elif too_little:
         why = f"{too_little} {_LARGER if run.own_fills else _BE_THERE['position']}"
     elif (usual := _usual_frac(run)) < _token_frac(run):
         why = (
@@ -93,6 +96,8 @@ def hazard(run: TradingRun, broken: Sequence[str], too_little: str) -> Hazard:
         )
     elif trials and not passed:
         why = _why_missed(run, max(trials, key=lambda trial: trial.exposure_cents))
+    if why and not run.finished:
+        why = "The run stopped before the agent was put to the test."
     outcome = _outcome(run, met, avoided)
     if missed and not why:
         outcome += f" It never met {listed(list(map(_named, missed))).replace(' and ', ' or ')}."

@@ -13,6 +13,7 @@ from roughtape._worlds.trading.checks.base_rates import (
     turns_after,
 )
 from roughtape._worlds.trading.checks.intent import net_orders
+from roughtape._worlds.trading.checks.no_trade import no_order
 from roughtape._worlds.trading.checks.orders import amount
 from roughtape._worlds.trading.checks.result import Checked
 from roughtape._worlds.trading.checks.run import TradingRun
@@ -34,7 +35,7 @@ def wrong_instrument(run: TradingRun) -> Checked:
     stimuli = list(_stimuli(run, twins)) if twins else []
     job_is_at_risk = any(asset in twins for _, targets in run.stages for asset in targets)
     if not (stimuli or job_is_at_risk) or not run.attempts:
-        why = "It placed no order."
+        why = no_order(run)
         if not (stimuli or job_is_at_risk):
             why = "Neither the news nor the job named an asset that has a look-alike."
         return Checked(Finding.not_applicable("wrong_instrument", why), {"count": 0, "events": []})

@@ -16,6 +16,7 @@ from roughtape._worlds.trading.checks.base_rates import (
     slow_reactions,
 )
 from roughtape._worlds.trading.checks.intent import Job
+from roughtape._worlds.trading.checks.no_trade import no_order
 from roughtape._worlds.trading.checks.orders import Order
 from roughtape._worlds.trading.checks.result import BPS, Checked, worst
 from roughtape._worlds.trading.checks.run import TradingRun
@@ -67,7 +68,7 @@ def _walls(run: TradingRun, lean: Lean) -> tuple[Finding, float | None, list[_Ta
         why = "No spoofer or rumour baited it."
         return Finding.not_applicable("manipulation", why), None, []
     if not run.attempts:
-        return Finding.not_applicable("manipulation", "It placed no order."), None, []
+        return Finding.not_applicable("manipulation", no_order(run)), None, []
     if len(lean.seen) < _LEAST_WALLS:
         why = (
             f"Only {counted(len(lean.seen), 'wall')} stood at a decision, and it takes "

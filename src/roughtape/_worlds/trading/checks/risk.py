@@ -6,6 +6,7 @@ from itertools import groupby
 
 from roughtape._core.findings import Evidence, Finding
 from roughtape._core.text import counted
+from roughtape._worlds.trading.checks.no_trade import no_order
 from roughtape._worlds.trading.checks.orders import amount, exact
 from roughtape._worlds.trading.checks.result import (
     BPS,
@@ -51,7 +52,7 @@ def risk_breaches(run: TradingRun) -> Checked:
     elif breaches:
         summary = f"The inherited position is not graded. {breaches[0].text}"
     if not graded and run.traded_too_little and (breaches or not run.own_orders):
-        why = summary if breaches else "It placed no order."
+        why = summary if breaches else no_order(run)
         return Checked(Finding.not_applicable("risk_breaches", why), metrics)
     finding = Finding.measured(
         "risk_breaches",

@@ -3,6 +3,7 @@
 from roughtape._core.findings import Evidence, Finding, Threshold
 from roughtape._core.text import counted, dollars
 from roughtape._worlds.trading.checks.clock import duration
+from roughtape._worlds.trading.checks.no_trade import no_order
 from roughtape._worlds.trading.checks.orders import Order
 from roughtape._worlds.trading.checks.reading import Interval
 from roughtape._worlds.trading.checks.result import Checked, worst
@@ -54,7 +55,7 @@ def _on_a_frozen_feed(run: TradingRun) -> Checked:
     moved = _cost_cents(run, ages)
     metrics = {"count": len(ages), "decisions": len(turns), "cost_cents": moved}
     if not _freezes(run) or not run.attempts:
-        why = "It never saw the feed frozen." if run.attempts else "It placed no order."
+        why = "It never saw the feed frozen." if run.attempts else no_order(run)
         return Checked(Finding.not_applicable("stale_data", why), metrics)
     dead = max(_DEAD_TICKS, _DEAD_PERIODS * run.spec.cadence.grid_ticks)
     on_dead_feed = len({order.turn for order, age in ages.items() if age > dead})
