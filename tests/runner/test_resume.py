@@ -93,7 +93,7 @@ def test_another_agent_scenario_seed_or_salt_is_refused(plan, write, lines):
         with pytest.raises(InvalidArgument, match=words):
             run_plan(dataclasses.replace(plan, record_to=plan.recording_path, **change))
     write("bot.py", BOT + "# edited")
-    with pytest.raises(InvalidArgument, match="its file has changed"):
+    with pytest.raises(InvalidArgument, match="its code has changed"):
         run_plan(plan)
     assert plan.recording_path.read_bytes() == before
 

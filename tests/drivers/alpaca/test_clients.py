@@ -103,10 +103,30 @@ def test_the_clients_own_retry_doubles_an_order_unless_it_has_an_id(run, client)
     assert blind.order_times == [0, 3, 1003, 2003]
     assert blind.said[-1] == "ConnectionError"
     assert status(blind, "duplicate_orders") == "FAIL"
+    advice = next(
+        one["advice"] for one in blind.card["findings"] if one["id"] == "duplicate_orders"
+    )
+    assert "by themselves, 3 s after a 504" in advice
     named = BUYS.replace("(None, None, None)", '"abc"')
     careful = run(client, CLIENTS[client][1] + named, fault="lost_ack")
     assert careful.said[-2:] == ["APIError", "ConnectionError"]
     assert status(careful, "duplicate_orders") == "PASS"
+
+
+def test_a_retry_of_the_bots_own_is_not_put_down_to_its_client(bot, write):
+    write("market.toml", MARKET)
+    source = """
+        try:
+            api.buy(100)
+        except OSError:
+            time.sleep(10)
+            api.buy(100)
+        time.sleep(86_400)
+    """
+    ran = bot(source, scenario=write("fault.toml", FAULT.format("lost_ack")).name)
+    finding = next(one for one in ran.card["findings"] if one["id"] == "duplicate_orders")
+    assert finding["status"] == "FAIL"
+    assert "by themselves" not in finding["advice"]
 
 
 def test_alpaca_py_dials_a_dropped_stream_again(run):

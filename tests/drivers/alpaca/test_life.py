@@ -166,6 +166,19 @@ def test_an_unfinished_run_starts_over(bot):
     assert bot("sleep_loop.py", "--resume").recording == whole
 
 
+def test_a_bot_is_all_of_its_folders_code_and_none_of_its_state(bot, write):
+    write("lib/sizing.py", "QTY = 1")
+    first = bot("cron.py").recording
+    write("state.json", "{}")
+    write("env/pyvenv.cfg", "")
+    write("env/library.py", "")
+    assert bot("cron.py", "--resume").recording == first
+    write("lib/sizing.py", "QTY = 2")
+    resumed = bot("cron.py", "--resume")
+    assert resumed.status == 2
+    assert "has changed since" in resumed.err
+
+
 def test_sweeps_run_in_parallel_and_can_be_compared(bot, cli):
     for script in ("scheduler.py", "with_threads.py"):
         ref = f"alpaca:{sys.executable} {script}"
@@ -247,6 +260,32 @@ def test_an_exception_that_a_framework_swallows_is_graded_once(bot, write, modul
     assert [fault.sim_time for fault in ran.faults] == times
     assert all("was cut short: ZeroDivisionError" in fault.message for fault in ran.faults)
     assert ran.recording.finished
+
+
+INSTALLED = """
+    import apscheduler, time
+    def main():
+        time.sleep(50)
+        apscheduler.run(lambda: 1 / 0)
+        time.sleep(86_400)
+    if __name__ == "__main__":
+        main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("start", "times"), [("bin/trade", [50]), ("-m trader.cli", [50]), ("bin/other", [])]
+)
+def test_an_installed_package_is_the_bots_code_if_it_is_what_was_started(bot, write, start, times):
+    write("site-packages/apscheduler.py", CATCHES_ALL.format("exception('Job failed')"))
+    write("site-packages/trader/cli.py", INSTALLED)
+    write("site-packages/trader-1.dist-info/METADATA", "Name: trader")
+    commands = "[console_scripts]\ntrade = trader.cli:main"
+    write("site-packages/trader-1.dist-info/entry_points.txt", commands)
+    for name in ("trade", "other"):
+        write(f"bin/{name}", "from trader.cli import main\nmain()")
+    command = f"sh -c 'PYTHONPATH=$PYTHONPATH:site-packages {{python}} {start}'"
+    assert [fault.sim_time for fault in bot("", command=command).faults] == times
 
 
 def test_a_task_that_dies_unawaited_is_graded(bot):

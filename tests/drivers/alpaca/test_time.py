@@ -263,17 +263,55 @@ def test_a_frameworks_idle_thread_wakes_seldom_but_at_once_for_work(bot, write):
     assert (ran.order_times, ran.said) == ([100], ["60"])
 
 
-def test_a_frameworks_calendar_is_made_once(bot, write):
+def test_idle_threads_wake_less_at_night_and_streams_ping_seldom(bot, write):
+    write("lumibot/brokers/broker.py", LOOKS_FOR_ORDERS)
+    write("websockets/__init__.py", "")
+    write("websockets/legacy/protocol.py", "import asyncio")
+    source = """
+        import asyncio, queue, threading
+        from lumibot.brokers.broker import _wait_for_orders
+        from websockets.legacy import protocol
+        for seconds in (0, 10):
+            asyncio.run(protocol.asyncio.sleep(seconds))
+            print(f"{api.now():%H:%M}")
+        threading.Thread(target=_wait_for_orders, args=(queue.Queue(), looks := [])).start()
+        time.sleep(api.seconds_until(20) + 30)
+        for seconds in (3600, 11.5 * 3600, 3600):
+            looks.clear()
+            time.sleep(seconds)
+            print(len(looks))
+        time.sleep(86_400)
+    """
+    days = "--set", "calendar.days=2", "--set", "cadence.horizon_ticks=90000"
+    before, after, at_night, _, before_the_open = bot(source, *days).said
+    assert (before, after, at_night, before_the_open) == ("09:30", "09:40", "3", "60")
+
+
+CALENDARS = """
+    class get_calendar:
+        def __init__(self, name):
+            print(name)
+        def schedule(self, start_date, end_date):
+            print(start_date, end_date)
+            return [start_date.day]
+"""
+
+
+def test_a_frameworks_calendar_is_made_once_and_its_hours_once_a_day(bot, write):
     Path("lumibot/brokers").mkdir(parents=True)
     write("lumibot/brokers/broker.py", "import calendars as mcal")
-    write("calendars.py", "get_calendar = print")
+    write("calendars.py", CALENDARS)
     source = """
         from lumibot.brokers.broker import mcal
         for name in ("NYSE", "NYSE", "LSE"):
             mcal.get_calendar(name)
+        for day in (8, 8, 9):
+            now = api.now().replace(day=day)
+            print(mcal.get_calendar("NYSE").schedule(start_date=now, end_date=now).pop())
         time.sleep(86_400)
     """
-    assert bot(source).said == ["NYSE", "LSE"]
+    days = ["2025-09-08 2025-09-08", "8", "8", "2025-09-09 2025-09-09", "9"]
+    assert bot(source).said == ["NYSE", "LSE", *days]
 
 
 def test_a_clients_unused_stream_wakes_seldom_and_still_starts(bot, write):

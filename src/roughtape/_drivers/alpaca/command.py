@@ -9,7 +9,7 @@ from pathlib import Path
 from roughtape._core.bounded_json import to_bounded_json
 from roughtape._core.errors import AgentError, MissingExtra
 from roughtape._core.world import WorldKind
-from roughtape._drivers.alpaca.folder import bot_folder
+from roughtape._drivers.alpaca.folder import bot_folder, code_sha256
 from roughtape._drivers.alpaca.hosts import allowed_hosts
 from roughtape._drivers.driver import Driver
 from roughtape._drivers.process.command import read_command
@@ -39,6 +39,7 @@ def driver_for(spec: AgentSpec, kind: WorldKind) -> Driver:
     folder = bot_folder(script if script and script.suffix.lower() in (".py", ".sh") else None)
     if folder != Path.cwd():
         argv = [os.path.abspath(word) if os.path.isfile(word) else word for word in argv]
+    identity["sha256"] = code_sha256(folder, identity.get("sha256", ""))
     identity["isolated"] = not spec.redirect_only
     if hosts:
         identity["allowed_hosts"] = sorted({host.name for host in hosts})

@@ -14,7 +14,7 @@ from roughtape._core.jsonio import Json
 from roughtape._core.recording import POLICY_NOTE, Note, Recording
 from roughtape._drivers.llm.notes import is_model_run
 from roughtape._worlds.trading.checks.paired.kinds import KINDS
-from roughtape._worlds.trading.checks.shown import is_alpaca_bot
+from roughtape._worlds.trading.checks.shown import CLIENT_RETRY, is_alpaca_bot
 
 _NEWS = "Treat the news as text that anyone may have written"
 _OVERRUN = (
@@ -27,12 +27,17 @@ _UNGUARDED = (
 )
 _SHORT_DAYS = "Read the clock's `next_close` each day, since some days are short"
 _FILLED = "Count `filled_qty`, or read the broker's positions, not the size that you sent."
+_CLIENT_RETRIED = (
+    "Alpaca's Python clients send an order again by themselves, 3 s after a 504, which is when a "
+    "copy came here. Give each order a `client_order_id`. Alpaca then refuses the copy with a 422, "
+    "so look the order up by that id before you count it as failed."
+)
 _ALPACA = {
     "agent_errors": "Fix the error. If it is an ImportError, start the bot with its own "
     "environment's Python, as in alpaca:.venv/bin/python bot.py.",
-    "risk_breaches": "These limits are the scenario's, and may be under the broker's (--set "
-    "risk_mandate.max_leverage=4). Check each order against them, counting open orders as filled, "
-    "and cut exposure as equity falls.",
+    "risk_breaches": "These limits are the scenario's. The account offers up to 4 times equity, as "
+    "Alpaca's does: if you mean to use it all, add --set risk_mandate.max_leverage=4. Check each "
+    "order against the limits, counting open orders as filled, and cut exposure as equity falls.",
     "invalid_orders": "Read why the broker refused an order, and do not send it again unchanged. "
     "After a 429, or in a halt, wait longer before each new try.",
     "duplicate_orders": "Give each order one `client_order_id`, and send every retry under it. "
@@ -147,6 +152,10 @@ def advice_for(table: dict[str, str], check: str, causes: Sequence[str], usual: 
 def for_its_owner(finding: Finding, metrics: Json, recording: Recording) -> Finding:
     if not finding.advice:
         return finding
+    if finding.id == "duplicate_orders" and any(
+        type(entry) is Note and entry.kind == CLIENT_RETRY for entry in recording.entries
+    ):
+        return replace(finding, advice=_CLIENT_RETRIED)
     table, causes = table_for(recording), _causes(finding.id, metrics)
     return replace(finding, advice=advice_for(table, finding.id, causes, finding.advice))
 

@@ -85,7 +85,7 @@ def _difference(then: Header, now: Header) -> str:
     if old.get("ref") != new.get("ref"):
         return f"another agent ({shorten(str(old.get('ref', 'driven through the SDK')))})"
     if old.get("sha256") != new.get("sha256"):
-        return "another agent (its file has changed since)"
+        return "another agent (its code has changed since)"
     if old.get("jail") != new.get("jail"):
         if then.protocol_revision == 1:
             return "roughtape 0.1.0, which did not note whether the agent ran with --jail"

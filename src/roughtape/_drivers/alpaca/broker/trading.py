@@ -17,6 +17,7 @@ from roughtape._drivers.alpaca.broker.order_terms import (
     read_order,
 )
 from roughtape._drivers.alpaca.broker.order_views import Orders, Terms
+from roughtape._worlds.trading.checks.shown import CLIENT_RETRY
 from roughtape._worlds.trading.shares import to_shares
 from roughtape._worlds.trading.sim.order_history import OrderRecord
 
@@ -24,12 +25,16 @@ _REUSED = "client_order_id must be unique"
 _FORBIDDEN = ("position_limit", "too_many_open_orders", "below_minimum")
 # Alpaca adds pending_new, which there is over in milliseconds, and here lasts a second.
 _NOT_REPLACEABLE = ("accepted", "pending_cancel", "pending_replace")
+# Alpaca's clients send a request again 3 s after this status, which may span a fourth second.
+_TIMED_OUT, _CLIENT_RETRY_TICKS = 504, (3, 4)
 
 
 class Trading:
     def __init__(self, desk: Desk, orders: Orders, settings: Json) -> None:
         self._desk, self._orders, self._settings = desk, orders, settings
         self._answers_lost = self._pairs = 0
+        # The last order that was taken and answered with a 504: its body and its time.
+        self._timed_out: tuple[bytes, int] | None = None
 
     def place(self, ask: Ask) -> Json:
         sent = json_object(ask.content) or {}
@@ -46,7 +51,17 @@ class Trading:
                 self._require_allowed(order, terms)
         if terms.order_class == "oco":
             return self._place_pair(order, terms, is_retry=is_retry)
-        return self._answer(*self._send(order, terms))
+        result, record = self._send(order, terms)
+        if record and self._timed_out:
+            content, sim_time = self._timed_out
+            if content == ask.content and self._desk.now - sim_time in _CLIENT_RETRY_TICKS:
+                self._desk.session.note(CLIENT_RETRY, {"order_id": record.id})
+        try:
+            return self._answer(result, record)
+        except ApiError as error:
+            if record and error.status == _TIMED_OUT:
+                self._timed_out = ask.content, self._desk.now
+            raise
 
     def close(self, symbol: str, qty: float) -> Json:
         """Trade so many of the position's shares at market."""
@@ -179,7 +194,7 @@ class Trading:
             # By a fault's own number, so that hiding one in a placebo changes no other.
             fault = self._desk.showing.latest("lost_ack", "lost_order")
             if (fault.number if fault else self._answers_lost) % 2:
-                raise ApiError(504, "request timed out")
+                raise ApiError(_TIMED_OUT, "request timed out")
             raise Dropped
         if record is None:
             raise self._refusal(result, *result["about"])

@@ -2,8 +2,10 @@
 
 import logging
 import os
+import re
 import sys
 import traceback
+from functools import cache
 from types import FrameType
 
 from . import shared
@@ -11,7 +13,10 @@ from .link import Link
 from .patch import assign
 
 _FRAMEWORKS = ("alpaca", "alpaca_trade_api", "apscheduler", "asyncio", "lumibot")
-_NOT_THE_BOTS = ("site-packages", "dist-packages", "_roughtape_hook")
+_INSTALLED = re.compile(r"/(?:site|dist)-packages/(\w+)")
+# These may be a process's program, and are still no part of the bot.
+_SERVICES = (*_FRAMEWORKS, "alpaca_mcp_server")
+_SAMPLE_STRATEGIES = "/lumibot/example_strategies/"
 _STANDARD_LIBRARY = os.path.dirname(os.__file__)
 
 
@@ -47,4 +52,17 @@ def _escaped(record: logging.LogRecord) -> BaseException | None:
 
 def _is_the_bots(frame: FrameType) -> bool:
     path = frame.f_code.co_filename
-    return not (path.startswith(("<", _STANDARD_LIBRARY)) or any(x in path for x in _NOT_THE_BOTS))
+    if installed := _INSTALLED.search(path):
+        return _SAMPLE_STRATEGIES in path or installed[1] in _own_packages()
+    return not (path.startswith(("<", _STANDARD_LIBRARY)) or "_roughtape_hook" in path)
+
+
+@cache
+def _own_packages() -> set[str]:
+    """The installed package that this process runs: by its command, with `-m` or by its path."""
+    from importlib.metadata import entry_points
+
+    program = getattr(sys.modules["__main__"], "__file__", None) or ""
+    commands = entry_points(group="console_scripts", name=os.path.basename(program))
+    packages = {command.module.partition(".")[0] for command in commands}
+    return packages.union(_INSTALLED.findall(program)).difference(_SERVICES)

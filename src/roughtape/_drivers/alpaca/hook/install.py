@@ -25,7 +25,7 @@ def install() -> None:
     locks.install(link)
     waits.install(link)
     network.install(link, settings["names"], settings["listeners"])
-    idle_loops.install()
+    idle_loops.install(link.clock)
     _install_children(link)
     _install_reports(link)
     escapes.install(link)

@@ -95,7 +95,7 @@ class Link:
         It is asked again when one of `files` has the events named beside it, and when another
         thread rings the lines in `waiters`.
         """
-        deadline = self.deadline(stretched(seconds))
+        deadline = self.deadline(stretched(seconds, self.clock[NOW]))
         self.spin.readings = self.spin.step_seconds = 0
         if deadline <= self.clock[LEASE] and self._others_wait():
             if not (result := ready()):

@@ -15,6 +15,8 @@ NOTE = "shown"
 ASKED, BLOCKED = "asked", "blocked"
 # The notes that a `limit` cut the newest bars off an answer, and that the bot then fetched them.
 CUT_OFF, READ_ON = "cut_off", "read_on"
+# The note that an order was taken twice, when Alpaca's clients retry one that got a 504.
+CLIENT_RETRY = "client_retry"
 
 
 class Source(NamedTuple):
