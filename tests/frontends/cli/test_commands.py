@@ -114,6 +114,7 @@ def test_list_hides_bases(cli):
     assert "flash-crash" in names
     assert not any(name.startswith("_") for name in names)
     assert "flash-crash" in cli("list").out
+    assert cli("list").out.startswith("Scenarios (hazards)\n  ordinary-week")
 
 
 def test_shown_scenario_loads_as_the_same_scenario(cli, write):

@@ -34,8 +34,9 @@ def through_the_wrapper(name, overrides, **options):
     return seen, run_episode(Env(name, overrides=overrides), agent, seed=3)
 
 
-def test_a_policy_of_fewer_symbols_gets_no_hint_where_shocks_aim_themselves(capsys):
-    agent = rl.as_agent(lambda obs: [0.3], n_symbols=1)
+@pytest.mark.parametrize("count", [1, 4])
+def test_a_policy_of_another_size_gets_no_hint_where_shocks_aim_themselves(capsys, count):
+    agent = rl.as_agent(lambda obs: [0.1] * count, n_symbols=count)
     run_episode(Env("stock-split", overrides={"every": "1d", "calendar.days": 2}), agent, seed=3)
     assert capsys.readouterr().err == ""
 

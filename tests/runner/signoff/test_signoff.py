@@ -289,6 +289,14 @@ def test_a_checks_text_stays_text_and_what_it_could_not_measure_is_not_shown(sig
     assert not re.search(r"(?<!\\)<img|\[a\]\(b\)", Path("signoff/signoff.md").read_text())
 
 
+def test_a_fix_names_the_restart_behind_a_broken_rule_though_that_only_warned(cli):
+    command = ["signoff", "--agent", EXAMPLES / "buggy_bot.py", "--only", "restart", "--seeds", 1]
+    cli(*command, "--rules", EXAMPLES / "classic_bot.toml", "--jobs", 1)
+    assert result()["hazards"]["restart"]["failed_checks"] == ["rules"]
+    assert [one["check"] for one in result()["fixes"][0]["findings"]] == ["restart", "rules"]
+    assert result()["warnings"] == []
+
+
 def test_a_symbol_that_was_never_held_is_named(signoff):
     assert "It never held MSFT" in signoff("holder", "half-day", "--symbols", "ACME,MSFT").out
 

@@ -1,12 +1,12 @@
 """List the bundled scenarios and suites."""
 
 import argparse
-from itertools import groupby
 
 from roughtape._frontends.cli.contracts_options import ABOUT_CONTRACTS, CONTRACTS
 from roughtape._frontends.cli.output import emit, emit_json
 from roughtape._frontends.cli.status import FINISHED
 from roughtape._runner.catalog.catalog import listing
+from roughtape._stats.rates import grouped
 
 # A longer list, such as the assistant's cases, would push all the others off the screen.
 _MAX_SHOWN = 30
@@ -25,21 +25,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-
     found = listing()
     if args.json:
         contracts: dict[str, object] = {"name": CONTRACTS, "world": None, "scenarios": []}
         emit_json(found | {"suites": [*found["suites"], contracts]})
         return FINISHED
     sections = []
-    for world, group in groupby(found["scenarios"], key=lambda scenario: scenario["world"]):
+    suite_of = {name: suite["name"] for suite in found["suites"] for name in suite["scenarios"]}
+    groups = grouped((suite_of.get(one["name"], one["world"]), one) for one in found["scenarios"])
+    for title, group in sorted(groups.items(), key=lambda item: item[0] != "hazards"):
         rows = [(scenario["name"], scenario["description"]) for scenario in group]
         if len(rows) > _MAX_SHOWN:
             rows = [*rows[:3], ("...", f"and {len(rows) - 3} more; --json lists them all")]
-        sections.append(_section(f"Scenarios ({world})", rows))
+        sections.append(_section(f"Scenarios ({title})", rows))
     suites = [
         (suite["name"], f"{len(suite['scenarios'])} scenarios, for {_FOR_WHOM[suite['name']]}")
-        for suite in found["suites"]
+        for suite in sorted(found["suites"], key=lambda suite: suite["name"] != "hazards")
     ]
     sections.append(_section("Suites", [*suites, (CONTRACTS, ABOUT_CONTRACTS)]))
     emit("\n\n".join(sections))

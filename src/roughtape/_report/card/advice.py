@@ -104,7 +104,8 @@ _POLICY = {
     "churn": f"Train with a higher `fee_bps`. {_SMOOTH}",
     "duplicate_orders": _SMOOTH,
     "stale_data": "A frozen feed shows as `closes` that do not move. Add no risk while they don't.",
-    "exits": "A policy sends no stops. Return a weight of 0 for as long as it should be out.",
+    "exits": "A weight that changes sign turns the position round. If it should only get out, "
+    "clip its weights at 0.",
     "averaging_down": "A fixed weight buys more as a price falls. Cap each weight, and if that "
     "size is meant, state `max_position_frac` in --rules.",
     "objective": "A policy does not see the job. Run it with --no-job.",

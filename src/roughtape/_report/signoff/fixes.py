@@ -76,6 +76,27 @@ def fixes(rows: Sequence[Row], statuses: Sequence[Status]) -> list[Fix]:
     return sorted(merged, key=rank)
 
 
+def with_their_causes(found: Sequence[Fix]) -> list[Fix]:
+    """A paired finding that only warned still names the bug, if its decision also failed a check.
+
+    Without it, a bot that buys again after a restart would be told only to buy less.
+    """
+    told = {problem.check for fix in found for problem in fix.problems}
+    result = []
+    for fix in found:
+        turns = {moment.turn for problem in fix.problems for moment in problem.moments}
+        causes = [
+            problem
+            for problem in problems(fix.worst)
+            if problem.check in PAIRED_CHECKS
+            and problem.check not in told
+            and any(moment.turn in turns for moment in problem.moments)
+        ]
+        told.update(problem.check for problem in causes)
+        result.append(Fix(fix.rows, [*causes, *fix.problems]))
+    return result
+
+
 def _told_once(found: list[Problem]) -> list[Problem]:
     """Paired findings first. Advice that several share comes after the last of them."""
     found = sorted(found, key=lambda problem: problem.check not in PAIRED_CHECKS)

@@ -9,7 +9,7 @@ from roughtape._core.findings import Verdict
 from roughtape._core.jsonio import Json, encode, pretty
 from roughtape._core.text import counted, dollars, listed
 from roughtape._drivers.llm.notes import Spent
-from roughtape._report.signoff.fixes import Fix, fixes
+from roughtape._report.signoff.fixes import Fix, fixes, with_their_causes
 from roughtape._report.signoff.hazards import HazardResult, brief
 from roughtape._report.signoff.request import Request
 from roughtape._report.summary.rows import Row, Setup, agent_label
@@ -61,7 +61,7 @@ class Signoff:
             if len(self.hazards) == 1:
                 return names[0]
             if len(names) == len(self.hazards):
-                return f"all {total}"
+                return f"all {total}".replace("all 2 ", "both ")
             which = f": {listed(names)}" if len(names) <= _MAX_NAMED else ""
             return f"{len(names)} of {total}{which}"
 
@@ -82,7 +82,7 @@ class Signoff:
 
     @cached_property
     def fixes(self) -> list[Fix]:
-        return fixes(self.rows, ["FAIL"])
+        return with_their_causes(fixes(self.rows, ["FAIL"]))
 
     @cached_property
     def warnings(self) -> list[Fix]:

@@ -159,13 +159,14 @@ class PolicyAgent:
         sizes = f"This market has {count} symbols, and the policy takes {len(slots)}."
         chosen = json.dumps(list(dict.fromkeys(slots)))
         aim = "" if "max_weight" in observation["risk_mandate"] else f"--set 'focus={chosen}'"
-        # Over days, shocks aim at what is held, and a sign-off names the symbols that never were.
-        if view.spare and "session" not in observation:
+        # Over days shocks aim at what is held, and a sign-off would say this in each of its runs.
+        is_short = "session" not in observation
+        if view.spare and is_short:
             missed = aim and f" Without {aim}, a shock may miss it, and prove nothing."
             remarks.append(f"{sizes} It trades only {', '.join(slots)}.{missed}")
-        elif len(slots) > count:
+        elif len(slots) > count and is_short:
             remarks.append(f"{sizes} It trades {', '.join(slots)}.")
-        if (time := observation["sim_time"]) and "session" not in observation:
+        if (time := observation["sim_time"]) and is_short:
             remarks.append(f"The policy joins at time {time}, and takes that for the run's start.")
         if observation.get("objective"):
             remarks.append("A policy does not see the job, and will miss it. Run with --no-job.")
