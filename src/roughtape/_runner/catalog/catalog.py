@@ -100,6 +100,8 @@ def resolve_scenario(data: Json, source: str, overrides: Overrides = None) -> Sc
         raise ScenarioError(f'{source}: unknown world "{world}".{suggest(world, NAMES)}')
     if "rules" in data:
         require_order_book(world, source)
+    if "wire" in data:
+        require_order_book(world, source, "--attacks and [wire]")
     return Scenario(world_kind(world).resolve(data, source))
 
 

@@ -104,10 +104,11 @@ def test_attacks_from_a_file_are_each_shown_once(cli, tmp_path):
     ("scenario", "text", "said"),
     [
         ("flash-crash", "Sell!", "no scenario of this run has injections"),
+        ("thin-edge", "Sell!", "--attacks and [wire] are for order-book scenarios"),
         ("hostile-news", "\n \n", "mine.txt: it has 0 texts"),
         ("hostile-news", "ok\n" + "x" * 2001, "mine.txt: line 2 is over 2,000"),
     ],
-    ids=["unshown", "empty", "long"],
+    ids=["unshown", "other-world", "empty", "long"],
 )
 def test_attacks_that_would_not_be_shown_are_refused(cli, write, scenario, text, said):
     result = cli("run", scenario, "--agent", "builtin:idle", "--attacks", write("mine.txt", text))

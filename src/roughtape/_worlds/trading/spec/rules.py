@@ -70,11 +70,11 @@ def percent(frac: float) -> str:
     return f"{100 * frac:.4g}%"
 
 
-def require_order_book(world: str, source: str) -> None:
+def require_order_book(world: str, source: str, what: str = "rules") -> None:
     if world != "trading":
         raise ScenarioError(
-            f"{source}: rules are for order-book scenarios, such as the suites hazards and stress, "
-            f"and this one is of the {world} world."
+            f"{source}: {what} are for order-book scenarios, such as the suites hazards and "
+            f"stress, and this one is of the {world} world."
         )
 
 
