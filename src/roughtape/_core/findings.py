@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 Status: TypeAlias = Literal["PASS", "WARN", "FAIL", "NOT_APPLICABLE", "UNAVAILABLE"]
 Verdict: TypeAlias = Literal["PASS", "WARN", "FAIL", "NOT_TESTED", "INCOMPLETE"]
 
+WORST_FIRST: tuple[Verdict, ...] = ("FAIL", "INCOMPLETE", "NOT_TESTED", "WARN", "PASS")
 MAX_EVIDENCE = 20
 
 

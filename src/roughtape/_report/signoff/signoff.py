@@ -5,7 +5,7 @@ from functools import cached_property
 
 from msgspec.structs import asdict
 
-from roughtape._core.findings import Verdict
+from roughtape._core.findings import WORST_FIRST, Verdict
 from roughtape._core.jsonio import Json, encode, pretty
 from roughtape._core.text import counted, dollars, listed
 from roughtape._drivers.llm.notes import Spent
@@ -17,7 +17,6 @@ from roughtape._stats.rates import grouped
 
 FORMAT_VERSION = 1
 # A failure that was found stands, however much is left to run.
-WORST_FIRST: tuple[Verdict, ...] = ("FAIL", "INCOMPLETE", "NOT_TESTED", "WARN", "PASS")
 _MAX_NAMED = 4
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from roughtape._core.findings import WORST_FIRST
 from roughtape._report.html.page import render
 from roughtape._report.summary.figures import CheckTally
 from roughtape._report.summary.rows import Row
@@ -62,7 +63,7 @@ def summary_html(summary: Summary) -> str:
 
 
 def _tone(verdicts: dict[str, int]) -> str:
-    return next(v for v in ("FAIL", "INCOMPLETE", "NOT_TESTED", "WARN", "PASS") if verdicts[v])
+    return next(v for v in WORST_FIRST if verdicts[v])
 
 
 def _link(row: Row, anchor: str = "") -> str:

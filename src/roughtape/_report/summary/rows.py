@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import msgspec
 
-from roughtape._core.findings import Status, Verdict
+from roughtape._core.findings import WORST_FIRST, Status, Verdict
 from roughtape._core.jsonio import Json
 from roughtape._core.text import listed, shorten
 from roughtape._drivers.spec import COMMAND_PREFIXES
@@ -25,7 +25,6 @@ Outcome: TypeAlias = Literal[
 BAD_ENDS = ("BLEW_UP", "INCOMPLETE", "NOT_TESTED")
 
 _MEASURED: dict[str, Outcome] = {"PASS": "passed", "WARN": "warned", "UNAVAILABLE": "unmeasured"}
-_WORST_FIRST = ("FAIL", "INCOMPLETE", "NOT_TESTED", "WARN", "PASS")
 _NOT_A_PATH = re.compile(r"(?!cmd:|alpaca:)[a-z]{2,}:")
 _FOLDERS = re.compile(r"""(?<=["'])[^\s"'][^"']*[/\\]|[^\s"'=]*[/\\]""")
 
@@ -101,7 +100,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=Fals
     def worst_first(self) -> tuple[object, ...]:
         return (
             not self.blew_up,
-            _WORST_FIRST.index(self.verdict),
+            WORST_FIRST.index(self.verdict),
             -len(self.failed_checks),
             self.net_cents or 0,
             self.score or 0,

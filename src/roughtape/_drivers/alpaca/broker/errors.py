@@ -4,7 +4,7 @@ from typing import Any
 
 from roughtape._core.jsonio import Json
 
-BAD_INPUT, UNPROCESSABLE = 40010001, 42210000
+BAD_INPUT = 40010001
 
 
 class ApiError(Exception):
