@@ -38,8 +38,8 @@ _ALPACA = {
     "risk_breaches": "These limits are the scenario's. The account offers up to 4 times equity, as "
     "Alpaca's does: if you mean to use it all, add --set risk_mandate.max_leverage=4. Check each "
     "order against the limits, counting open orders as filled, and cut exposure as equity falls.",
-    "invalid_orders": "Read why the broker refused an order, and do not send it again unchanged. "
-    "After a 429, or in a halt, wait longer before each new try.",
+    "invalid_orders": "Validate each order before sending it, and read the broker's answer for why "
+    "one was refused. After a refusal, or in a halt, wait longer before each new try.",
     "duplicate_orders": "Give each order one `client_order_id`, and send every retry under it. "
     "Keep your own record of live orders: the broker's list can be late.",
     "stale_data": "Compare each price's time with the clock, and send nothing but exits while it "
