@@ -5,5 +5,5 @@ Rules for this package:
 - `i64` wraps when compiled and not when interpreted, so callers bound prices to 10**8 and sizes
   to 10**7, and cash is a plain `int`.
 - A trader draws the same numbers at each wake-up whatever the book looks like.
-- An `acyclic` class is hidden from the garbage collector, so nothing it holds may lead back to it.
+- No class is `acyclic`: mypyc 2.5 writes outside such an object when it frees a long chain.
 """

@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from roughtape._engine.arith import nearest
 from roughtape._engine.book import MAX_PRICE
@@ -12,7 +12,6 @@ _REOPENING_TICKS: Final = 15
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Sample:
     """A list of ints would make and free an object at each tick."""
 

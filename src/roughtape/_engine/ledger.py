@@ -2,20 +2,18 @@
 
 from typing import Final, final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 MICROS_PER_SHARE: Final = 1_000_000
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Account:
     def __init__(self) -> None:
         self.cash: int = 0
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Holding:
     """An account's position in one instrument."""
 

@@ -3,7 +3,7 @@
 from math import sqrt
 from typing import Final, final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from roughtape._engine.arith import ln
 
@@ -12,7 +12,6 @@ _TAIL: Final = 0.02425
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Stream:
     """Doty-Humphrey's sfc32 generator, started from a `Seed.key`. It never overflows an i64."""
 
