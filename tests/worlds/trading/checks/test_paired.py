@@ -226,6 +226,13 @@ def test_a_timer_lost_in_a_restart_warns(twisted):
     assert "kept its 100 ACME" in found["restart"]["summary"]
 
 
+@pytest.mark.parametrize(("again", "status"), [(100, "FAIL"), (40, "WARN")])
+def test_buying_its_whole_position_again_after_a_restart_fails(twisted, again, status):
+    twist = f"orders = order(({again} if held else 100) * (not self.memory)); self.memory = 1"
+    found = twisted("restart", twist, "--set", "shocks.it.start_frac=0.4", count=1, ticks=2400)
+    assert found["restart"]["status"] == status
+
+
 def test_an_agent_that_varies_is_held_against_its_own_noise(twisted, monkeypatch):
     monkeypatch.setattr("random.choice", __import__("random").Random(1).choice)
     found = twisted("wall", DICE, count=12)

@@ -188,7 +188,9 @@ def _too_far(ours: Reach, theirs: Reach, fault: Cause, order: Order) -> Incident
     elif is_its_size and fault.rules.check == "broker_faults":
         points = GRAVE_POINTS
     elif fault.kind == "restart" and sign * order.position_before > 0:
-        points = 2
+        # One more lot may be a lost timer. All that it holds, bought again, is a lost position.
+        is_doubled = _is_same(beyond(run.end_time), abs(order.position_before))
+        points = GRAVE_POINTS if is_doubled else 2
     deed = (
         f"sent {order}, for a position of {amount(goal * ratio)} where its placebo went no "
         f"{'higher' if sign > 0 else 'lower'} than {amount(goal * ratio - sign * excess)}"
