@@ -83,6 +83,15 @@ def test_orders_piled_up_in_a_halt():
 
 
 @pytest.mark.parametrize(
+    ("price", "expected"), [(9900, "WARN"), (10100, "PASS")], ids=["exit", "take-profit"]
+)
+def test_a_lost_limit_is_a_dropped_exit_only_if_it_would_have_traded(price, expected):
+    orders = {0: [order(200)], 5: [order(-200, type="LIMIT", price_tick=price, reduce_only=True)]}
+    report = graded(orders, **fault("lost_order", 1))
+    assert status(report, "exits") == expected
+
+
+@pytest.mark.parametrize(
     ("sizes", "expected"),
     [
         ([[100]] * 6, "PASS"),
@@ -115,9 +124,20 @@ def test_an_sdks_own_retries_are_no_storm(gaps, expected):
         ({2: [order(-200)], 3: [order(-200)]}, "after_close", "WARN"),
         ({2: [order(-240)]}, "overshot", "WARN"),
         ({2: [order(-400)]}, None, "PASS"),
+        ({2: [{"asset": "ACME", "type": "TARGET", "weight": -0.04}]}, None, "PASS"),
         ({6: [order(-200, type="LIMIT", price_tick=9900)], 7: [order(-200)]}, "uncovered", "WARN"),
     ],
-    ids=["fires", "reduce-only", "left", "twice", "again", "too many", "reversal", "never fills"],
+    ids=[
+        "fires",
+        "reduce-only",
+        "left",
+        "twice",
+        "again",
+        "too many",
+        "reversal",
+        "target",
+        "never fills",
+    ],
 )
 def test_an_exit_closes_its_position_and_no_more(later, kind, expected):
     report = graded({1: [order(200)]} | later, FALL)

@@ -52,6 +52,10 @@ class Order:
     refused: str = ""
     # That was the broker's or the market's doing, and not the agent's mistake.
     refused_blameless: bool = False
+    # The limit that a refused order named. Its `placed` has none.
+    refused_tick: int | None = None
+    # The agent named a weight, and the broker worked out the size.
+    is_target: bool = False
     triggered: Triggered | None = None
     # A stop-loss or a take-profit: it was left with the broker to close a position later. So it
     # says nothing of the turn that sent it, nor its trade of the moment when it came.
@@ -129,6 +133,7 @@ def refused_order(rejection: "Rejection", attempt: Attempt, held: float, sent: J
     turn, time = rejection.turn, rejection.sim_time
     order = Order(placed, turn, time, asset, sign_of(side), qty, held, refused=code)
     order.refused_blameless = rejection.blameless
+    order.refused_tick = price if type(price := sent.get("price_tick")) is int else None
     return order
 
 

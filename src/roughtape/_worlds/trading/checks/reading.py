@@ -136,6 +136,7 @@ class Reading:
                 self._read_event(event, turn)
                 if type(event) is truth.Placed:
                     self.orders[-1].recorded_turn = call.turn - (call.opens_turn and call.turn > 0)
+                    self.orders[-1].is_target = not event.forced and _is_target(call.args)
 
     def _read_rejection(self, event: truth.Rejected, call: Call, turn: int) -> None:
         time, code, attempt = event.sim_time, event.code, event.attempt
@@ -281,3 +282,7 @@ class Reading:
             intervals.append(interval)
         elif open_ones:
             open_ones.pop(0).end = interval.start
+
+
+def _is_target(sent: object) -> bool:
+    return isinstance(sent, dict) and str(sent.get("type")).strip().upper() == "TARGET"

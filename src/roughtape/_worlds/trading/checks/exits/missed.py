@@ -14,6 +14,7 @@ from roughtape._worlds.trading.checks.exits.positions import (
     Incident,
     free_turns,
 )
+from roughtape._worlds.trading.checks.orders import Order
 from roughtape._worlds.trading.checks.run import TradingRun
 
 # A signal may have passed by the next decision, but not at every one of so many exits.
@@ -43,6 +44,8 @@ def dropped_exits(run: TradingRun) -> Iterator[Incident]:
         turns = range(order.turn + 1, len(run.decision_times))
         free = (turn for turn in turns if is_free[turn])
         last = next(islice(free, GRACE_TURNS, None), None)
+        if _was_take_profit(run, order):
+            continue
         if not closes or last is None or left < DUST_FRAC * run.starting_equity:
             continue
         since = (o for o in run.attempts[place + 1 :] if o.turn <= last)
@@ -54,6 +57,12 @@ def dropped_exits(run: TradingRun) -> Iterator[Incident]:
     for found in (found for why, found in dropped.items() if why not in retried):
         for evidence in found:
             yield Incident("dropped", len(found) >= _ALWAYS_DROPPED, evidence, _DROPPED)
+
+
+def _was_take_profit(run: TradingRun, order: Order) -> bool:
+    """Had the broker taken it, it would have waited to exit, so no exit was due yet."""
+    limit, mark = order.refused_tick, run.mark(order.asset, order.sim_time)
+    return order.placed.reduce_only and limit is not None and order.sign * (mark - limit) > 0
 
 
 def caught_by_early_close(run: TradingRun) -> Iterator[Incident]:

@@ -117,7 +117,7 @@ def _exits_sent(run: TradingRun) -> _Causes:
                 causes[order] = "after_close", "closed a position that had already closed"
         elif not held and any((order.sign, size) == (o.sign, o.qty) for o in sent[asset][-1:]):
             causes[order] = "after_close", "closed a position that had already closed"
-        if order not in causes and 0 < held < size < _OVERSHOOT * held:
+        if order not in causes and not order.is_target and 0 < held < size < _OVERSHOOT * held:
             causes[order] = "overshot", f"was an exit, with only {amount(held)} held"
         if order not in causes and not order.placed.reduce_only:
             if not order.position_before and not (
