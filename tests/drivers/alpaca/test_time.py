@@ -74,6 +74,31 @@ def test_a_bot_with_no_timer_hears_each_fill_in_its_second(bot):
     assert ran.recording.finished
 
 
+def test_each_pushed_message_waits_until_the_bot_is_done_with_the_last(bot):
+    source = """
+        import json, socket
+        from websockets.client import ClientProtocol
+        from websockets.uri import parse_uri
+        address = parse_uri(api.URL.replace("http", "ws") + "/stream")
+        line = socket.create_connection((address.host, address.port))
+        client = ClientProtocol(address)
+        def exchange():
+            line.sendall(b"".join(client.data_to_send()))
+            client.receive_data(line.recv(1 << 16))
+            return client.events_received()
+        client.send_request(client.connect())
+        exchange()
+        client.send_text(b'{"action": "listen", "data": {"streams": ["trade_updates"]}}')
+        exchange()
+        api.buy(), api.buy()
+        for _ in range(4):
+            sum(range(2_000_000))
+            print(*(json.loads(frame.data)["data"]["event"] for frame in exchange()))
+        time.sleep(86_400)
+    """
+    assert bot(source).said == ["new", "new", "fill", "fill"]
+
+
 def test_a_shell_loop_sleeps_on_the_markets_clock(bot):
     loop = "sh -c 'while true; do {python} {script}; sleep 30m; done'"
     assert bot("cron.py", command=loop).order_times == ON_THE_HOUR

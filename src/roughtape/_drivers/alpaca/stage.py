@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 
@@ -40,7 +41,9 @@ _RAISED = {
 class Stage:
     def __init__(self, session: Session, calendar: Calendar, space: Workspace) -> None:
         self._session, self._calendar, self._space = session, calendar, space
-        self.broker = Broker(session)
+        # Made one at a time, when the bot is still. Together they would race to its handlers.
+        self._pushes: deque[Callable[[], None]] = deque()
+        self.broker = Broker(session, self._pushes.append)
         self._server = Server(self._answer)
         start_ns = int(calendar.local(0).timestamp()) * SECOND_NS
         self.clock = Timekeeper(space.hook, start_ns, self._server.loop, self._heard)
@@ -142,6 +145,10 @@ class Stage:
     def _pass_time(self) -> bool:
         """Go on to the next thing that is due. False if nothing can ever wake the bot."""
         clock, session, broker = self.clock, self._session, self.broker
+        if self._pushes:
+            clock.move_to(clock.now_ns)  # This ends any lease.
+            self._pushes.popleft()()
+            return True
         self.output.collect(clock.sim_time)
         deadline_ns = clock.next_deadline_ns
         release_ns = self._polling.next_release_ns(deadline_ns)

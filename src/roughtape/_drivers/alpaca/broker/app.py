@@ -1,5 +1,6 @@
 """The broker: Alpaca's routes and streams, and what the keeper of the clock needs from them."""
 
+import operator
 import re
 from urllib.parse import parse_qsl
 
@@ -24,6 +25,7 @@ from roughtape._drivers.alpaca.broker.order_routes import OrderRoutes
 from roughtape._drivers.alpaca.broker.order_views import Orders
 from roughtape._drivers.alpaca.broker.positions import Positions
 from roughtape._drivers.alpaca.broker.reference import Reference
+from roughtape._drivers.alpaca.broker.sockets import Post
 from roughtape._drivers.alpaca.broker.stocks import Stocks
 from roughtape._drivers.alpaca.broker.trade_updates import TradeUpdates
 from roughtape._drivers.alpaca.broker.trading import Trading
@@ -60,14 +62,14 @@ class Broker:
     The app runs in one thread and never waits on real time, so the driver can tell when it is idle.
     """
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, post: Post = operator.call) -> None:
         self._desk = desk = Desk(session)
         orders, bars, reference = Orders(desk), Bars(desk), Reference(desk)
         self._account, self._news, stocks = Account(desk), News(desk), Stocks(desk, bars)
         trading = Trading(desk, orders, self._account.settings)
         order_routes = OrderRoutes(desk, orders, trading)
-        self._updates = TradeUpdates(desk, orders, self._account)
-        self._data = DataStream(desk, bars, stocks, self._news)
+        self._updates = TradeUpdates(desk, orders, self._account, post)
+        self._data = DataStream(desk, bars, stocks, self._news, post)
         self.routes = {
             **stocks.routes,
             **Positions(desk, orders, trading, order_routes, bars).routes,

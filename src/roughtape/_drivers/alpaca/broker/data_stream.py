@@ -11,7 +11,7 @@ from roughtape._core.jsonio import Json
 from roughtape._drivers.alpaca.broker.bars import DAY, MINUTE, Bars
 from roughtape._drivers.alpaca.broker.desk import Desk
 from roughtape._drivers.alpaca.broker.news import News
-from roughtape._drivers.alpaca.broker.sockets import Stream
+from roughtape._drivers.alpaca.broker.sockets import Post, Stream
 from roughtape._drivers.alpaca.broker.stocks import Stocks
 from roughtape._worlds.trading.calendar import next_decision
 from roughtape._worlds.trading.checks.shown import NEWS
@@ -40,7 +40,8 @@ class _Client:
 
 
 class DataStream:
-    def __init__(self, desk: Desk, bars: Bars, stocks: Stocks, news: News) -> None:
+    def __init__(self, desk: Desk, bars: Bars, stocks: Stocks, news: News, post: Post) -> None:
+        self._post = post
         self._desk, self._bars, self._stocks, self._news = desk, bars, stocks, news
         self._clients: list[_Client] = []
         self._published_at = 0
@@ -78,12 +79,12 @@ class DataStream:
                 messages += self._new_bars(client, since)
             if messages:
                 stream = client.stream
-                stream.send([_stamped(one) for one in messages] if stream.is_msgpack else messages)
+                stream.push([_stamped(one) for one in messages] if stream.is_msgpack else messages)
 
     async def serve(self, socket: WebSocket) -> None:
         path = socket.scope["path"]
         channels = ("news",) if path.endswith("/news") else _STOCK_CHANNELS
-        client = _Client(Stream(socket), {channel: [] for channel in channels})
+        client = _Client(Stream(socket, self._post), {channel: [] for channel in channels})
         if "crypto" in path:
             client.refusal = self._desk.not_served("crypto", path).message
         elif path.endswith(("/indicative", "/opra")):

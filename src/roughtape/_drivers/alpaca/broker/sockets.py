@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -12,9 +13,13 @@ from roughtape._core.jsonio import Json, encode
 from roughtape._drivers.alpaca.broker.asking import json_object
 from roughtape._drivers.alpaca.broker.dropping import drop
 
+# It is given a delivery to a stream, to make at once or later, in order.
+Post: TypeAlias = Callable[[Callable[[], None]], None]
+
 
 class Stream:
-    def __init__(self, socket: WebSocket) -> None:
+    def __init__(self, socket: WebSocket, post: Post) -> None:
+        self._post = post
         self.is_msgpack = "msgpack" in socket.headers.get("content-type", "")
         self._socket = socket
         # None cuts the connection.
@@ -27,8 +32,12 @@ class Stream:
         else:
             self._queue.put_nowait(encode(message) if binary else encode(message).decode())
 
+    def push(self, message: Any, *, binary: bool = False) -> None:
+        """Send what answers nothing that the client said."""
+        self._post(partial(self.send, message, binary=binary))
+
     def cut(self) -> None:
-        self._queue.put_nowait(None)
+        self._post(partial(self._queue.put_nowait, None))
 
     async def serve(self, hear: Callable[[Json], None]) -> None:
         """Until the client leaves. What cannot be read is heard as an empty object."""

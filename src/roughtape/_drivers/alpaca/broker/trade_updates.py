@@ -10,7 +10,7 @@ from roughtape._drivers.alpaca.broker.account import Account
 from roughtape._drivers.alpaca.broker.desk import Desk
 from roughtape._drivers.alpaca.broker.formats import decimal, money, uuid
 from roughtape._drivers.alpaca.broker.order_views import Orders
-from roughtape._drivers.alpaca.broker.sockets import Stream
+from roughtape._drivers.alpaca.broker.sockets import Post, Stream
 from roughtape._worlds.trading.sim.order_history import OrderEvent, OrderRecord, OrderStatus
 
 _NAME = "trade_updates"
@@ -31,8 +31,8 @@ class TradeUpdates:
     Every second late fill begins by cutting the stream.
     """
 
-    def __init__(self, desk: Desk, orders: Orders, account: Account) -> None:
-        self._desk, self._orders, self._account = desk, orders, account
+    def __init__(self, desk: Desk, orders: Orders, account: Account, post: Post) -> None:
+        self._desk, self._orders, self._account, self._post = desk, orders, account, post
         self.listeners: list[Stream] = []
         self._cursor = 0
         self._fills: dict[int, OrderEvent] = {}
@@ -79,7 +79,7 @@ class TradeUpdates:
                 self._tell(event)
 
     async def serve(self, socket: WebSocket) -> None:
-        stream = Stream(socket)
+        stream = Stream(socket, self._post)
         try:
             await stream.serve(partial(self._hear, stream))
         finally:
@@ -142,7 +142,7 @@ class TradeUpdates:
                 "position_qty": decimal(event.position_qty),
             }
         for stream in self.listeners:
-            stream.send({"stream": _NAME, "data": data}, binary=True)
+            stream.push({"stream": _NAME, "data": data}, binary=True)
 
 
 def _as_of(record: OrderRecord, event: OrderEvent) -> OrderRecord:
