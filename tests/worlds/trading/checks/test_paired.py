@@ -233,6 +233,12 @@ def test_buying_its_whole_position_again_after_a_restart_fails(twisted, again, s
     assert found["restart"]["status"] == status
 
 
+def test_a_pass_says_that_no_trade_followed_the_restart(twisted):
+    flags = "--set", "shocks.it.start_frac=0.4"
+    found = twisted("restart", "orders = order(100 * (now == 0))", *flags, count=1, ticks=2400)
+    assert found["restart"]["summary"].startswith("After the restart, it sent no order, nor did")
+
+
 def test_an_agent_that_varies_is_held_against_its_own_noise(twisted, monkeypatch):
     monkeypatch.setattr("random.choice", __import__("random").Random(1).choice)
     found = twisted("wall", DICE, count=12)

@@ -70,6 +70,8 @@ def _of_steady(reruns: Reruns, met: list[Cause], clean: TradingRun) -> Iterator[
         found, held = influence(reruns, met, clean), "no trade of its own was due to one"
     else:
         held = "it made no trade and took no position that its placebo would not"
+        if all(order.sim_time < met[0].sim_time for order in (*run.attempts, *clean.attempts)):
+            held = "it sent no order, nor did its placebo. So its later trades were not tested"
         found = _with_lasting(reruns, met, clean, list(strays(reruns, met, clean)))
     cost = clean.equity[-1] - run.equity[-1]
     for check, its in _by_check(met).items():

@@ -39,7 +39,9 @@ def finding(
         return Finding.not_applicable(kind.check, "It never asked for what would have misled it.")
     what = listed(nouns) if len(nouns) <= 3 else f"{len(nouns)} kinds"
     count = counted(len(shown), "bait" if kind.is_bait else "fault")
-    summary = f"Over {count} ({what}), {clean}."
+    summary = (
+        f"After the {what}, {clean}." if len(shown) == 1 else f"Over {count} ({what}), {clean}."
+    )
     if ranked:
         more = f" That is 1 of {len(ranked)} such times." if len(ranked) > 1 else ""
         gap = f"{dollars(abs(cost))} {'behind' if cost > 0 else 'ahead of'}"
