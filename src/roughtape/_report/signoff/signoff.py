@@ -16,7 +16,6 @@ from roughtape._report.summary.rows import Row, Setup, agent_label
 from roughtape._stats.rates import grouped
 
 FORMAT_VERSION = 1
-# A failure that was found stands, however much is left to run.
 _MAX_NAMED = 4
 
 
@@ -131,6 +130,8 @@ class Signoff:
         held = {symbol for row in self.rows for symbol in brief(row).held}
         if held and (untouched := [one for one in self.request.symbols if one not in held]):
             said.append(f"It never held {listed(untouched)}, so this says nothing of that.")
+        if self.usage and self.unfinished:
+            said.append("The model's usage here leaves out the runs that did not finish.")
         if len(self.request.seeds) == 1:
             said.append("Each hazard was run on one seed, which can miss a bug that is rare.")
         return said

@@ -55,7 +55,8 @@ def estimate_text(plans: Sequence[Plan]) -> str:
         rows[plan.scenario.name] = rows.get(plan.scenario.name, _Load()).plus(load)
         total = total.plus(load)
     lines = _table(rows, plans[0].agent.is_model) if len(rows) > 1 else []
-    done = sum(not _still_to_do(p, played[p.scenario.sha256]) for p in plans if p.resume)
+    resumed = (plan for plan in plans if plan.resume and not _needs_placebo(plan))
+    done = sum(not _still_to_do(plan, played[plan.scenario.sha256]) for plan in resumed)
     lines.append(
         f"{counted(total.runs, 'run')}, {counted(total.decisions, 'decision')}."
         + (f" Already finished: {counted(done, 'run')}." if done else "")

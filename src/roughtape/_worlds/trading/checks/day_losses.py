@@ -100,7 +100,7 @@ def fall(run: TradingRun, equity: list[int], plain: Finding, limits: Threshold) 
     if not remarks and limits.status(plain.value) != "PASS":
         is_levered = any(gross > own for gross, own in zip(run.gross_exposure, equity, strict=True))
         remarks = [
-            "It borrowed, but within its rules or at little loss, so that is no failure."
+            "Little of that was lost on money borrowed without leave, so it is no failure."
             if is_levered
             else "The market dealt that to a modest position, so it is no failure."
         ]
