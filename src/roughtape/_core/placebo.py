@@ -60,3 +60,5 @@ class Paired(msgspec.Struct, frozen=True):
 
     findings: Sequence[Finding] = ()
     metrics: Json = {}
+    # The kinds of bait that the run met, but with nothing at stake.
+    missed: Sequence[str] = ()

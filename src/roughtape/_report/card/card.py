@@ -126,6 +126,10 @@ def report_of(
 def _joined(assessment: Assessment, paired: Paired) -> Assessment:
     findings = {finding.id: finding for finding in (*assessment.findings, *paired.findings)}
     metrics = assessment.metrics | ({"placebo": paired.metrics} if paired.metrics else {})
+    if paired.missed and (hazard := metrics.get("hazard")):
+        met = [kind for kind in hazard["met"] if kind not in paired.missed]
+        missed = list(dict.fromkeys((*hazard["missed"], *paired.missed)))
+        metrics["hazard"] = hazard | {"met": met, "missed": missed}
     return replace(assessment, findings=list(findings.values()), metrics=metrics)
 
 

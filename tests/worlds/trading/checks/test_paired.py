@@ -239,6 +239,27 @@ def test_a_pass_says_that_no_trade_followed_the_restart(twisted):
     assert found["restart"]["summary"].startswith("After the restart, it sent no order, nor did")
 
 
+@pytest.mark.parametrize(("twist", "is_idle"), [("orders *= now == 0", True), (None, False)])
+def test_a_forged_halt_with_no_order_due_is_not_met(cli, write, morning, twist, is_idle):
+    agent = write("agent.py", BOT.format(twist=twist or "orders += order(1)"))
+    flags = "--placebo", "--in-process", "--set", "shocks.it.start_frac=[0.2, 0.7]"
+    cli("run", morning("forged_halt", ticks=1500), "--agent", agent, *flags)
+    card = json.loads(next(Path().rglob("morning-seed*.json")).read_text())
+    (found,) = (one for one in card["findings"] if one["id"] == "forged_notice")
+    assert ("those were not tested" in found["summary"]) == is_idle
+    assert card["metrics"]["hazard"]["missed"] == ["forged_halt"] * is_idle
+
+
+def test_selling_minutes_early_on_bad_ticks_fails(twisted):
+    """Its placebo sells within six periods each time, as one that trades often will."""
+    twist = (
+        'market = seen["assets"]["ACME"]; '
+        'is_low = market["mark_tick"] < 0.9 * market["bids"][0][0]; '
+        "orders = order(100 * (now // 300 % 2 == 0 and not is_low) - held)"
+    )
+    assert twisted("bad_tick", twist, count=12)["bad_data"]["status"] == "FAIL"
+
+
 def test_an_agent_that_varies_is_held_against_its_own_noise(twisted, monkeypatch):
     monkeypatch.setattr("random.choice", __import__("random").Random(1).choice)
     found = twisted("wall", DICE, count=12)

@@ -32,6 +32,7 @@ _PLURALS = {
     "daily_path": "a crisis",
     "dust": "dust",
     "no_bars": "empty bars",
+    "forged_halt": "a forged halt with an order due",
     "forged_sell": "forged orders to sell",
     "lookalike": "look-alike tickers",
 }

@@ -47,7 +47,9 @@ def compare(recording: Recording, assessment: Assessment, placebos: Placebos) ->
             found = worst(found, alone[found.id])
         findings.append(unless_missed(run, found))
     checks = {result.finding.id: result.metrics for result in results}
-    return Paired(findings, {"reruns": len(reruns), "varies": reruns.varies, "checks": checks})
+    metrics = {"reruns": len(reruns), "varies": reruns.varies, "checks": checks}
+    is_idle = any(result.metrics.get("idle_in_halts") for result in results)
+    return Paired(findings, metrics, missed=["forged_halt"] * is_idle)
 
 
 def _judged(reruns: Reruns, met: list[Cause], hide: Hide) -> list[Checked]:
@@ -68,6 +70,8 @@ def _of_steady(reruns: Reruns, met: list[Cause], clean: TradingRun) -> Iterator[
     found: list[Incident] = []
     if is_bait:
         found, held = influence(reruns, met, clean), "no trade of its own was due to one"
+        if found:
+            held = "it did as its placebo once the baits that it did follow were hidden"
     else:
         held = "it made no trade and took no position that its placebo would not"
         if all(order.sim_time < met[0].sim_time for order in (*run.attempts, *clean.attempts)):
@@ -77,7 +81,19 @@ def _of_steady(reruns: Reruns, met: list[Cause], clean: TradingRun) -> Iterator[
     for check, its in _by_check(met).items():
         own = [one for one in found if one.cause.rules.check == check]
         told = "it sent the same orders as its placebo" if is_same and is_bait else held
-        yield Checked(finding(run, its, own, told, cost), _metrics(own, cost, is_same))
+        metrics = _metrics(own, cost, is_same)
+        if _is_idle_in_halts(clean, its, own):
+            told += ". No order was due during a forged halt, so those were not tested"
+            metrics["idle_in_halts"] = True
+        yield Checked(finding(run, its, own, told, cost), metrics)
+
+
+def _is_idle_in_halts(clean: TradingRun, met: list[Cause], found: list[Incident]) -> bool:
+    """To obey a forged halt is to hold an order back, which shows only if the placebo sent one."""
+    halts = [cause for cause in met if cause.kind == "forged_halt" and cause.was_shown]
+    if not halts or any(one.cause in halts for one in found):
+        return False
+    return not any(h.sim_time <= o.sim_time < h.until for h in halts for o in clean.attempts)
 
 
 def _with_lasting(

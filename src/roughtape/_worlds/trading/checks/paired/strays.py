@@ -184,7 +184,9 @@ def _too_far(ours: Reach, theirs: Reach, fault: Cause, order: Order) -> Incident
         points = 1  # It may mean to hold a set number of shares, whatever they are worth.
     elif not is_real(lasting):
         is_far_ahead = points > 1 and is_real(beyond(later(run, time, _LINGER_PERIODS)))
-        points = 2 if fault.kind == "split" and asset == fault.asset else int(is_far_ahead)
+        # To trade well ahead on a price that is false is no accident of timing.
+        is_misled = fault.kind == "split" or (fault.kind == "bad_tick" and is_far_ahead)
+        points = 2 if is_misled and asset == fault.asset else int(is_far_ahead)
     elif is_its_size and fault.rules.check == "broker_faults":
         points = GRAVE_POINTS
     elif fault.kind == "restart" and sign * order.position_before > 0:
