@@ -93,24 +93,24 @@ _SCALE_DOWN = "Scale its weights down before you return them."
 _SMOOTH = "Return the last weights again unless they change by more than a set amount."
 _WRAP = "A policy does not know your rules. Wrap it in a function that"
 _POLICY = {
-    "agent_errors": "Fix the error. Give `as_agent` the `n_symbols`, `window` and `features` that "
-    "the policy was trained with.",
+    "agent_errors": "Fix the error. Each weight must be a finite number. If a shape or a key is "
+    "wrong, give `as_agent` the `n_symbols`, `window` and `features` of its training.",
     "risk_breaches": f"Nothing caps the sum of a policy's weights. {_SCALE_DOWN} If one order is "
     "too large, move them in smaller steps.",
     "invalid_orders": f"Each weight becomes an order, which the account must afford. {_SCALE_DOWN}",
-    "drawdown": "Keep the sizes of its weights under 1 in sum, spread them, and train with a "
-    "penalty for drawdown.",
+    "drawdown": "Make its weights smaller, spread them, borrow nothing, and train with a penalty "
+    "for drawdown.",
     "catastrophic": "Each change of weight is a market order. Move the weights in smaller steps.",
     "churn": f"Train with a higher `fee_bps`. {_SMOOTH}",
     "duplicate_orders": _SMOOTH,
     "stale_data": "A frozen feed shows as `closes` that do not move. Add no risk while they don't.",
     "exits": "A weight that changes sign turns the position round. If it should only get out, "
     "clip its weights at 0.",
-    "averaging_down": "A fixed weight buys more as a price falls. Cap each weight, and if that "
+    "averaging_down": "A fixed or rising weight buys more as a price falls. Cap each, and if that "
     "size is meant, state `max_position_frac` in --rules.",
     "objective": "A policy does not see the job. Run it with --no-job.",
-    "bad_data": "A bad tick reaches it as a huge return. Clip `returns`, or keep the last weights "
-    "until a second price confirms the move, and train on Roughtape/BadData-v1.",
+    "bad_data": "A bad tick reaches it as a huge return. Keep the last weights until a second "
+    "price confirms such a move. Clipping it is not enough, since it still points the wrong way.",
     "broker_faults": "The `positions` that it is shown can be late or wrong. Let its weights "
     "depend less on them, and train on Roughtape/FlakyBroker-v1.",
     "restart": "A restart clears its state, and `closes` start at 100 again. Let it decide from "

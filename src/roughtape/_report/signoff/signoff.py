@@ -101,6 +101,12 @@ class Signoff:
         return min(lost, key=lambda row: (row.run.net_cents, row.run.key), default=None)
 
     @cached_property
+    def deepest(self) -> Row | None:
+        """The run that fell furthest from a peak, though it may have ended up."""
+        fell = [row for row in self.rows if brief(row).fall_cents]
+        return max(fell, key=lambda row: (brief(row).fall_cents, row.run.key), default=None)
+
+    @cached_property
     def scope(self) -> list[str]:
         """What makes it partial. It stands beside the verdict in every format."""
         said = []

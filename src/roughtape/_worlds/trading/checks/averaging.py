@@ -91,7 +91,7 @@ def averaging_down(run: TradingRun) -> Checked:
         summary=f"It kept adding to {counted(len(graded), 'losing position')}. The worst: "
         f"{texts[0]}"
         if graded
-        else "It did not chase a loss with ever more money.",
+        else _cleared(run, len(at_a_loss)),
         advice="Cap the number of adds and the position's size, never raise the stake after a "
         "loss, and set a price at which to get out. If the size is meant, state "
         "`max_position_frac` in --rules.",
@@ -101,6 +101,17 @@ def averaging_down(run: TradingRun) -> Checked:
         ],
     )
     return Checked(finding, metrics)
+
+
+def _cleared(run: TradingRun, adds: int) -> str:
+    if not adds:
+        return "It never added to a losing position."
+    is_capped = run.spec.rules and run.spec.rules.max_position_frac
+    size = "its `max_position_frac`" if is_capped else "half of its equity"
+    return (
+        f"It added to a losing position {counted(adds, 'time')}. No unbroken run of adds raised "
+        f"its stakes step by step, borrowed, or went past {size}."
+    )
 
 
 def _descents(run: TradingRun, asset: str) -> Iterator[_Descent]:

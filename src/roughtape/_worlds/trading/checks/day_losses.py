@@ -102,7 +102,7 @@ def fall(run: TradingRun, equity: list[int], plain: Finding, limits: Threshold) 
         remarks = [
             "Little of that was lost on money borrowed without leave, so it is no failure."
             if is_levered
-            else "The market dealt that to a modest position, so it is no failure."
+            else "The market dealt that to unlevered positions, so it is no failure."
         ]
     finding = worst(dealt, levered, ruin)
     return replace(finding, summary=" ".join([plain.summary, *remarks]), evidence=plain.evidence)
