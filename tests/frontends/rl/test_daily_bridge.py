@@ -8,7 +8,7 @@ import pytest
 
 from roughtape import Env, InvalidArgument, replay, rl, run_episode
 from roughtape._drivers.spec import AgentSpec
-from roughtape._runner.episode.cadence import own_cadence
+from roughtape._runner.episode.training import training_of
 from roughtape.report import generate_report
 
 HALF = [0.3, 0.1, 0.1]
@@ -118,4 +118,5 @@ def test_only_a_policy_has_its_own_cadence(write):
     write("daily.py", "from roughtape.rl import as_agent\nAgent = as_agent(len)\n")
     write("bot.py", "class Agent:\n    every = '5m'\n    def decide(self, seen): return []\n")
     refs = ("daily.py", "bot.py", "builtin:idle", "cmd:never started")
-    assert [own_cadence(AgentSpec(ref)) for ref in refs] == ["1d", None, None, None]
+    told = [training_of(AgentSpec(ref)) for ref in refs]
+    assert told == [{"every": "1d", "symbols": None}, None, None, None]

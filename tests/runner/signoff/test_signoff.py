@@ -224,6 +224,19 @@ def test_the_estimate_of_days_counts_the_turns_without_playing(signoff, monkeypa
     assert int(re.search(r"(\d+) decisions", ran.out)[1]) == pytest.approx(played, rel=0.1)
 
 
+def test_a_policy_gets_a_symbol_for_each_weight(cli, write):
+    """On three symbols, its fourth weight would cancel its first."""
+    write("rules.toml", "max_gross_frac = 1.0")
+    policy = "as_agent(lambda seen: [1.0, 0.2, 0.2, -0.9], n_symbols=4)"
+    write("pair.py", f"from roughtape.rl import as_agent\nAgent = {policy}\n")
+    command = ["signoff", "--agent", "pair.py", "--rules", "rules.toml", "--only", "half-day"]
+    assert cli(*command, "--seeds", 1, "--in-process").status == 1
+    assert result()["symbols"] == ["ACME", "BETA", "GAMMA", "STOCK4"]
+    assert result()["hazards"]["half-day"]["failed_checks"] == ["rules"]
+    few = cli(*command, "--symbols", "A,B", "--in-process")
+    assert (few.status, "takes 4 symbols, and this market has 2" in few.err) == (2, True)
+
+
 def test_a_cluster_gives_the_same_sign_off(cli, write, cluster):
     write("agents.py", AGENTS)
     command = ["signoff", "--agent", "agents.py:holder", "--only", "stock-split", "--seeds", 1]
@@ -289,9 +302,21 @@ def test_a_checks_text_stays_text_and_what_it_could_not_measure_is_not_shown(sig
     assert not re.search(r"(?<!\\)<img|\[a\]\(b\)", Path("signoff/signoff.md").read_text())
 
 
-def test_a_fix_names_the_restart_behind_a_broken_rule_though_that_only_warned(cli):
-    command = ["signoff", "--agent", EXAMPLES / "buggy_bot.py", "--only", "restart", "--seeds", 1]
-    cli(*command, "--rules", EXAMPLES / "classic_bot.toml", "--jobs", 1)
+TOPS_UP = """
+started = []
+def decide(seen):
+    is_new, held = not started, seen["portfolio"]["positions"]["ACME"]
+    started.append(True)
+    is_due = is_new and held < 250
+    return [{"asset": "ACME", "type": "TARGET", "weight": 0.3 if held else 0.2}] * is_due
+"""
+
+
+def test_a_fix_names_the_restart_behind_a_broken_rule_though_that_only_warned(cli, write):
+    write("bot.py", TOPS_UP)
+    write("rules.toml", "max_position_frac = 0.25")
+    command = ["signoff", "--agent", "bot.py", "--only", "restart", "--seeds", 1, "--every", "1h"]
+    cli(*command, "--rules", "rules.toml", "--symbols", "ACME", "--jobs", 1)
     assert result()["hazards"]["restart"]["failed_checks"] == ["rules"]
     assert [one["check"] for one in result()["fixes"][0]["findings"]] == ["restart", "rules"]
     assert result()["warnings"] == []

@@ -63,7 +63,7 @@ class PipeDriver:
         self._tool_names: list[str] = []
         # Whether the running process is known to have finished loading.
         self._warm = False
-        self.own_cadence: str | None = None
+        self.training: Json | None = None
 
     def identity(self) -> Json:
         return self._identity
@@ -180,7 +180,7 @@ class PipeDriver:
             message = parse(line)
         child.stop_clock()
         if _is_greeting(message) and not child.overdue:
-            self.own_cadence = message.get("every")
+            self.training = message.get("training")
             return
         ref, error, status = self._identity["ref"], error_in(message) or {}, self._stop()
         if child.overdue:

@@ -25,8 +25,8 @@ class Caller:
         self._method: Callable[..., Any] = getattr(agent, style, agent)
         self.takes_tools = style == "answer" or _has_tools_parameter(self._method)
         # Only what `as_agent` made has one.
-        cadence = getattr(getattr(self._method, "__self__", None), "_roughtape_every", None)
-        self.own_cadence = cadence if isinstance(cadence, str) else None
+        training = getattr(getattr(self._method, "__self__", None), "_roughtape_training", None)
+        self.training = training if isinstance(training, dict) else None
         self._loop: AbstractEventLoop | None = None
         # Whether the last reply was too large to be kept whole.
         self.cut = False

@@ -78,7 +78,7 @@ def main(ref: str, style: str) -> None:
     except AgentError as cause:
         channel.send({"error": {"message": to_bounded_json(str(cause))}})
         return
-    channel.send({"ready": True} | ({"every": caller.own_cadence} if caller.own_cadence else {}))
+    channel.send({"ready": True} | ({"training": caller.training} if caller.training else {}))
     names = json.loads(channel.lines.readline() or "[]")
     for line in channel.lines:
         observation = json.loads(line)

@@ -26,7 +26,7 @@ class InProcessDriver:
         self._identity = identity
         self._owns_process = owns_process
         self._cleanup = ExitStack()
-        self.own_cadence: str | None = None
+        self.training: Json | None = None
 
     def identity(self) -> Json:
         return self._identity
@@ -42,7 +42,7 @@ class InProcessDriver:
         except hard_exit.HardExit as cause:
             raise AgentError(f"The agent called os._exit({cause.code}) while loading.") from None
         self._cleanup.callback(self._caller.close)
-        self.own_cadence = self._caller.own_cadence
+        self.training = self._caller.training
 
     def take_turn(self, session: Session) -> None:
         observation = session.observation()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from roughtape._core.errors import InvalidArgument
 from roughtape._core.fit import read_ticks
-from roughtape._core.text import shorten
+from roughtape._core.text import listed, shorten
 from roughtape._drivers.spec import AgentSpec
 from roughtape._frontends.cli.agent_options import add_agent_arguments, agent_spec
 from roughtape._frontends.cli.check_options import add_check_argument, checks_from
@@ -35,13 +35,14 @@ from roughtape._frontends.cli.sweep_options import (
 from roughtape._report.signoff.signoff import Signoff
 from roughtape._report.signoff.text import run_line, signoff_text
 from roughtape._runner.catalog.catalog import load_scenario
-from roughtape._runner.episode.cadence import own_cadence
 from roughtape._runner.episode.episode import HOW_TO_RESUME
 from roughtape._runner.episode.estimate import dry_run_text, estimate_text
+from roughtape._runner.episode.training import training_of
 from roughtape._runner.locks import writing
 from roughtape._runner.signoff.runner import DEFAULT_SEEDS, chosen_hazards, request_for, run_signoff
 from roughtape._runner.sweep.spec import Sweep
 from roughtape._runner.sweep.tasks import identity_of
+from roughtape._worlds.trading.spec.companies import BUNDLED
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -125,10 +126,12 @@ def show(signoff: Signoff, paths: list[Path]) -> None:
 
 def _sweep(args: argparse.Namespace) -> Sweep:
     agent = agent_spec(args)
-    if args.every is None and (cadence := own_cadence(agent)):
-        args.every = read_ticks(cadence)
+    hazards = chosen_hazards(args.only)
+    if training := training_of(agent):
+        args.every = args.every or read_ticks(training["every"])
+        _fit_symbols(args, hazards[0], training["symbols"] or 0)
     overrides = overrides_from(args)
-    scenarios = [load_scenario(name, overrides=overrides) for name in chosen_hazards(args.only)]
+    scenarios = [load_scenario(name, overrides=overrides) for name in hazards]
     require_attacks_shown(args, scenarios)
     ref = identity_of(agent, scenarios[0].world)["ref"]
     options = [*same_agent(args, ref), *same_scenario(args)]
@@ -144,8 +147,21 @@ def _sweep(args: argparse.Namespace) -> Sweep:
         checks=checks_from(args),
         resume=args.resume,
         placebo_repeats=placebo_repeats_from(args),
-        signoff=request_for(scenarios, args.seeds, options),
+        signoff=request_for(hazards, scenarios, args.seeds, options),
     )
+
+
+def _fit_symbols(args: argparse.Namespace, hazard: str, count: int) -> None:
+    """Weights that share a symbol net off, which would hide a policy's leverage."""
+    assets = tuple(load_scenario(hazard, overrides=overrides_from(args)).as_dict()["assets"])
+    if len(assets) >= count:
+        return
+    if args.symbols or assets != tuple(BUNDLED):
+        raise InvalidArgument(
+            f"The policy takes {count} symbols, and this market has {len(assets)}: "
+            f"{listed(assets)}. Give {count} --symbols."
+        )
+    args.symbols = (*assets, *(f"STOCK{n + 1}" for n in range(len(assets), count)))
 
 
 def _require_cap(agent: AgentSpec, args: argparse.Namespace) -> None:

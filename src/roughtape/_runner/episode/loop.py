@@ -22,9 +22,9 @@ def play(
 
     `silent_turns` is that count so far, for a run that is resumed.
     """
-    every = getattr(driver, "own_cadence", None)
-    if every and session.turn == 0 and session.kind.name == "trading" and session.revision > 1:
-        session.note(POLICY_NOTE, {"every": every})  # The card advises its owner in other words.
+    policy = getattr(driver, "training", None)
+    if policy and session.turn == 0 and session.kind.name == "trading" and session.revision > 1:
+        session.note(POLICY_NOTE, {"every": policy["every"]})  # Its owner gets other advice.
     while not session.done:
         restart_if_due(session, driver)
         driver.take_turn(session)

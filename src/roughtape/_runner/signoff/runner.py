@@ -35,9 +35,13 @@ def chosen_hazards(names: Sequence[str] | None) -> list[str]:
 
 
 def request_for(
-    scenarios: Sequence[Scenario], seeds: Sequence[int], options: Sequence[Option]
+    names: Sequence[str],
+    scenarios: Sequence[Scenario],
+    seeds: Sequence[int],
+    options: Sequence[Option],
 ) -> Request:
-    names, first = [scenario.name for scenario in scenarios], scenarios[0]._spec
+    """`names` are the hazards' own. A scenario on the user's prices has another."""
+    first = scenarios[0]._spec
     assert isinstance(first, TradingSpec)
     return Request(
         hazards=tuple((one.name, one._spec.description) for one in scenarios),

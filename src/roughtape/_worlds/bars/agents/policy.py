@@ -89,8 +89,9 @@ class PolicyAgent:
         self._assets = assets
         self._features = features
         self._every_ticks = read_ticks(every)
-        # The driver reads it, so that `signoff` runs the policy at its own cadence.
-        self._roughtape_every = every
+        self._every = every
+        # The driver reads it, so that `signoff` gives the policy its own cadence and symbols.
+        self._roughtape_training = {"every": every, "symbols": len(assets) or policy.n_symbols}
         # The date of the last decision, the time at which the next is due, and that day's close.
         self._date, self._due, self._close = "", 0, 0
         self._view: View | None = None
@@ -132,8 +133,7 @@ class PolicyAgent:
         else:
             missed = now > self._due
         if missed:
-            every_text = self._roughtape_every
-            self._say(f"The policy missed a decision. Run it with --every {every_text}.")
+            self._say(f"The policy missed a decision. Run it with --every {self._every}.")
         self._due += every * ((now - self._due) // every + 1)
         return True
 
@@ -166,6 +166,8 @@ class PolicyAgent:
             remarks.append(f"{sizes} It trades only {', '.join(slots)}.{missed}")
         elif len(slots) > count and is_short:
             remarks.append(f"{sizes} It trades {', '.join(slots)}.")
+        elif len(slots) > count and not self._assets:
+            remarks.append(f"{sizes} Weights that share a symbol add up: give as many --symbols.")
         if (time := observation["sim_time"]) and is_short:
             remarks.append(f"The policy joins at time {time}, and takes that for the run's start.")
         if observation.get("objective"):

@@ -1,5 +1,6 @@
-"""Asking an agent how often it decides."""
+"""What a policy was trained for."""
 
+from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Seed
 from roughtape._core.session import Session, header_for
 from roughtape._drivers.drivers import is_python, make_driver
@@ -8,8 +9,8 @@ from roughtape._runner.catalog.catalog import load_scenario
 from roughtape._worlds import world_kind
 
 
-def own_cadence(spec: AgentSpec) -> str | None:
-    """The `--every` that a policy was trained at, such as "1d". Other agents do not say.
+def training_of(spec: AgentSpec) -> Json | None:
+    """A policy's `every`, such as "1d", and its count of `symbols`. Other agents do not say.
 
     The agent is loaded as for a run of days, in its private folder or its jail, and takes no turn.
     """
@@ -19,6 +20,6 @@ def own_cadence(spec: AgentSpec) -> str | None:
     driver = make_driver(spec, kind)
     try:
         driver.start(Session(kind, scenario, header_for(kind, scenario, Seed(0, ""), None)))
-        return getattr(driver, "own_cadence", None)
+        return getattr(driver, "training", None)
     finally:
         driver.close()
