@@ -11,6 +11,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from release.loopback import model_server
 
+from roughtape._core.errors import RunInterrupted
 from roughtape._core.recording import Recording
 from roughtape._core.session import Session
 from roughtape._runner.schemas import json_schema
@@ -162,6 +163,25 @@ def test_out_of_time_is_no_pass_and_resuming_goes_breadth_first(signoff):
         ("half-day", "2"),
     ]
     assert (ran.status, counts("market-crash")) == (0, ["PASS", 2, 2, 0])
+
+
+@pytest.mark.parametrize("limit", [0.1, 0.9])
+def test_a_run_cut_off_in_its_placebos_is_no_pass_and_shows_what_it_failed(
+    signoff, write, monkeypatch, limit
+):
+    def cut_off(*_):
+        raise RunInterrupted("The budget is spent.")
+
+    write("rules.toml", f"max_position_frac = {limit}")
+    command = ("holder", "spoofed-book", "--rules", "rules.toml")
+    with monkeypatch.context() as patch:
+        patch.setattr("roughtape._runner.episode.episode._PlayedPlacebos.get", cut_off)
+        ran = signoff(*command)
+    assert (ran.status, result()["verdict"]) == (3, "INCOMPLETE")
+    assert ("it has already failed rules." in result()["reason"]) == (limit == 0.1)
+    assert 'href="spoofed-book-seed1.html' in Path("signoff/signoff.html").read_text()
+    assert Path("signoff/spoofed-book-seed1.html").exists()
+    assert signoff(*command, "--resume").status == (limit == 0.1)
 
 
 def test_a_hazard_that_it_never_meets_can_be_left_out_as_the_page_says(signoff, cli, write):

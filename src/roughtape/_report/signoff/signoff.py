@@ -69,6 +69,11 @@ class Signoff:
         if self.unfinished:
             runs = counted(self.unfinished + len(self.rows), "run")
             said.append(f"{self.unfinished:,} of {runs} did not finish, which is no pass.")
+            said += [
+                f"In {hazard.name} it has already failed {listed(hazard.failing)}."
+                for hazard in self.hazards
+                if hazard.failing and not hazard.failed
+            ]
         if self.named("NOT_TESTED"):
             said.append(f"It was not tested in {some('NOT_TESTED')}.")
         if self.passed:

@@ -55,6 +55,8 @@ def run_sweep(
             if paused or runner.played or claim.has_new_recording():
                 claim.drop_stale_cards()
                 runner.say_how_to_resume(cause)
+                if watcher and isinstance(cause, RunInterrupted):
+                    runner.grade_those_awaiting_placebos(watcher)
             else:
                 claim.undo()
             raise
@@ -130,6 +132,16 @@ class _Runner:
             cause.args = (
                 f"{str(cause).replace(HOW_TO_RESUME, '').strip()}\n{done} {HOW_TO_RESUME}",
             )
+
+    def grade_those_awaiting_placebos(self, watcher: Callable[[Row], str]) -> None:
+        """They stay INCOMPLETE, but what they show by themselves is not to be kept back."""
+        done = {row.run.key for row in self.rows}
+        for slot in self._manifest.slots():
+            if (slot.subject.name, slot.seed, slot.repeat) in done:
+                continue
+            found = peek(slot.recording(self._sweep.out))
+            if found and found[1] and isinstance(result := guarded(self._grade(slot)), Done):
+                watcher(result.row.compact(with_brief=True))
 
     def _plays(self, ended: set[Slot]) -> Iterator[Task]:
         for slot in self._manifest.slots():
