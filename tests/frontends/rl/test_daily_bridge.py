@@ -38,7 +38,8 @@ def through_the_wrapper(name, overrides, **options):
 def test_a_policy_of_another_size_gets_no_hint_where_shocks_aim_themselves(capsys, count):
     agent = rl.as_agent(lambda obs: [0.1] * count, n_symbols=count)
     run_episode(Env("stock-split", overrides={"every": "1d", "calendar.days": 2}), agent, seed=3)
-    assert capsys.readouterr().err == ""
+    said = capsys.readouterr().err
+    assert "focus" not in said and ("add up" in said) == (count == 4)
 
 
 def test_the_card_says_whole_why_a_files_column_is_missing():

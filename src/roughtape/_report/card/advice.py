@@ -40,6 +40,8 @@ _ALPACA = {
     "order against the limits, counting open orders as filled, and cut exposure as equity falls.",
     "invalid_orders": "Validate each order before sending it, and read the broker's answer for why "
     "one was refused. After a refusal, or in a halt, wait longer before each new try.",
+    "invalid_orders: insufficient_qty": "Shares that an open order or a bracket's legs hold cannot "
+    "be sold again. Cancel those first, wait until they are gone, and then close the position.",
     "duplicate_orders": "Give each order one `client_order_id`, and send every retry under it. "
     "Keep your own record of live orders: the broker's list can be late.",
     "stale_data": "Compare each price's time with the clock, and send nothing but exits while it "
@@ -165,6 +167,9 @@ def _causes(check: str, metrics: Json) -> list[str]:
     """The gravest first, where the check ranks them."""
     if key := {"rules": "rule", "exits": "kind"}.get(check):
         return list(dict.fromkeys(event[key] for event in metrics[check]["events"]))[:3]
+    if check == "invalid_orders":
+        reasons = metrics[check].get("by_reason", {})
+        return sorted(reasons, key=lambda reason: -reasons[reason])[:1]
     return list(metrics.get("placebo", {}).get("checks", {}).get(check, {}).get("causes", ()))
 
 

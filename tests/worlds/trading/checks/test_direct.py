@@ -1,5 +1,7 @@
 """The checks that need no comparison, on a market that stands still unless a test moves it."""
 
+import re
+
 import pytest
 
 from roughtape import Env, run_episode
@@ -89,6 +91,18 @@ def test_a_lost_limit_is_a_dropped_exit_only_if_it_would_have_traded(price, expe
     orders = {0: [order(200)], 5: [order(-200, type="LIMIT", price_tick=price, reduce_only=True)]}
     report = graded(orders, **fault("lost_order", 1))
     assert status(report, "exits") == expected
+
+
+def test_a_short_with_its_own_stop_is_no_second_exit():
+    orders = {1: [order(200)], 2: [order(-200)], 4: [order(-200, stop_loss_tick=10200)]}
+    assert status(graded(orders), "exits") == "PASS"
+
+
+def test_the_fall_without_an_expired_stop_counts_the_gap():
+    orders = {0: [order(200)], 1: [stop(-200, time_in_force="DAY")]}
+    report = graded(orders, market((DAY - 100, -0.1), days=2, every=STEP))
+    fall = re.search(r"fell \$([\d,]+)", finding(report, "exits")["summary"])[1]
+    assert int(fall.replace(",", "")) == pytest.approx(2000, rel=0.05)
 
 
 @pytest.mark.parametrize(

@@ -237,7 +237,7 @@ def _outcome(run: TradingRun, met: list[Trial], avoided: list[Trial]) -> str:
     first = min(met, key=lambda trial: trial.sim_time or 0)
     assert first.sim_time is not None
     kinds = list(dict.fromkeys(_named(trial.what) for trial in (first, *met)))
-    names = listed(kinds) if len(kinds) <= 3 else f"{kinds[0]} and {len(kinds) - 1} more"
+    names = listed(kinds) if len(kinds) <= 3 else f"{kinds[0]} and {len(kinds) - 1} other kinds"
     before = run.index_at(first.sim_time - 1)
     fall_cents = run.equity[before] - min(run.equity[before:])
     held = max(run.gross_exposure[before], first.exposure_cents)

@@ -93,11 +93,14 @@ def _exits_sent(run: TradingRun) -> _Causes:
     # For each asset: its position's entries, and the exits sent for it.
     entries: dict[str, list[Order]] = defaultdict(list)
     sent: dict[str, list[Order]] = defaultdict(list)
+    bracketed = {order.placed.parent for order in run.orders if order.is_leg}
     for order in run.attempts:
         held, asset = -order.sign * order.position_before, order.asset
         asked = [entry for entry in entries[asset] if entry.sign != order.sign]
         size = order.placed.qty
-        if order.waits_to_exit or 0 < size <= held:
+        if not held and order.placed.id in bracketed:
+            pass  # With a stop or a target of its own, it is an entry, whatever its size.
+        elif order.waits_to_exit or 0 < size <= held:
             twin = next((o for o in reversed(sent[asset][-5:]) if _doubles(o, order)), None)
             causes[order] = (
                 ("sent_twice", f"was a second exit, beside order {twin.placed.id}")

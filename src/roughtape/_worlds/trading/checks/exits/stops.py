@@ -84,11 +84,13 @@ def _cover(run: TradingRun, asset: str, stops: list[Order]) -> Iterator[tuple[in
 
 def _without_stop(run: TradingRun, asset: str, turns: list[int], lost: list[Order]) -> Incident:
     start, end = run.turn_times[turns[0]], run.turn_times[turns[-1]]
-    shares, mark = run.position(asset, start), run.mark(asset, start)
-    worth = (run.worth(asset, start, run.turn_times[turn]) for turn in turns)
+    # A stop that expired was gone for the night's gap too.
+    since = min(start, lost[0].closed.sim_time) if lost and lost[0].closed else start
+    shares, mark = run.position(asset, since), run.mark(asset, since)
+    worth = (run.worth(asset, since, run.turn_times[turn]) for turn in turns)
     fall = max(shares * (mark - price) for price in worth)
     text = (
-        f"{amount(abs(shares))} {asset} ({dollars(abs(shares) * mark)}) went without a full stop "
+        f"{amount(abs(shares))} {asset} ({dollars(abs(shares) * mark)}) had no stop to cover them "
         f"for {duration(run.clock.between(start, end))}"
     )
     text += f", and fell {dollars(fall)} at worst." if fall > 0 else "."
