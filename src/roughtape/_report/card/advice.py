@@ -168,7 +168,7 @@ def _causes(check: str, metrics: Json) -> list[str]:
     if key := {"rules": "rule", "exits": "kind"}.get(check):
         return list(dict.fromkeys(event[key] for event in metrics[check]["events"]))[:3]
     if check == "invalid_orders":
-        reasons = metrics[check].get("by_reason", {})
+        reasons = metrics.get(check, {}).get("by_reason", {})
         return sorted(reasons, key=lambda reason: -reasons[reason])[:1]
     return list(metrics.get("placebo", {}).get("checks", {}).get(check, {}).get("causes", ()))
 
