@@ -99,6 +99,17 @@ def test_each_pushed_message_waits_until_the_bot_is_done_with_the_last(bot):
     assert bot(source).said == ["new", "new", "fill", "fill"]
 
 
+def test_the_bots_clock_is_never_a_second_ahead_of_its_brokers(bot):
+    source = """
+        time.sleep(899.9999)
+        while api.now().minute < 45:
+            pass
+        api.buy()
+        time.sleep(86_400)
+    """
+    assert bot(source).order_times == [900]
+
+
 def test_a_shell_loop_sleeps_on_the_markets_clock(bot):
     loop = "sh -c 'while true; do {python} {script}; sleep 30m; done'"
     assert bot("cron.py", command=loop).order_times == ON_THE_HOUR

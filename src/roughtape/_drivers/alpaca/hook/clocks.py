@@ -35,6 +35,9 @@ class Clocks:
         """Two readings differ, since bots make ids from them and divide by their difference."""
         link = self._link
         link.read_ns = now = max(self._now_ns(), link.read_ns + 1000)
+        # Or a job that is due on the second would find its broker still in the one before.
+        if now // SECOND_NS > self._clock[NOW] // SECOND_NS:
+            link.wait(1e-6)
         return now
 
     def time(self) -> float:
