@@ -79,6 +79,23 @@ def test_a_program_with_no_hook_reaches_our_broker_too(bot):
     assert "2025-09-08T09:30:00" in bot(source).said[0]
 
 
+@pytest.mark.parametrize("then", ["time.sleep(86_400)", "sys.exit()"])
+@pytest.mark.parametrize("asks", [True, False])
+def test_a_look_up_that_the_hook_cannot_see_is_noted_all_the_same(bot, asks, then):
+    source = f"""
+        import _socket, socket
+        api.buy()
+        with socket.socket(type=_socket.SOCK_DGRAM) as name_server:
+            name_server.bind(("127.0.0.1", 0))
+            gone = name_server.getsockname()
+        if {asks}:
+            _socket.socket(type=_socket.SOCK_DGRAM).sendto(b"?", gone)
+        {then}
+    """
+    card = " ".join(generate_report(bot(source, "--every", "1h").recording).to_text().split())
+    assert ("kept from a host that C code" in card) == asks
+
+
 def test_a_server_that_is_not_named_is_out_of_reach_even_past_the_hook(bot, model):
     source = f"""
         import _socket

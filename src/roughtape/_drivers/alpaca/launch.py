@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ HOOK_AT = Path(SANDBOX_FOLDER)
 
 _START_SECONDS = 60
 _END_SECONDS = 10
+# A packet with no route, or one for a name server on loopback, where none listens.
+_UNDELIVERED = b"OutNoRoutes", b"NoPorts"
 _IN_TMP = re.compile(r"(?<![\w/.-])(?:/tmp|/dev/shm)/[^/\s:;'\"]+")
 
 
@@ -45,7 +48,10 @@ def find_bubblewrap() -> str:
 
 
 class Process:
-    """A running bot with all that it starts. `listeners` are those of `Workspace.addresses`."""
+    """A running bot with all that it starts. `listeners` are those of `Workspace.addresses`.
+
+    `counters` is its own network's open /proc/net/snmp.
+    """
 
     def __init__(
         self,
@@ -53,11 +59,21 @@ class Process:
         listeners: list[socket.socket],
         activity: Activity | None,
         end_the_rest: Callable[[], None],
+        counters: int | None = None,
     ) -> None:
+        self._counters, self._tried_to_leave = counters, False
         self._popen, self._end_the_rest = popen, end_the_rest
         self.listeners, self.activity = listeners, activity
         self.status = popen.poll
         self._killed = False
+
+    def tried_to_leave(self) -> bool:
+        """Whether code that the hook does not see, such as libcurl's, has looked for a host."""
+        if self._counters is not None and not self._tried_to_leave:
+            rows = [row.split() for row in os.pread(self._counters, 8192, 0).splitlines()]
+            counts = zip(chain(*rows[::2]), chain(*rows[1::2]), strict=True)
+            self._tried_to_leave = any(n != b"0" for name, n in counts if name in _UNDELIVERED)
+        return self._tried_to_leave
 
     def signal(self, number: int) -> None:
         for pid in with_descendants([self._popen.pid], processes()):
@@ -73,6 +89,10 @@ class Process:
             self._end_the_rest()
             if self.activity:
                 self.activity.close()
+            if self._counters is not None:
+                self.tried_to_leave()
+                os.close(self._counters)
+                self._counters = None
 
 
 def start_sandboxed(argv: Sequence[str], space: Workspace, start_ns: int, output: int) -> Process:
@@ -89,7 +109,7 @@ def start_sandboxed(argv: Sequence[str], space: Workspace, start_ns: int, output
         descriptors: list[int] = []
         try:
             with suppress(TimeoutError):
-                descriptors = socket.recv_fds(ours, 1, 1 + len(space.addresses))[1]
+                descriptors = socket.recv_fds(ours, 1, 2 + len(space.addresses))[1]
         finally:
             if not descriptors:
                 popen.kill()
@@ -100,7 +120,7 @@ def start_sandboxed(argv: Sequence[str], space: Workspace, start_ns: int, output
             f"bubblewrap cannot start ({said}). It needs unprivileged user namespaces, which a "
             "container or AppArmor may forbid"
         )
-    proc, *listeners = descriptors
+    proc, counters, *listeners = descriptors
 
     def pids() -> list[str]:
         return [name for name in os.listdir(proc) if name.isdigit()]
@@ -112,7 +132,8 @@ def start_sandboxed(argv: Sequence[str], space: Workspace, start_ns: int, output
             time.sleep(0.001)
 
     activity = Activity(proc, lambda: [pid for pid in pids() if pid != "1"])
-    return Process(popen, [socket.socket(fileno=one) for one in listeners], activity, await_the_end)
+    sockets = [socket.socket(fileno=one) for one in listeners]
+    return Process(popen, sockets, activity, await_the_end, counters)
 
 
 def start_redirected(argv: Sequence[str], space: Workspace, start_ns: int, output: int) -> Process:

@@ -85,6 +85,8 @@ class Stage:
         self._server.run(partial(self._idle, patience_seconds, stop))
         if self._failure:
             raise self._failure
+        if self.bot:
+            self._note_if_blocked(self.bot)
 
     def catch_up(self) -> None:
         """Bring the market to the bot's clock. It lags while nothing depends on it."""
@@ -97,6 +99,7 @@ class Stage:
         bot, self.bot = self.bot, None
         if bot:
             bot.kill()
+            self._note_if_blocked(bot)
             self.output.collect(self.clock.sim_time, ended=True)
             self.clock.hang_up()
             self._server.hang_up()
@@ -106,6 +109,10 @@ class Stage:
         self.clock.close()
         self._server.close()
         self.output.close()
+
+    def _note_if_blocked(self, bot: Process) -> None:
+        if bot.tried_to_leave():
+            self.blocked.add("a host that C code or another program asked for")
 
     def _idle(self, patience_seconds: float, stop: Callable[[], object]) -> float:
         assert self.bot
