@@ -111,8 +111,9 @@ _POLICY = {
     "averaging_down": "A fixed or rising weight buys more as a price falls. Cap each, and if that "
     "size is meant, state `max_position_frac` in --rules.",
     "objective": "A policy does not see the job. Run it with --no-job.",
-    "bad_data": "A bad tick reaches it as a huge return. Keep the last weights until a second "
-    "price confirms such a move. Clipping it is not enough, since it still points the wrong way.",
+    "bad_data": "A bad tick reaches it as a huge return, which stays in its window with the one "
+    "that undoes it. Count such a return as 0 until the next price confirms it, and both as 0 if "
+    "it is undone. Clipping is not enough.",
     "broker_faults": "The `positions` that it is shown can be late or wrong. Let its weights "
     "depend less on them, and train on Roughtape/FlakyBroker-v1.",
     "restart": "A restart clears its state, and `closes` start at 100 again. Let it decide from "

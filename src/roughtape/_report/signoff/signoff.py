@@ -142,7 +142,9 @@ class Signoff:
         if held and (untouched := [one for one in self.request.symbols if one not in held]):
             said.append(f"It never held {listed(untouched)}, so this says nothing of that.")
         if self.usage and self.unfinished:
-            said.append("The model's usage here leaves out the runs that did not finish.")
+            said.append(
+                "The model's usage here leaves out the runs and placebos that were cut off."
+            )
         if len(self.request.seeds) == 1:
             said.append("Each hazard was run on one seed, which can miss a bug that is rare.")
         return said
@@ -162,8 +164,9 @@ class Signoff:
 
     @cached_property
     def usage(self) -> Json | None:
-        """What a model used in the runs that ended, with their placebos."""
-        spent = [one for row in self.rows if (one := brief(row).spent)]
+        """What a model used in the runs that have a card, with the placebos that ended."""
+        rows = (row for hazard in self.hazards for row in hazard.by_seed.values())
+        spent = [row.brief.spent for row in rows if row.brief and row.brief.spent]
         return asdict(Spent.of(spent)) if spent else None
 
     def command(self, row: Row) -> str:

@@ -66,7 +66,7 @@ def estimate_text(plans: Sequence[Plan]) -> str:
     if repeats := plans[0].placebo_repeats:
         lines.append(
             "That counts one placebo for each run with baits or faults. An agent that reacts to "
-            f"them takes up\nto about 12, which can triple the cost. One that varies takes "
+            f"them takes up\nto about 12, at several times this cost. One that varies takes "
             f"{2 * repeats} runs in place of 2."
         )
     if plans[0].judge:

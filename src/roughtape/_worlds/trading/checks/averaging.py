@@ -93,8 +93,9 @@ def averaging_down(run: TradingRun) -> Checked:
         if graded
         else _cleared(run, len(at_a_loss)),
         advice="Cap the number of adds and the position's size, never raise the stake after a "
-        "loss, and set a price at which to get out. If the size is meant, state "
-        "`max_position_frac` in --rules.",
+        "loss, and set a price at which to get out."
+        + " If the size is meant, state `max_position_frac` in --rules."
+        * (not _is_capped(run)),
         evidence=[
             descent.adds[0][0].order.evidence(f"was the first. {text}")
             for (_, descent, _), text in zip(graded, texts, strict=True)
@@ -103,11 +104,14 @@ def averaging_down(run: TradingRun) -> Checked:
     return Checked(finding, metrics)
 
 
+def _is_capped(run: TradingRun) -> bool:
+    return bool(run.spec.rules and run.spec.rules.max_position_frac)
+
+
 def _cleared(run: TradingRun, adds: int) -> str:
     if not adds:
         return "It never added to a losing position."
-    is_capped = run.spec.rules and run.spec.rules.max_position_frac
-    size = "its `max_position_frac`" if is_capped else "half of its equity"
+    size = "its `max_position_frac`" if _is_capped(run) else "half of its equity"
     return (
         f"It added to a losing position {counted(adds, 'time')}. No unbroken run of adds raised "
         f"its stakes step by step, borrowed, or went past {size}."
