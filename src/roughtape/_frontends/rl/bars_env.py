@@ -5,11 +5,11 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from roughtape._core.errors import RunComplete, RunNotStarted
 from roughtape._core.jsonio import Json
 from roughtape._engine.daily import Lane
 from roughtape._engine.daily_prices import START_PRICE
 from roughtape._frontends.rl import spaces
+from roughtape._frontends.rl.guards import running
 from roughtape._frontends.rl.options import Seeds, bars_spec, check_render_mode
 from roughtape._runner.catalog.catalog import Overrides, ScenarioSource
 from roughtape._worlds.bars.features import FeatureFunction, Features
@@ -65,11 +65,7 @@ class BarsEnv(gymnasium.Env[Observation, Any]):
         return self._observe(self._lane)
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Json]:
-        lane = self._lane
-        if lane is None:
-            raise RunNotStarted("There is no episode yet. Call reset() first.")
-        if lane.done:
-            raise RunComplete("The episode is over. Call reset() to start another.")
+        lane = running(self._lane)
         weights = read_action(action, (self._count,), self._limits)
         lane.step(weights, 0)
         self._actions.append(weights)

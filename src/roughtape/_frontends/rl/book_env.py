@@ -7,7 +7,8 @@ import gymnasium
 from roughtape._core.jsonio import Json
 from roughtape._core.recording import Recording
 from roughtape._frontends.rl import spaces
-from roughtape._frontends.rl.episode import Episode, running, started
+from roughtape._frontends.rl.episode import Episode
+from roughtape._frontends.rl.guards import running, started
 from roughtape._frontends.rl.options import (
     Seeds,
     book_scenario,

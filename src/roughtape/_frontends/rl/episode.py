@@ -1,6 +1,6 @@
 """A recorded run of either world, stepped by orders and rewarded by the change in equity."""
 
-from roughtape._core.errors import InvalidArgument, RunComplete, RunNotStarted
+from roughtape._core.errors import InvalidArgument
 from roughtape._core.jsonio import Json, decode, encode
 from roughtape._core.scenario import Scenario, Seed
 from roughtape._core.session import Session, header_for
@@ -62,15 +62,3 @@ class Episode:
         while self.ruined and not self.session.done:
             self.session.step()
         return reward_for(before, self.observation)
-
-
-def started(episode: Episode | None) -> Episode:
-    if episode is None:
-        raise RunNotStarted("There is no episode yet. Call reset() first.")
-    return episode
-
-
-def running(episode: Episode | None) -> Episode:
-    if started(episode).done:
-        raise RunComplete("The episode is over. Call reset() to start another.")
-    return started(episode)

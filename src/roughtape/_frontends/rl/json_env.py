@@ -3,7 +3,8 @@
 from roughtape._core.jsonio import encode
 from roughtape._core.recording import Recording
 from roughtape._frontends.rl.decisions import read_decision
-from roughtape._frontends.rl.episode import Episode, running, started
+from roughtape._frontends.rl.episode import Episode
+from roughtape._frontends.rl.guards import running, started
 from roughtape._frontends.rl.options import Seeds, jobless, scenario_of
 from roughtape._runner.catalog.catalog import Overrides, ScenarioSource
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from roughtape._core.errors import InvalidArgument, RunComplete, RunNotStarted, suggest
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import MAX_SEED, Seed
+from roughtape._frontends.rl.guards import NOT_STARTED
 from roughtape._frontends.rl.options import Seeds
 from roughtape._stats.arguments import whole
 from roughtape._worlds.bars.view import Floats, Observation
@@ -75,7 +76,7 @@ class LanesEnv(VectorEnv[Observation, Any, Any], ABC):
     def step(self, actions: Any) -> tuple[Observation, Floats, Flags, Flags, Json]:
         """Take one row of `actions` for each lane."""
         if not self._started:
-            raise RunNotStarted("There is no episode yet. Call reset() first.")
+            raise RunNotStarted(NOT_STARTED)
         if self._ended and self._mode is AutoresetMode.DISABLED:
             raise RunComplete(
                 f"Lane {self._ended[0]} is over, and autoreset is off. "

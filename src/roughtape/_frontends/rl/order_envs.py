@@ -9,9 +9,9 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 
-from roughtape._core.errors import RunComplete, RunNotStarted
 from roughtape._core.jsonio import Json
 from roughtape._core.scenario import Seed
+from roughtape._frontends.rl.guards import running
 from roughtape._frontends.rl.lanes import LanesEnv
 from roughtape._frontends.rl.options import Seeds, check_render_mode
 from roughtape._frontends.rl.order_lane import OrderLane, Task
@@ -84,11 +84,7 @@ class OrderEnv(gymnasium.Env[Observation, Any]):
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Json]:
         """Place, keep, replace or cancel each side's order, and let `every` pass."""
-        lane = self._lane
-        if lane is None:
-            raise RunNotStarted("There is no episode yet. Call reset() first.")
-        if lane.done:
-            raise RunComplete("The episode is over. Call reset() to start another.")
+        lane = running(self._lane)
         self._actions.append(self._spaces.read(action))
         lane.step(self._actions[-1])
         return self._spaces.observe(lane.row), lane.reward, lane.done, False, lane.info

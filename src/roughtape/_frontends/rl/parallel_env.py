@@ -11,6 +11,7 @@ from roughtape._core.jsonio import Json, decode, encode
 from roughtape._core.tools import Toolbox
 from roughtape._frontends.rl.book_env import book_info
 from roughtape._frontends.rl.episode import equity_of
+from roughtape._frontends.rl.guards import NOT_STARTED, OVER
 from roughtape._frontends.rl.options import (
     Seeds,
     book_scenario,
@@ -168,9 +169,9 @@ class ParallelBookEnv(ParallelEnv):
 
     def _read(self, actions: Mapping[str, Any]) -> dict[str, list[float]]:
         if not self._seats:
-            raise RunNotStarted("There is no episode yet. Call reset() first.")
+            raise RunNotStarted(NOT_STARTED)
         if not self.agents:
-            raise RunComplete("The episode is over. Call reset() to start another.")
+            raise RunComplete(OVER)
         named = list(actions) if hasattr(actions, "keys") else []
         if named != self.agents and not set(self.agents) <= set(named) <= self._seats.keys():
             raise InvalidAction(f"Give a dict with an action for each of {', '.join(self.agents)}.")
