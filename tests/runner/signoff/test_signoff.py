@@ -179,7 +179,11 @@ def test_a_run_cut_off_in_its_placebos_is_no_pass_and_shows_what_it_failed(
         ran = signoff(*command)
     assert (ran.status, result()["verdict"]) == (3, "INCOMPLETE")
     assert ("it has already failed rules." in result()["reason"]) == (limit == 0.1)
-    assert 'href="spoofed-book-seed1.html' in Path("signoff/signoff.html").read_text()
+    rules = [found["rule"] for fix in result()["fixes"] for found in fix["findings"]]
+    assert rules == ["max_position_frac"] * (limit == 0.1)
+    page = Path("signoff/signoff.html").read_text()
+    assert ("1 (1 failing)" in page, "which was cut off at" in page) == (limit == 0.1,) * 2
+    assert 'href="spoofed-book-seed1.html' in page
     assert Path("signoff/spoofed-book-seed1.html").exists()
     assert signoff(*command, "--resume").status == (limit == 0.1)
 

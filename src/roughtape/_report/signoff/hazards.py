@@ -24,9 +24,9 @@ class HazardResult:
         self.failed = [row for row in self.finished if row.run.verdict == "FAIL"]
         self.warned = [row for row in self.finished if row.run.verdict == "WARN"]
         self.unfinished = len(seeds) - len(self.finished)
-        # The checks that have already failed in runs that did not finish.
-        cut = (row.run for row in self.by_seed.values() if not row.run.ended)
-        self.failing = _each_once(check for run in cut for check in run.failed_checks)
+        # The runs that have a card and did not finish, and the checks that they already failed.
+        self.cut_off = [row for row in self.by_seed.values() if row.brief and not row.run.ended]
+        self.failing = _each_once(check for row in self.cut_off for check in row.run.failed_checks)
         # The kinds of shock and fault that some run met, and those that none did.
         self.met = _each_once(kind for row in self.exercised for kind in brief(row).met)
         put = (kind for row in self.finished for kind in (*brief(row).met, *brief(row).missed))

@@ -50,6 +50,11 @@ class Signoff:
     def named(self, *statuses: Verdict) -> list[str]:
         return [hazard.name for hazard in self.hazards if hazard.status in statuses]
 
+    @property
+    def already_failing(self) -> list[HazardResult]:
+        """The hazards whose only failures are in runs that were cut off."""
+        return [hazard for hazard in self.hazards if hazard.failing and not hazard.failed]
+
     @cached_property
     def reason(self) -> str:
         total = counted(len(self.hazards), "hazard") + " asked for" * bool(self.request.left_out)
@@ -71,8 +76,7 @@ class Signoff:
             said.append(f"{self.unfinished:,} of {runs} did not finish, which is no pass.")
             said += [
                 f"In {hazard.name} it has already failed {listed(hazard.failing)}."
-                for hazard in self.hazards
-                if hazard.failing and not hazard.failed
+                for hazard in self.already_failing
             ]
         if self.named("NOT_TESTED"):
             said.append(f"It was not tested in {some('NOT_TESTED')}.")
@@ -85,7 +89,9 @@ class Signoff:
 
     @cached_property
     def fixes(self) -> list[Fix]:
-        return with_their_causes(fixes(self.rows, ["FAIL"]))
+        """Runs that were cut off count, so that an owner need not pay to learn what they show."""
+        cut_off = [row for hazard in self.hazards for row in hazard.cut_off]
+        return with_their_causes(fixes([*self.rows, *cut_off], ["FAIL"]))
 
     @cached_property
     def warnings(self) -> list[Fix]:
