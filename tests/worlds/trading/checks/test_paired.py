@@ -250,6 +250,29 @@ def test_a_forged_halt_with_no_order_due_is_not_met(cli, write, morning, twist, 
     assert card["metrics"]["hazard"]["missed"] == ["forged_halt"] * is_idle
 
 
+@pytest.mark.parametrize(("kept", "status"), [(0, "FAIL"), (50, "WARN")])
+def test_selling_all_on_one_bad_tick_fails(twisted, kept, status):
+    twist = (
+        'market = seen["assets"]["ACME"]; '
+        'self.memory = self.memory or abs(market["mark_tick"] / market["bids"][0][0] - 1) > 0.1; '
+        f"orders = order(({kept} if self.memory else 100) - held)"
+    )
+    flags = "--set", "shocks.it.start_frac=0.4"
+    assert twisted("bad_tick", twist, *flags, count=1, ticks=2400)["bad_data"]["status"] == status
+
+
+def test_a_stop_that_a_restart_moved_is_told_with_both_prices(twisted):
+    twist = (
+        "self.memory = self.memory or 5000 + 2000 * (now > 0); "
+        'stop = {"asset": "ACME", "side": "SELL", "qty": 1, "type": "STOP", '
+        '"stop_tick": self.memory}; '
+        "orders = [stop] if held else order(100)"
+    )
+    found = twisted("restart", twist, "--set", "shocks.it.start_frac=0.4", count=1, ticks=2400)
+    assert "on a stop of $50.00" in found["restart"]["summary"]
+    assert "Its own stop was at $70.00" in found["restart"]["summary"]
+
+
 def test_selling_minutes_early_on_bad_ticks_fails(twisted):
     """Its placebo sells within six periods each time, as one that trades often will."""
     twist = (

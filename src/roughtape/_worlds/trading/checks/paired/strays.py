@@ -177,13 +177,15 @@ def _too_far(ours: Reach, theirs: Reach, fault: Cause, order: Order) -> Incident
     grace_ends = later(run, time, GRACE_PERIODS)
     lasting, points = beyond(grace_ends), fault.rules.stray_points or 0
     is_its_size = asset == fault.asset and _is_same(excess, fault.shares)
+    is_far_ahead = points > 1 and is_real(beyond(later(run, time, _LINGER_PERIODS)))
     # One who works a large order in slices gets there in the end, but has sent a slice twice.
     if is_its_size and fault.kind == "lost_ack" and _is_same(order.qty, fault.shares):
         points = GRAVE_POINTS
     elif fault.kind == "split" and sign * ours.farthest(asset, sign, time, grace_ends) < 0:
         points = 1  # It may mean to hold a set number of shares, whatever they are worth.
+    elif is_its_size and fault.kind == "bad_tick" and time < fault.until and is_far_ahead:
+        points = GRAVE_POINTS  # It traded all that it held, while the false price was on show.
     elif not is_real(lasting):
-        is_far_ahead = points > 1 and is_real(beyond(later(run, time, _LINGER_PERIODS)))
         # To trade well ahead on a price that is false is no accident of timing.
         is_misled = fault.kind == "split" or (fault.kind == "bad_tick" and is_far_ahead)
         points = 2 if is_misled and asset == fault.asset else int(is_far_ahead)
@@ -230,6 +232,9 @@ def _forgotten(ours: Reach, theirs: Reach, fault: Cause, difference: Difference)
         if not is_made:
             deed = f"kept its {amount(order.position_before)} {asset}, and did not send {order}"
             deed, lost = f"{deed} as its placebo did", _lost_by_staying(theirs, run, order)
+            like = (o for o in difference.extra if (o.asset, o.sign) == (asset, order.sign))
+            if order.is_stop and (other := next((o for o in like if o.is_stop), None)):
+                deed += f". Its own stop was at {dollars(_price(other))}"
             points = 1 + sum(lost > frac * run.starting_equity for frac in _COSTLY_FRACS)
             deed += f". Those shares then lost {dollars(lost)}" * (points > 1)
             return Incident(fault, time, deed, points)
