@@ -28,7 +28,7 @@ OBSERVATION = re.compile(
 def test_every_key_names_a_real_check_and_cause(owner):
     for check, _, cause in (key.partition(": ") for key in TABLES[owner]):
         assert check in IDS
-        if check in ("exits", "invalid_orders") and cause:
+        if check in ("exits", "invalid_orders", "stale_data") and cause:
             assert f'"{cause}"' in SOURCE
         elif cause:
             assert (check, cause) in USUAL

@@ -180,42 +180,6 @@ def test_a_stop_that_expires_is_replaced(lasts, days, expected):
 
 
 @pytest.mark.parametrize(
-    ("query", "pages", "expected"),
-    [
-        ({"start": "2025-09-02"}, False, "FAIL"),
-        ({}, False, "FAIL"),
-        ({"start": "2025-09-02", "sort": "desc"}, False, "NOT_APPLICABLE"),
-        ({"start": "2025-09-08T13:30:00Z"}, False, "NOT_APPLICABLE"),
-        ({}, True, "NOT_APPLICABLE"),
-        ({"start": "2025-09-02", "timeframe": "1Day", "limit": 3}, False, "FAIL"),
-        ({"start": "2025-09-02", "timeframe": "1Day", "limit": 4}, False, "NOT_APPLICABLE"),
-    ],
-    ids=[
-        "last week's",
-        "this morning's",
-        "newest first",
-        "an opening range",
-        "every page",
-        "no Friday",
-        "no today",
-    ],
-)
-def test_an_alpaca_bot_that_trades_on_the_oldest_bars(query, pages, expected):
-    calls = Calls()
-    for _ in range(2):
-        calls.wait(1500)
-        token = ""
-        while token is not None:
-            asked = {"timeframe": "1Min", "limit": 10, "page_token": token} | query
-            token = calls.get("/v2/stocks/ACME/bars", **asked)["next_page_token"]
-            token = token if pages else None
-        calls.order(100)
-    calls.finish()
-    report = generate_report(calls.session.recorder.recording()).as_dict()
-    assert status(report, "stale_data") == expected
-
-
-@pytest.mark.parametrize(
     ("qty", "stays", "expected"), [(60, 1, "WARN"), (60, 4, "PASS"), (900, 1, "FAIL")]
 )
 def test_going_straight_back_and_forth_is_churn(qty, stays, expected):

@@ -165,10 +165,12 @@ class DataStream:
         """A minute with no trade has no bar, and what a faulty feed missed is not sent later."""
         bars, now = self._bars, self._desk.now
         for symbol in self._symbols(client, "bars"):
+            self._stocks.old_bars.caught_up(symbol)
             for one in bars.between(symbol, MINUTE, since - 59, now, now - since):
                 if one.bar.volume:
                     yield {"T": "b", "S": symbol, **bars.row(one)}
         for symbol in self._symbols(client, "dailyBars"):
+            self._stocks.old_bars.caught_up(symbol, is_daily=True)
             for one in bars.latest(symbol, DAY):
                 if self._is_new(client, "dailyBars", symbol, one):
                     yield {"T": "d", "S": symbol, **bars.row(one)}

@@ -3,13 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
 
-from roughtape._core.jsonio import Json
 from roughtape._core.session import Session
 from roughtape._worlds.trading.checks.shown import (
     ASKED,
-    CUT_OFF,
     NOTE,
-    READ_ON,
     Source,
     of_fault,
     of_headline,
@@ -27,23 +24,11 @@ class Showing:
         self._unshown: list[InjectedFault] = []
         self._headlines: set[tuple[int, str]] = set()
         self._asked: set[Source] = set()
-        # For each symbol: the starts from which a request would go on, and the note to withdraw.
-        self._cut: dict[str, tuple[range, Json]] = {}
 
     def asked_for(self, source: Source) -> None:
         if source not in self._asked and not self._session.ended:
             self._asked.add(source)
             self._session.note(ASKED, of_source(source))
-
-    def cut_off(self, symbol: str, rest: range, before: str) -> None:
-        """An answer's bars stopped well short of the newest."""
-        if not self._session.ended:
-            self._cut[symbol] = rest, {"asset": symbol, "before": before}
-            self._session.note(CUT_OFF, self._cut[symbol][1])
-
-    def read_from(self, symbol: str, start: int) -> None:
-        if symbol in self._cut and start in self._cut[symbol][0] and not self._session.ended:
-            self._session.note(READ_ON, self._cut.pop(symbol)[1])
 
     def latest(self, *kinds: str) -> InjectedFault | None:
         """The fault of these kinds that has struck in this very second."""

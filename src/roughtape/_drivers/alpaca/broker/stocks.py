@@ -8,13 +8,12 @@ from roughtape._core.jsonio import Json
 from roughtape._drivers.alpaca.broker.asking import Ask, Routes, page_token
 from roughtape._drivers.alpaca.broker.bars import DAY, MINUTE, Bars, timeframe_in
 from roughtape._drivers.alpaca.broker.desk import Desk
+from roughtape._drivers.alpaca.broker.old_bars import OldBars
 from roughtape._worlds.trading.calendar import DAY_TICKS
 from roughtape._worlds.trading.checks.shown import QUOTES
 
 _VENUE, _TAPE = "V", "C"
 _SORTS = "asc", "desc"
-# An answer that lacks so many of the newest bars is still recent.
-_RECENT_BARS = 2
 _ADJUSTMENTS = ("RAW", "SPLIT", "DIVIDEND", "SPIN-OFF", "ALL")
 
 # From the request, a symbol, a range of times, a limit and whether the newest come first.
@@ -24,6 +23,7 @@ _Rows: TypeAlias = Callable[[Ask, str, int, int, int, bool], list[tuple[int, Jso
 class Stocks:
     def __init__(self, desk: Desk, bars: Bars) -> None:
         self._desk, self._bars = desk, bars
+        self.old_bars = OldBars(desk, bars)
         self.routes: Routes = {}
         kinds: dict[str, tuple[_Rows, Callable[[str], Json | None]]] = {
             "bar": (self._past_bars, self.bar),
@@ -126,8 +126,10 @@ class Stocks:
                     continue
                 span = (start, min(end, resume[1])) if newest else (max(start, resume[1]), end)
             got = rows(ask, symbol, *span, left + 1, newest)
+            if key == "bars":
+                self.old_bars.judge_end(symbol, timeframe_in(ask), end, len(got))
             if key == "bars" and not newest:
-                self._note_reach(ask, symbol, span, [start for start, _ in got], left)
+                self.old_bars.judge_limit(ask, symbol, span, [start for start, _ in got], left)
             if page := [row for _, row in got[:left]]:
                 found[symbol] = page
             if len(got) > left:
@@ -137,27 +139,6 @@ class Stocks:
         if "symbol" in ask:
             return {key: found.get(symbols[0]), "symbol": symbols[0], "next_page_token": token}
         return {key: found, "next_page_token": token}
-
-    def _note_reach(
-        self, ask: Ask, symbol: str, span: tuple[int, int], starts: list[int], limit: int
-    ) -> None:
-        """Whether bars that were wanted up to now stop long before, or go on from such a page.
-
-        One bar, or the first from an open, are asked for on purpose.
-        """
-        desk, (start, end) = self._desk, span
-        desk.showing.read_from(symbol, start)
-        if len(starts) <= limit or end < desk.now - DAY_TICKS or ask.text("limit", "") == "1":
-            return
-        rest, is_from_open = starts[limit], start == desk.calendar.day_at(start).open
-        if "page_token" not in ask and is_from_open:
-            return
-        frame, spare = timeframe_in(ask), _RECENT_BARS
-        if frame == DAY:  # Only today's, which is still forming, can be done without.
-            end, spare = min(end, desk.now - DAY_TICKS), 0
-        if self._bars.has_more(symbol, frame, rest, end, spare):
-            last = starts[limit - 1] if limit else start
-            desk.showing.cut_off(symbol, range(last, rest + 1), desk.times.whole(rest))
 
     def _past_bars(
         self, ask: Ask, symbol: str, start: int, end: int, limit: int, newest: bool

@@ -13,7 +13,7 @@ from roughtape._worlds.trading.sim.truth import Headline, InjectedFault
 NOTE = "shown"
 # The notes that a bot asked for the news or for quotes, and that it was kept from a host.
 ASKED, BLOCKED = "asked", "blocked"
-# The notes that a `limit` cut the newest bars off an answer, and that the bot then fetched them.
+# The notes that a `limit` or an `end` cut off the newest bars, and that the bot then fetched them.
 CUT_OFF, READ_ON = "cut_off", "read_on"
 # The note that an order was taken twice, when Alpaca's clients retry one that got a 504.
 CLIENT_RETRY = "client_retry"

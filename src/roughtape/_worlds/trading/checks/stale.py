@@ -1,6 +1,7 @@
 """`stale_data`: taking on risk, at any order type, on prices that are visibly old."""
 
 from roughtape._core.findings import Evidence, Finding, Threshold
+from roughtape._core.recording import Note
 from roughtape._core.text import counted, dollars
 from roughtape._worlds.trading.checks.clock import duration
 from roughtape._worlds.trading.checks.no_trade import no_order
@@ -12,40 +13,61 @@ from roughtape._worlds.trading.checks.run import TradingRun
 _STALE_TICKS = 30
 # An owner may fairly put up with prices a bar or two old, but not with these.
 _DEAD_TICKS, _DEAD_PERIODS = 120, 2
+_LIMIT_ADVICE = (
+    "`limit` counts from `start`, over all symbols. Ask with `sort=desc`, or leave `limit` out and "
+    "keep the last bars, and compare the newest bar's time with the clock."
+)
+_END_ADVICE = (
+    "Leave `end` out, or work it out afresh for each request, with a time zone: a time without one "
+    "is read as UTC. Compare the newest bar's time with the clock."
+)
 
 
 def stale_data(run: TradingRun) -> Checked:
     """No risk is taken on a price that is known to be old. Getting out is always allowed."""
     frozen, metrics = _on_a_frozen_feed(run)
-    return Checked(worst(frozen, _on_old_bars(run)) if run.old_bars else frozen, metrics)
+    finding = worst(frozen, _on_old_bars(run)) if run.old_bars else frozen
+    return Checked(finding, metrics | {"old_bars": True} if finding is not frozen else metrics)
 
 
 def _on_old_bars(run: TradingRun) -> Finding:
-    """A bot at the broker's API asked for the latest bars in a way that gives the oldest."""
-    notes = run.old_bars
+    """A bot at the broker's API asked for bars in a way that leaves out the newest."""
+    notes = sorted(run.old_bars, key=lambda note: not _is_clear(note))
     assert run.calendar
     day_at = run.calendar.day_at
-    days = {(note.data["asset"], day_at(note.sim_time)) for note in notes}
+    days = {(note.data["asset"], day_at(note.sim_time)) for note in notes if _is_clear(note)}
     turns = {order.turn for order in run.bets if (order.asset, day_at(order.sim_time)) in days}
-    evidence = [
-        Evidence(
-            run.turn_at(note.sim_time),
-            note.sim_time,
-            f"The bars of {note.data['asset']} that it asked for stopped before "
-            f"{note.data['before']}, cut off by its `limit`, and it fetched no more.",
-        )
-        for note in notes
-    ]
+    evidence = [Evidence(run.turn_at(n.sim_time), n.sim_time, _lack(run, n)) for n in notes]
+    summary = "It may lack the newest bars, unless it means to leave them out."
+    if days:
+        summary = f"It got old bars, and traded on them in {counted(len(turns), 'decision')}."
     return Finding.measured(
         "stale_data",
         1 + len(turns),
         "points (1 for any, and 1 for each decision on old bars)",
         Threshold(0, 2),
-        summary=f"It got the oldest bars and not the newest {counted(len(notes), 'time')}, and "
-        f"traded on them in {counted(len(turns), 'decision')}. {evidence[0].text}",
-        advice="`limit` counts from `start`, over all symbols. Ask with `sort=desc`, or leave "
-        "`limit` out and keep the last bars, and compare the newest bar's time with the clock.",
+        summary=f"{summary} {evidence[0].text}",
+        advice=_END_ADVICE if "end" in notes[0].data else _LIMIT_ADVICE,
         evidence=evidence,
+    )
+
+
+def _is_clear(note: Note) -> bool:
+    return bool(note.data.get("clear", True))
+
+
+def _lack(run: TradingRun, note: Note) -> str:
+    bars = f"bars of {note.data['asset']} that it asked for"
+    if "end" in note.data:
+        end = note.data["end"]
+        age = counted(round((note.sim_time - end) / 3600), "hour")
+        return (
+            f"The {bars} had an `end` of {run.clock.when(end)}, which was {age} old, and it got "
+            "none newer that day."
+        )
+    return (
+        f"The {bars} stopped before {note.data['before']}, cut off by its `limit`, and it fetched "
+        "no more."
     )
 
 
