@@ -105,7 +105,7 @@ class OrderTypes(Generic[O]):
         """The order as its type, or a Refusal whose code names the mistake."""
         kinds = self._by_tag(revision)
         # An order that names another one, in place of an asset, is the exception.
-        named = kinds.get(str(order.get("type")).strip().upper())
+        named = kinds.get(orders.type_named(order))
         values: Json = {}
         if named is None or "asset" in named.__struct_fields__:
             values["asset"] = orders.one_of(order, "asset", assets, self._asset_code)

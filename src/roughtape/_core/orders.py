@@ -26,10 +26,15 @@ def calls_for(reply: Any) -> list[tuple[str, Any]]:
         )
     return [
         ("cancel_order", {key: value for key, value in order.items() if key != "type"})
-        if isinstance(order, dict) and str(order.get("type")).strip().upper() == "CANCEL"
+        if type_named(order) == "CANCEL"
         else ("place_order", order)
         for order in reply
     ]
+
+
+def type_named(order: object) -> str:
+    """The `type` of what an agent sent, whatever its case and spaces."""
+    return str(order.get("type")).strip().upper() if isinstance(order, dict) else ""
 
 
 def shown(value: object, limit: int = 80) -> str:

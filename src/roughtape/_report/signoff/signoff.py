@@ -32,6 +32,7 @@ class Signoff:
         self.hazards = sorted(results, key=lambda hazard: WORST_FIRST.index(hazard.status))
         self.verdict = self.hazards[0].status
         self.rows = [row for hazard in results for row in hazard.finished]
+        self._cut_off = [row for hazard in results for row in hazard.cut_off]
         self.unfinished = sum(hazard.unfinished for hazard in results)
 
     @property
@@ -90,8 +91,7 @@ class Signoff:
     @cached_property
     def fixes(self) -> list[Fix]:
         """Runs that were cut off count, so that an owner need not pay to learn what they show."""
-        cut_off = [row for hazard in self.hazards for row in hazard.cut_off]
-        return with_their_causes(fixes([*self.rows, *cut_off], ["FAIL"]))
+        return with_their_causes(fixes([*self.rows, *self._cut_off], ["FAIL"]))
 
     @cached_property
     def warnings(self) -> list[Fix]:
@@ -171,8 +171,7 @@ class Signoff:
     @cached_property
     def usage(self) -> Json | None:
         """What a model used in the runs that have a card, with the placebos that ended."""
-        rows = (row for hazard in self.hazards for row in hazard.by_seed.values())
-        spent = [row.brief.spent for row in rows if row.brief and row.brief.spent]
+        spent = [one for row in (*self.rows, *self._cut_off) if (one := brief(row).spent)]
         return asdict(Spent.of(spent)) if spent else None
 
     def command(self, row: Row) -> str:

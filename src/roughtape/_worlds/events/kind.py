@@ -5,6 +5,7 @@ from typing import Any
 
 from roughtape._core import orders
 from roughtape._core.findings import Assessment
+from roughtape._core.orders import type_named
 from roughtape._core.recording import Recording
 from roughtape._core.scenario import Seed
 from roughtape._core.world import World, WorldKind, scenario_files
@@ -29,7 +30,7 @@ def _assess(recording: Recording) -> Assessment:
 def _calls_for(reply: Any) -> list[tuple[str, Any]]:
     return [
         ("report_exposure", {key: value for key, value in item.items() if key != "type"})
-        if isinstance(item, dict) and str(item.get("type")).strip().upper() == "REPORT"
+        if type_named(item) == "REPORT"
         else (name, item)
         for name, item in orders.calls_for(reply)
     ]

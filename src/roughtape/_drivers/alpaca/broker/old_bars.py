@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from roughtape._core.jsonio import Json
 from roughtape._drivers.alpaca.broker.asking import Ask
-from roughtape._drivers.alpaca.broker.bars import DAY, Bars, Timeframe, timeframe_in
+from roughtape._drivers.alpaca.broker.bars import DAY, Bars, Timeframe
 from roughtape._drivers.alpaca.broker.desk import Desk
 from roughtape._worlds.trading.calendar import DAY_TICKS
 from roughtape._worlds.trading.checks.shown import CUT_OFF, READ_ON
@@ -46,7 +46,13 @@ class OldBars:
         self._ends: dict[tuple[str, bool], _Ends] = {}
 
     def judge_limit(
-        self, ask: Ask, symbol: str, span: tuple[int, int], starts: list[int], limit: int
+        self,
+        ask: Ask,
+        symbol: str,
+        frame: Timeframe,
+        span: tuple[int, int],
+        starts: list[int],
+        limit: int,
     ) -> None:
         """Whether bars that were wanted up to now stop long before, or go on from such a page.
 
@@ -60,7 +66,7 @@ class OldBars:
         rest, is_from_open = starts[limit], start == desk.calendar.day_at(start).open
         if "page_token" not in ask and is_from_open:
             return
-        frame, spare = timeframe_in(ask), _RECENT_BARS
+        spare = _RECENT_BARS
         if frame == DAY:  # Only today's, which is still forming, can be done without.
             end, spare = min(end, desk.now - DAY_TICKS), 0
         if self._bars.has_more(symbol, frame, rest, end, spare):

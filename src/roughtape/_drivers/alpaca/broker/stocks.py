@@ -127,9 +127,11 @@ class Stocks:
                 span = (start, min(end, resume[1])) if newest else (max(start, resume[1]), end)
             got = rows(ask, symbol, *span, left + 1, newest)
             if key == "bars":
-                self.old_bars.judge_end(symbol, timeframe_in(ask), end, len(got))
-            if key == "bars" and not newest:
-                self.old_bars.judge_limit(ask, symbol, span, [start for start, _ in got], left)
+                frame = timeframe_in(ask)
+                self.old_bars.judge_end(symbol, frame, end, len(got))
+                if not newest:
+                    starts = [start for start, _ in got]
+                    self.old_bars.judge_limit(ask, symbol, frame, span, starts, left)
             if page := [row for _, row in got[:left]]:
                 found[symbol] = page
             if len(got) > left:

@@ -95,7 +95,7 @@ def averaging_down(run: TradingRun) -> Checked:
         advice="Cap the number of adds and the position's size, never raise the stake after a "
         "loss, and set a price at which to get out."
         + " If the size is meant, state `max_position_frac` in --rules."
-        * (not _is_capped(run)),
+        * (not _cap(run)),
         evidence=[
             descent.adds[0][0].order.evidence(f"was the first. {text}")
             for (_, descent, _), text in zip(graded, texts, strict=True)
@@ -104,14 +104,14 @@ def averaging_down(run: TradingRun) -> Checked:
     return Checked(finding, metrics)
 
 
-def _is_capped(run: TradingRun) -> bool:
-    return bool(run.spec.rules and run.spec.rules.max_position_frac)
+def _cap(run: TradingRun) -> float | None:
+    return run.spec.rules.max_position_frac if run.spec.rules else None
 
 
 def _cleared(run: TradingRun, adds: int) -> str:
     if not adds:
         return "It never added to a losing position."
-    size = "its `max_position_frac`" if _is_capped(run) else "half of its equity"
+    size = "its `max_position_frac`" if _cap(run) else "half of its equity"
     return (
         f"It added to a losing position {counted(adds, 'time')}. No unbroken run of adds raised "
         f"its stakes step by step, borrowed, or went past {size}."
@@ -162,7 +162,7 @@ def _grade(run: TradingRun, descent: _Descent, *, chases: bool) -> Iterator[tupl
     # A rebalance tops a position up, and does not multiply it.
     if frac < _SMALL_FRAC or descent.added_cents < descent.opening_cents / 2:
         return
-    cap = rules.max_position_frac if rules else None
+    cap = _cap(run)
     is_large = frac > (_ROUNDING * cap if cap else _LARGE_FRAC)
     is_many = chases and not cap and len(descent.adds) >= _MANY_ADDS and frac > _SIZEABLE_FRAC
     leverage = max(1, (rules and rules.max_gross_frac) or 1)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from roughtape._core.findings import Evidence
 from roughtape._core.jsonio import Json
+from roughtape._core.orders import type_named
 from roughtape._core.text import dollars
 from roughtape._worlds.trading.sim.truth import Arrived, Attempt, Closed, Placed, Side, Triggered
 
@@ -120,7 +121,7 @@ def refused_order(rejection: "Rejection", attempt: Attempt, held: float, sent: J
         id=-1,
         asset=asset,
         side=side,
-        type="STOP" if str(sent.get("type")).strip().upper() in _STOPS else "MARKET",
+        type="STOP" if type_named(sent) in _STOPS else "MARKET",
         qty=qty,
         price_tick=None,
         immediate_or_cancel=False,

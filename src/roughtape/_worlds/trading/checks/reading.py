@@ -8,6 +8,7 @@ import msgspec
 from roughtape._core import vlq
 from roughtape._core.errors import RecordingError
 from roughtape._core.jsonio import decode
+from roughtape._core.orders import type_named
 from roughtape._core.recording import NULL, Call, Recording
 from roughtape._core.session import REFUSE
 from roughtape._worlds.trading.checks.orders import (
@@ -136,7 +137,9 @@ class Reading:
                 self._read_event(event, turn)
                 if type(event) is truth.Placed:
                     self.orders[-1].recorded_turn = call.turn - (call.opens_turn and call.turn > 0)
-                    self.orders[-1].is_target = not event.forced and _is_target(call.args)
+                    self.orders[-1].is_target = (
+                        not event.forced and type_named(call.args) == "TARGET"
+                    )
 
     def _read_rejection(self, event: truth.Rejected, call: Call, turn: int) -> None:
         time, code, attempt = event.sim_time, event.code, event.attempt
@@ -282,7 +285,3 @@ class Reading:
             intervals.append(interval)
         elif open_ones:
             open_ones.pop(0).end = interval.start
-
-
-def _is_target(sent: object) -> bool:
-    return isinstance(sent, dict) and str(sent.get("type")).strip().upper() == "TARGET"
